@@ -1,0 +1,87 @@
+//! How a command ends: the contract's exit codes, and which of them wins.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+use bootbench_report::results::{ProblemKind, Results};
+
+/// Ordered by precedence: where several apply, the greatest wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Done,
+    Unjudged,
+    Regression,
+    Incomplete,
+    UnmetExpectation,
+    BootFailed,
+    HostFailed,
+    BadInput,
+    Interrupted,
+}
+
+impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Done => 0,
+            Self::Regression => 1,
+            Self::BadInput => 2,
+            Self::BootFailed => 3,
+            Self::Incomplete => 4,
+            Self::UnmetExpectation => 5,
+            Self::Unjudged => 6,
+            Self::HostFailed => 7,
+            Self::Interrupted => 130,
+        }
+    }
+
+    pub fn of_results(results: &Results) -> Self {
+        let worst = results.problems.iter().map(|problem| problem.kind).max();
+        match worst {
+            None | Some(ProblemKind::Notice) => Self::Done,
+            Some(ProblemKind::Incomplete) => Self::Incomplete,
+            Some(ProblemKind::UnmetExpectation) => Self::UnmetExpectation,
+            Some(ProblemKind::BootFailed) => Self::BootFailed,
+        }
+    }
+}
+
+/// What stopped a command. The message names the cause and the next step.
+#[derive(Debug)]
+pub struct Failure {
+    pub exit: Exit,
+    pub message: String,
+}
+
+pub type Ended = Result<Exit, Failure>;
+
+impl Failure {
+    pub fn new(exit: Exit, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self { exit, message }
+    }
+
+    pub fn bad_input(message: impl Display) -> Self {
+        Self::new(Exit::BadInput, message)
+    }
+
+    pub fn host(message: impl Display) -> Self {
+        Self::new(Exit::HostFailed, message)
+    }
+
+    /// A place that cannot be written is a bad argument; one that fails while written is the host's
+    /// fault.
+    pub fn writing(path: &Path, error: &io::Error) -> Self {
+        use io::ErrorKind::*;
+        let cause = format!("cannot write {}: {error}", path.display());
+        match error.kind() {
+            NotFound | PermissionDenied | ReadOnlyFilesystem | NotADirectory | IsADirectory
+            | AlreadyExists | InvalidFilename => {
+                Self::bad_input(format!("{cause}; give --out a place that you can write to"))
+            }
+            _ => Self::host(format!(
+                "{cause}; check the disk and its free space, then try again"
+            )),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The guest program: PID 1 of the initramfs, and its own helper.
+
+fn main() {
+    bootbench_init::main()
+}

@@ -1,0 +1,65 @@
+//! Results go to standard output or a file; everything else goes to standard error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::{env, fs};
+
+use crate::exit::Failure;
+
+/// Whether results bound for `out` (standard output if absent) may carry colour.
+pub fn wants_colour(out: Option<&Path>) -> bool {
+    let declined = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let dumb = env::var_os("TERM").is_some_and(|term| term == "dumb");
+    out.is_none() && !declined && !dumb && io::stdout().is_terminal()
+}
+
+pub fn deliver(text: &str, out: Option<&Path>) -> Result<(), Failure> {
+    let Some(path) = out else {
+        let mut stdout = io::stdout().lock();
+        return match stdout
+            .write_all(text.as_bytes())
+            .and_then(|()| stdout.flush())
+        {
+            // A reader such as `head` has seen all that it wants.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Failure::writing(Path::new("standard output"), &error))
+            }
+            _ => Ok(()),
+        };
+    };
+    write_file(path, text.as_bytes())
+}
+
+/// Replaces a regular file in one step, so that a failed write leaves the old one whole.
+pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    let replace = || {
+        if fs::symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
+            return fs::write(path, bytes);
+        }
+        let folder = path
+            .parent()
+            .filter(|parent| !parent.as_os_str().is_empty());
+        let mut file = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder.unwrap_or(Path::new(".")))?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    replace().map_err(|error| Failure::writing(path, &error))
+}
+
+/// Writes a line to standard error. Control characters from inputs never reach the terminal.
+pub fn say(line: impl Display) {
+    let text = line
+        .to_string()
+        .replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
+    // With standard error closed, there is nobody left to tell.
+    let _unheard = writeln!(io::stderr(), "{text}");
+}
+
+pub fn warn(message: impl Display) {
+    say(format_args!("warning: {message}"));
+}

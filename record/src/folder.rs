@@ -1,0 +1,88 @@
+//! The layout of a run folder. Its format is its plan's; `host` leaves logs and no plan.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::plan::{Plan, PlanError};
+use crate::schedule::Slot;
+
+/// Far above any plan, and keeps a mistaken disk image out of memory.
+const LARGEST_PLAN: u64 = 4 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FolderError {
+    #[error("cannot read {}: {source}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("cannot use {}: {source}", path.display())]
+    Plan { path: PathBuf, source: PlanError },
+}
+
+pub fn read_plan(path: &Path) -> Result<Plan, FolderError> {
+    let text = fs::File::open(path)
+        .and_then(|file| io::read_to_string(io::Read::take(file, LARGEST_PLAN)))
+        .map_err(|source| FolderError::Read {
+            path: path.into(),
+            source,
+        })?;
+    Plan::from_toml(&text).map_err(|source| FolderError::Plan {
+        path: path.into(),
+        source,
+    })
+}
+
+#[derive(Clone, Debug)]
+pub struct RunFolder {
+    root: PathBuf,
+}
+
+impl RunFolder {
+    pub fn at(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn plan_path(&self) -> PathBuf {
+        self.root.join("plan.toml")
+    }
+
+    pub fn logs_path(&self) -> PathBuf {
+        self.root.join("logs")
+    }
+
+    /// The log of a finished boot. While the boot runs, its log has another extension.
+    pub fn log_path(&self, slot: &Slot) -> PathBuf {
+        let variant = slot.variant.name.replace('/', "_");
+        self.logs_path()
+            .join(format!("{:04}-{variant}.log", slot.position))
+    }
+
+    pub fn plan(&self) -> Result<Option<Plan>, FolderError> {
+        let path = self.plan_path();
+        path.exists().then(|| read_plan(&path)).transpose()
+    }
+
+    /// The logs of all finished boots, in the order of booting.
+    pub fn logs(&self) -> Result<Vec<PathBuf>, FolderError> {
+        let path = self.logs_path();
+        let mut logs: Vec<PathBuf> = fs::read_dir(&path)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+            .map_err(|source| FolderError::Read { path, source })?;
+        logs.retain(|log| log.extension().is_some_and(|extension| extension == "log"));
+        logs.sort_by_cached_key(|log| (position(log), log.clone()));
+        Ok(logs)
+    }
+
+    /// The planned boots that have no log yet.
+    pub fn pending(&self, plan: &Plan) -> Vec<Slot> {
+        let mut slots = plan.schedule();
+        slots.retain(|slot| !self.log_path(slot).exists());
+        slots
+    }
+}
+
+fn position(log: &Path) -> Option<u32> {
+    log.file_name()?.to_str()?.split('-').next()?.parse().ok()
+}

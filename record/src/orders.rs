@@ -1,0 +1,89 @@
+//! Orders: the part of a plan that is packed into the initramfs, and the boot parameters that
+//! override it. The guest program beside them is of the same version, so they are no stored format.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::payload::Payload;
+use crate::record::Role;
+use crate::selection::Selection;
+use crate::{BadValue, name};
+
+/// Where the orders lie in the initramfs, as JSON.
+pub const ORDERS_PATH: &str = "bootbench/orders.json";
+
+/// The guest program holds this text, so the host can check one of any architecture without
+/// running it. Raise the number after the slash when orders change in a way that an older guest
+/// would misread.
+pub const GUEST_MARK: &str = "bootbench-guest-protocol/1;";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Orders {
+    pub selection: Selection,
+    /// `expect` holds those of all variants until the guest knows its own.
+    pub role: Role,
+    /// Count instructions instead of timing.
+    pub exact: bool,
+    pub ending: Ending,
+    /// Hashed on the host, where it costs no guest time.
+    pub guest_hash: String,
+    /// Paths of kernel modules in the initramfs, in load order.
+    pub modules: Vec<String>,
+    pub payloads: Vec<Payload>,
+    /// Mount the virtual scratch disk under the file tests.
+    pub scratch_disk: bool,
+    /// The partition UUID of the results partition.
+    pub results: Option<String>,
+}
+
+impl Orders {
+    /// Applies `bootbench.KEY=VALUE`.
+    pub fn apply(&mut self, key: &str, value: &str) -> Result<(), BadValue> {
+        let list = || value.split(',');
+        match key {
+            "variant" => {
+                value.split('/').try_for_each(name::check)?;
+                self.role.variant = Some(value.into());
+            }
+            "tests" => self.selection.tests = list().map(String::from).collect(),
+            "copies" => self.selection.copies = list().map(str::parse).collect::<Result<_, _>>()?,
+            "time" => self.selection.time = value.parse()?,
+            "end" => self.ending = value.parse()?,
+            "results" => {
+                let uuid = value.strip_prefix("PARTUUID=");
+                let uuid = uuid.ok_or_else(|| BadValue::new(value, "of the form PARTUUID=UUID"))?;
+                self.results = Some(uuid.to_ascii_lowercase());
+            }
+            _ => return Err(BadValue::new(key, "one of bootbench's boot parameters")),
+        }
+        Ok(())
+    }
+}
+
+/// What the guest does with the machine when it has reported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    #[default]
+    Poweroff,
+    Reboot,
+    Halt,
+}
+
+impl FromStr for Ending {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        match text {
+            "poweroff" => Ok(Self::Poweroff),
+            "reboot" => Ok(Self::Reboot),
+            "halt" => Ok(Self::Halt),
+            _ => Err(BadValue::new(
+                text,
+                "an ending: use poweroff, reboot or halt",
+            )),
+        }
+    }
+}

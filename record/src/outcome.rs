@@ -1,0 +1,154 @@
+//! How one test ended in one boot at one copy count.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalogue::Better;
+use crate::{BadValue, is_default, stored_as_text};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub test: String,
+    pub copies: u32,
+    pub status: Status,
+    /// Present only with `Status::Ok`. Rates are summed over the copies; a time per operation is
+    /// what one copy saw on average.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub value: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unit: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revision: Option<u32>,
+    /// Only for tests that are in no catalogue: payloads.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub label: Option<String>,
+    /// Only where the unit does not say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub better: Option<Better>,
+    /// Why there is no value.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: Option<String>,
+    /// Each copy's samples, in time order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub samples: Vec<Vec<Sample>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub noise: Option<Noise>,
+    /// Settings and side results, such as a scheduling policy or the share of CPU time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub facts: BTreeMap<String, String>,
+    /// Latency in nanoseconds (a bucket's lower edge) and its count, ascending.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub histogram: Vec<(u64, u64)>,
+}
+
+impl Outcome {
+    pub fn measured(test: &str, copies: u32, value: f64, unit: &str) -> Self {
+        Self {
+            value: Some(value),
+            unit: unit.into(),
+            reason: None,
+            ..Self::unmeasured(test, copies, Status::Ok, "")
+        }
+    }
+
+    pub fn unmeasured(test: &str, copies: u32, status: Status, reason: impl Into<String>) -> Self {
+        Self {
+            test: test.into(),
+            copies,
+            status,
+            value: None,
+            unit: String::new(),
+            revision: None,
+            label: None,
+            better: None,
+            reason: Some(reason.into()),
+            samples: Vec::new(),
+            noise: None,
+            facts: BTreeMap::new(),
+            histogram: Vec::new(),
+        }
+    }
+}
+
+/// Operations done, and the nanoseconds that they took.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sample(pub u64, pub u64);
+
+/// What else happened while a test was timed. A count that the kernel does not offer is absent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Noise {
+    /// The stretch of time that the other fields cover.
+    pub wall_us: u64,
+    #[serde(rename = "irqs", skip_serializing_if = "is_default")]
+    pub interrupts: Option<u64>,
+    #[serde(rename = "preempted", skip_serializing_if = "is_default")]
+    pub involuntary_switches: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub steal_us: Option<u64>,
+    /// CPU time of tasks that are not part of the test.
+    #[serde(skip_serializing_if = "is_default")]
+    pub others_us: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Ok,
+    Skipped,
+    Failed,
+    Timeout,
+    /// Planned, but its record never arrived.
+    Lost,
+    /// Another tool could not time it: bonnie++'s `+++++`.
+    TooFast,
+}
+
+impl Status {
+    const ALL: [Self; 6] = [
+        Self::Ok,
+        Self::Skipped,
+        Self::Failed,
+        Self::Timeout,
+        Self::Lost,
+        Self::TooFast,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Skipped => "skipped",
+            Self::Failed => "failed",
+            Self::Timeout => "timeout",
+            Self::Lost => "lost",
+            Self::TooFast => "too-fast",
+        }
+    }
+
+    /// Whether results with such a row are incomplete.
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Failed | Self::Timeout | Self::Lost)
+    }
+}
+
+impl FromStr for Status {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let expected = "a status: use ok, skipped, failed, timeout, lost or too-fast";
+        Self::ALL
+            .into_iter()
+            .find(|status| status.as_str() == text)
+            .ok_or_else(|| BadValue::new(text, expected))
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+stored_as_text!(Status);

@@ -1,0 +1,199 @@
+//! Which tests run, in how many copies, and for how long.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
+
+use crate::{BadValue, stored_as_text};
+
+const MOST_COPIES: u32 = 4096;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Selection {
+    /// Globs over test ids, and presets.
+    pub tests: Vec<String>,
+    /// Empty for the default: one copy, and one per CPU.
+    pub copies: Vec<Copies>,
+    /// Measuring time per test, copy count and boot.
+    pub time: Span,
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        Self {
+            tests: vec!["all".into()],
+            copies: Vec::new(),
+            time: Span(Duration::from_millis(200)),
+        }
+    }
+}
+
+impl Selection {
+    pub fn includes(&self, test: &str) -> bool {
+        self.tests.iter().any(|pattern| matches(pattern, test))
+    }
+
+    /// The first pattern that selects none of `known`.
+    pub fn unmatched<'a>(&'a self, known: &[&str]) -> Option<&'a str> {
+        self.tests
+            .iter()
+            .map(String::as_str)
+            .find(|pattern| !known.iter().any(|test| matches(pattern, test)))
+    }
+
+    /// The copy counts, ascending. `cpus` counts the CPUs present, online or not.
+    pub fn copy_counts(&self, cpus: u32) -> Vec<u32> {
+        let asked = match self.copies.as_slice() {
+            [] => &[Copies::Count(1), Copies::All],
+            asked => asked,
+        };
+        let mut counts: Vec<u32> = asked
+            .iter()
+            .map(|copies| match *copies {
+                Copies::Count(count) => count,
+                Copies::All => cpus.max(1),
+            })
+            .collect();
+        counts.sort_unstable();
+        counts.dedup();
+        counts
+    }
+}
+
+fn matches(pattern: &str, test: &str) -> bool {
+    match pattern {
+        "all" => true,
+        "quick" => test.starts_with("unixbench.") || test == "kernel.getppid",
+        glob => WildMatch::new(glob).matches(test),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Copies {
+    Count(u32),
+    /// One per CPU.
+    All,
+}
+
+impl FromStr for Copies {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        match text.parse() {
+            Ok(count @ 1..=MOST_COPIES) => Ok(Self::Count(count)),
+            _ if text == "all" => Ok(Self::All),
+            _ => Err(BadValue::new(text, "a copy count: use 1 to 4096, or `all`")),
+        }
+    }
+}
+
+impl fmt::Display for Copies {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Count(count) => count.fmt(f),
+            Self::All => f.write_str("all"),
+        }
+    }
+}
+
+impl Serialize for Copies {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Count(count) => serializer.serialize_u32(*count),
+            Self::All => serializer.collect_str(self),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Copies {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "a copy count or `all`")]
+        enum Written {
+            Number(i64),
+            Text(String),
+        }
+        match Written::deserialize(deserializer)? {
+            Written::Number(number) => number.to_string().parse(),
+            Written::Text(text) => text.parse(),
+        }
+        .map_err(serde::de::Error::custom)
+    }
+}
+
+/// A length of time from a millisecond to a month, written as `200ms` or `10m`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span(pub Duration);
+
+impl FromStr for Span {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let allowed = Duration::from_millis(1)..=Duration::from_secs(30 * 24 * 3600);
+        humantime::parse_duration(text)
+            .ok()
+            .filter(|time| allowed.contains(time))
+            .map(Self)
+            .ok_or_else(|| {
+                BadValue::new(
+                    text,
+                    "a time from 1ms to 30d: write it like 200ms, 2s or 10m",
+                )
+            })
+    }
+}
+
+impl fmt::Display for Span {
+    /// Without spaces, so that it can be a boot parameter.
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let spaced = humantime::format_duration(self.0).to_string();
+        f.write_str(&spaced.replace(' ', ""))
+    }
+}
+
+stored_as_text!(Span);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn selecting(tests: &[&str]) -> Selection {
+        Selection {
+            tests: tests.iter().map(|&test| test.into()).collect(),
+            ..Selection::default()
+        }
+    }
+
+    #[test]
+    fn quick_is_unixbench_and_getppid() {
+        let quick = selecting(&["quick"]);
+        assert!(quick.includes("unixbench.pipe") && quick.includes("kernel.getppid"));
+        assert!(!quick.includes("kernel.read"));
+    }
+
+    #[test]
+    fn names_the_pattern_that_selects_nothing() {
+        let selection = selecting(&["aim9.*", "bonie.*"]);
+        assert_eq!(
+            selection.unmatched(&["aim9.sieve", "bonnie.putc"]),
+            Some("bonie.*")
+        );
+    }
+
+    #[test]
+    fn copies_default_to_one_and_all() {
+        assert_eq!(Selection::default().copy_counts(1), [1]);
+        assert_eq!(Selection::default().copy_counts(8), [1, 8]);
+    }
+
+    #[test]
+    fn a_span_reads_back_as_written() {
+        let span: Span = "1500ms".parse().unwrap();
+        assert_eq!(span.to_string().parse::<Span>().unwrap(), span);
+        assert!("0s".parse::<Span>().is_err() && "200".parse::<Span>().is_err());
+    }
+}

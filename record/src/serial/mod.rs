@@ -1,0 +1,8 @@
+//! Records on a serial line: short, checksummed lines that survive among any other text.
+
+mod frame;
+mod scan;
+mod spelling;
+
+pub use frame::{FORMAT, encode};
+pub use scan::{NewerFormat, Scanner, scan};

@@ -1,0 +1,8 @@
+//! Readers for results, statistics and renderers. Nothing here starts a process.
+
+pub mod attribution;
+pub mod compare;
+pub mod listing;
+pub mod read;
+pub mod render;
+pub mod results;

@@ -1,0 +1,1 @@
+//! Reads results from any input.

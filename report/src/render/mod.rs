@@ -1,0 +1,1 @@
+//! Comparisons in each format.

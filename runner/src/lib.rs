@@ -1,0 +1,1 @@
+//! Carries out the boots of a bootbench plan.

@@ -1,0 +1,1 @@
+//! The tests of bootbench, their catalogue and the sampler that times them.
