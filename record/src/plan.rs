@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::expect::Expectation;
 use crate::hash::sha256;
 use crate::scratch::Scratch;
-use crate::selection::Selection;
+use crate::selection::{Selection, Span};
 use crate::size::Size;
 use crate::{BadValue, is_default, name, state, stored_as_text};
 
@@ -25,6 +25,9 @@ pub struct Plan {
     pub format: u32,
     /// Per variant.
     pub boots: u32,
+    /// Blocks are added after `boots` until every row is decided or this time is spent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub budget: Option<Span>,
     /// Decides the order of boots within each block.
     #[serde(default)]
     pub seed: u32,

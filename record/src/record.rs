@@ -102,6 +102,9 @@ pub struct Role {
     pub position: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub shard: Option<Shard>,
+    /// With `--budget`, the number of blocks before the results are first looked at.
+    #[serde(skip_serializing_if = "is_default")]
+    pub first_look: Option<u32>,
     /// The hash of the kernel image.
     #[serde(skip_serializing_if = "is_default")]
     pub kernel_hash: Option<String>,

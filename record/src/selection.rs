@@ -38,11 +38,11 @@ impl Selection {
     }
 
     /// The first pattern that selects none of `known`.
-    pub fn unmatched<'a>(&'a self, known: &[&str]) -> Option<&'a str> {
+    pub fn unmatched<'a>(&'a self, known: &[impl AsRef<str>]) -> Option<&'a str> {
         self.tests
             .iter()
             .map(String::as_str)
-            .find(|pattern| !known.iter().any(|test| matches(pattern, test)))
+            .find(|pattern| !known.iter().any(|test| matches(pattern, test.as_ref())))
     }
 
     /// The copy counts, ascending. `cpus` counts the CPUs present, online or not.

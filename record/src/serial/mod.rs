@@ -6,3 +6,6 @@ mod spelling;
 
 pub use frame::{FORMAT, encode};
 pub use scan::{NewerFormat, Scanner, scan};
+
+/// The guest's last line. Nothing is lost by ending the machine after it.
+pub const LAST_WORDS: &str = "bootbench: all sent";
