@@ -1,1 +1,26 @@
 //! The tests of bootbench, their catalogue and the sampler that times them.
+//!
+//! A test is a `spec::Spec` that prepares a `workload::Workload`. `copies` runs it in pinned
+//! processes under `supervise`, and in each of them `sampler` times it.
+#![allow(dead_code)]
+
+mod aim9;
+mod bonnie;
+mod catalogue;
+mod copies;
+mod helper;
+mod job;
+mod kernel;
+mod noise;
+mod payload;
+mod sampler;
+mod spec;
+mod stop;
+mod supervise;
+#[allow(unsafe_code)]
+mod sys;
+mod workload;
+
+pub use catalogue::{catalogue, jobs};
+pub use helper::serve_as_helper;
+pub use job::{Bench, Job};

@@ -1,0 +1,165 @@
+//! The job of most tests: pinned copies of one workload, timed over one shared window.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+use std::{env, fs, path};
+
+use bootbench_record::catalogue::EXACT_UNIT;
+use bootbench_record::outcome::Outcome;
+use serde::{Deserialize, Serialize};
+
+use crate::job::{Bench, Work, rounded};
+use crate::sampler::clock::{Monotonic, nanos};
+use crate::sampler::window::Window;
+use crate::sampler::{Sampler, Tally, exact};
+use crate::spec::{Exact, Spec, Unit};
+use crate::stop::{Attempt, Result, Stop};
+use crate::supervise::{Gate, Link, supervise_crew};
+use crate::sys::process::pin;
+use crate::workload::Setting;
+
+pub const WAITS: &str = "waits for a timer or a disk, which exact mode cannot count";
+
+pub struct Copies {
+    pub spec: Spec,
+    pub count: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Report {
+    tally: Tally,
+    facts: BTreeMap<String, String>,
+}
+
+/// Nothing is timed until all copies are prepared, and none cleans up while another is timed.
+struct Gates {
+    start: Gate,
+    end: Gate,
+}
+
+impl Work for Copies {
+    fn rows(&self) -> Vec<(u32, String)> {
+        vec![(self.count, self.spec.id.into())]
+    }
+
+    /// All copies may share one emulated CPU, and each finishes two operations however slow.
+    fn limit(&self, time: Duration) -> Duration {
+        time * 2 + Duration::from_secs(50) + Duration::from_secs(10) * self.count
+    }
+
+    fn run(&self, bench: &Bench, _: &[Outcome]) -> Result<Vec<Outcome>> {
+        self.check_fit(bench)?;
+        let program = path::absolute(&bench.program).or_fail("the guest program")?;
+        let busy = self.count as usize + usize::from(self.spec.cross_cpu);
+        let cpus = &bench.cpus[..busy.min(bench.cpus.len())];
+        let (reports, noise) = supervise_crew(bench, cpus, self.limit(bench.time), |crew| {
+            let gates = Gates {
+                start: Gate::new()?,
+                end: Gate::new()?,
+            };
+            for copy in 0..self.count {
+                let setting = Setting {
+                    program: &program,
+                    copy,
+                    copies: self.count,
+                    cpus,
+                    exact: bench.exact,
+                    hosted: bench.hosted,
+                };
+                crew.spawn(|link| self.run_copy(&setting, nanos(bench.time), link, &gates))?;
+            }
+            crew.open(&gates.start)?;
+            crew.open(&gates.end)?;
+            crew.results()
+        })?;
+        let mut outcome = self.outcome(reports, bench.exact)?;
+        outcome.noise = Some(noise).filter(|_| !bench.exact);
+        Ok(vec![outcome])
+    }
+}
+
+impl Copies {
+    fn check_fit(&self, bench: &Bench) -> Result<()> {
+        if bench.exact && matches!(self.spec.exact, Exact::Waits) {
+            return Err(Stop::skipped(WAITS));
+        }
+        if self.spec.cross_cpu && bench.cpus.len() < 2 {
+            return Err(Stop::skipped("needs two CPUs, and only one may be used"));
+        }
+        let needed = (self.spec.footprint * u64::from(self.count)) >> 20;
+        match (needed > 0).then(available_mebibytes).flatten() {
+            // A tenth is left for the processes themselves and their page tables.
+            Some(available) if needed > available - available / 10 => Err(Stop::skipped(format!(
+                "needs {needed} MiB of memory, and {available} MiB are available: \
+                 add memory or lower --copies"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn run_copy(&self, setting: &Setting, time: u64, link: &Link, gates: &Gates) -> Result<Report> {
+        pin(&[setting.cpu()])?;
+        let folder = format!("copy-{}", setting.copy);
+        fs::create_dir(&folder)
+            .and_then(|()| env::set_current_dir(&folder))
+            .or_fail("create a scratch directory")?;
+        let mut workload = (self.spec.prepare)(setting)?;
+        let tally = match self.spec.exact {
+            Exact::Ops(operations) if setting.exact => {
+                link.meet(&gates.start)?;
+                exact::count(&mut *workload, operations)?
+            }
+            _ => {
+                let mut sampler = Sampler::new(&Monotonic, &mut *workload, self.spec.latency_ops);
+                sampler.warm_up(time)?;
+                sampler.measure(link.meet(&gates.start)?, time)?
+            }
+        };
+        link.meet(&gates.end)?;
+        let per_second = Window::of(std::slice::from_ref(&tally))?.per_second();
+        let facts = workload.conclude(per_second)?.into_iter();
+        let facts = facts.map(|(name, value)| (name.into(), value)).collect();
+        Ok(Report { tally, facts })
+    }
+
+    fn outcome(&self, reports: Vec<Report>, exact: bool) -> Result<Outcome> {
+        let mut facts = reports
+            .first()
+            .map(|first| first.facts.clone())
+            .unwrap_or_default();
+        let tallies: Vec<Tally> = reports.into_iter().map(|report| report.tally).collect();
+        let window = Window::of(&tallies)?;
+        let (value, unit) = match exact {
+            true => (window.value(Unit::NanosPerOp), EXACT_UNIT),
+            false => (window.value(self.spec.unit), self.spec.unit.name()),
+        };
+        let mut note = |name: &str, value: String| facts.insert(name.into(), value);
+        if self.count > 1 {
+            note("window_us", format!("{:.0}", window.length / 1e3));
+        }
+        if let Some(operations) = self.spec.latency_ops.filter(|_| !exact) {
+            let cpu: f64 = tallies.iter().map(|tally| tally.cpu as f64).sum();
+            let share = (cpu / (window.length * window.copies)).min(1.0);
+            let worst = tallies.iter().map(|tally| tally.worst).max().unwrap_or(0);
+            note("cpu_percent", format!("{:.0}", share * 100.0));
+            note("worst_latency_us", worst.div_ceil(1000).to_string());
+            note("latency_ops", operations.to_string());
+        }
+        Ok(Outcome {
+            revision: Some(self.spec.revision),
+            samples: tallies.into_iter().map(|tally| tally.samples).collect(),
+            facts,
+            ..Outcome::measured(self.spec.id, self.count, rounded(value), unit)
+        })
+    }
+}
+
+fn available_mebibytes() -> Option<u64> {
+    let info = fs::read_to_string("/proc/meminfo").ok()?;
+    let field = |name| {
+        let rest = info.lines().find_map(|line| line.strip_prefix(name))?;
+        rest.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    // MemAvailable came with Linux 3.14.
+    Some(field("MemAvailable:").or_else(|| field("MemFree:"))? >> 10)
+}

@@ -1,0 +1,85 @@
+//! A job: one supervised run that yields one or more rows of results.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bootbench_record::outcome::Outcome;
+
+use crate::stop::{Result, Stop};
+use crate::supervise::CLEAN_UP_TIME;
+
+/// Where and how jobs run.
+#[derive(Clone, Debug)]
+pub struct Bench {
+    /// An existing directory.
+    pub scratch: PathBuf,
+    /// The guest program.
+    pub program: PathBuf,
+    /// The CPUs that may be used; never empty.
+    pub cpus: Vec<usize>,
+    pub time: Duration,
+    /// Count instructions instead of timing.
+    pub exact: bool,
+    /// On a running system, perhaps without root: nothing outside `scratch` is changed.
+    pub hosted: bool,
+}
+
+/// A kind of job.
+pub(crate) trait Work {
+    /// Copy count and test id of each result.
+    fn rows(&self) -> Vec<(u32, String)>;
+
+    /// The time to give `supervise`, in all.
+    fn limit(&self, time: Duration) -> Duration;
+
+    /// Runs in the caller's process, so anything that can crash or hang belongs under `supervise`.
+    /// An error stands for every row. Outcomes that are not among `rows` are dropped.
+    fn run(&self, bench: &Bench, earlier: &[Outcome]) -> Result<Vec<Outcome>>;
+}
+
+pub struct Job {
+    name: String,
+    work: Box<dyn Work>,
+}
+
+impl Job {
+    pub(crate) fn new(name: &str, work: impl Work + 'static) -> Self {
+        Self {
+            name: name.into(),
+            work: Box::new(work),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Copy count and test id of each outcome that `run` returns.
+    pub fn rows(&self) -> Vec<(u32, String)> {
+        self.work.rows()
+    }
+
+    /// `run` returns within this time.
+    pub fn time_limit(&self, time: Duration) -> Duration {
+        self.work.limit(time).saturating_add(CLEAN_UP_TIME)
+    }
+
+    /// Forks, so the caller must have no other threads. `earlier` holds this boot's results so far.
+    pub fn run(&self, bench: &Bench, earlier: &[Outcome]) -> Vec<Outcome> {
+        let (outcomes, stop) = match self.work.run(bench, earlier) {
+            Ok(outcomes) => (outcomes, Stop::failed("the job gave no result for it")),
+            Err(stop) => (Vec::new(), stop),
+        };
+        let outcome_of = |(copies, test): (u32, String)| {
+            let mut outcomes = outcomes.iter();
+            let found = outcomes.find(|outcome| outcome.copies == copies && outcome.test == test);
+            found.map_or_else(|| stop.outcome(&test, copies), Outcome::clone)
+        };
+        self.rows().into_iter().map(outcome_of).collect()
+    }
+}
+
+/// Ten significant digits: more than any clock gives, and short on a serial line.
+pub(crate) fn rounded(value: f64) -> f64 {
+    format!("{value:.9e}").parse().unwrap_or(value)
+}

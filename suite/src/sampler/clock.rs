@@ -1,0 +1,52 @@
+//! Time in nanoseconds.
+
+use std::time::Duration;
+
+use rustix::io::retry_on_intr;
+use rustix::thread::clock_nanosleep_absolute;
+use rustix::time::{ClockId, Timespec, clock_gettime};
+
+use crate::stop::{Attempt, Result};
+
+pub const SECOND: u64 = 1_000_000_000;
+
+pub trait Clock {
+    fn now(&self) -> u64;
+
+    /// The CPU time of this process. Reading it is a system call.
+    fn cpu_time(&self) -> u64;
+}
+
+pub struct Monotonic;
+
+impl Clock for Monotonic {
+    fn now(&self) -> u64 {
+        now()
+    }
+
+    fn cpu_time(&self) -> u64 {
+        read(ClockId::ProcessCPUTime)
+    }
+}
+
+/// `CLOCK_MONOTONIC`, which all processes share.
+pub fn now() -> u64 {
+    read(ClockId::Monotonic)
+}
+
+fn read(clock: ClockId) -> u64 {
+    let time = clock_gettime(clock);
+    time.tv_sec.unsigned_abs() * SECOND + time.tv_nsec.unsigned_abs()
+}
+
+pub fn sleep_until(time: u64) -> Result<()> {
+    let time = Timespec {
+        tv_sec: (time / SECOND).cast_signed(),
+        tv_nsec: (time % SECOND).cast_signed(),
+    };
+    retry_on_intr(|| clock_nanosleep_absolute(ClockId::Monotonic, &time)).or_fail("clock_nanosleep")
+}
+
+pub fn nanos(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
+}

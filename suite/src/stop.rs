@@ -1,0 +1,93 @@
+//! Why a test has no value.
+
+use std::io;
+
+use bootbench_record::outcome::{Outcome, Status};
+use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Stop> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+pub enum Stop {
+    /// This kernel or machine cannot run the test.
+    #[error("{0}")]
+    Skipped(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error("{0}")]
+    Timeout(String),
+}
+
+impl Stop {
+    #[cold]
+    pub fn skipped(reason: impl Into<String>) -> Self {
+        Self::Skipped(reason.into())
+    }
+
+    #[cold]
+    pub fn failed(reason: impl Into<String>) -> Self {
+        Self::Failed(reason.into())
+    }
+
+    pub fn outcome(&self, test: &str, copies: u32) -> Outcome {
+        let status = match self {
+            Self::Skipped(_) => Status::Skipped,
+            Self::Failed(_) => Status::Failed,
+            Self::Timeout(_) => Status::Timeout,
+        };
+        Outcome::unmeasured(test, copies, status, self.to_string())
+    }
+}
+
+/// Names the operation that an error came from.
+pub trait Attempt<T> {
+    fn or_fail(self, operation: &str) -> Result<T>;
+
+    /// For set-up that not every kernel offers or allows. Other errors still fail.
+    fn or_skip(self, operation: &str) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> Attempt<T> for Result<T, E> {
+    #[inline]
+    fn or_fail(self, operation: &str) -> Result<T> {
+        self.map_err(|error| Stop::Failed(describe(operation, &error.into())))
+    }
+
+    fn or_skip(self, operation: &str) -> Result<T> {
+        const UNAVAILABLE: [Errno; 9] = [
+            Errno::ACCESS,
+            Errno::ADDRNOTAVAIL,
+            Errno::AFNOSUPPORT,
+            Errno::NETUNREACH,
+            Errno::NOENT,
+            Errno::NOSYS,
+            Errno::OPNOTSUPP,
+            Errno::PERM,
+            Errno::PROTONOSUPPORT,
+        ];
+        self.map_err(|error| {
+            let error = error.into();
+            match Errno::from_io_error(&error) {
+                Some(errno) if UNAVAILABLE.contains(&errno) => {
+                    Stop::Skipped(describe(operation, &error))
+                }
+                _ => Stop::Failed(describe(operation, &error)),
+            }
+        })
+    }
+}
+
+#[cold]
+fn describe(operation: &str, error: &io::Error) -> String {
+    format!("{operation}: {error}")
+}
+
+/// Fails with `complaint` unless a result is as it must be.
+#[inline]
+pub fn ensure(holds: bool, complaint: &str) -> Result<()> {
+    match holds {
+        true => Ok(()),
+        false => Err(Stop::failed(complaint)),
+    }
+}

@@ -1,0 +1,89 @@
+//! Messages between processes: one line of JSON each.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Instant;
+
+use rustix::event::{PollFd, Timespec, poll};
+use rustix::io::{self, Errno, retry_on_intr};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::stop::{Attempt, Result};
+
+pub fn send(pipe: &OwnedFd, message: &impl Serialize) -> Result<()> {
+    let mut line = serde_json::to_vec(message).or_fail("encode a result")?;
+    line.push(b'\n');
+    send_bytes(pipe, &line)
+}
+
+pub fn send_bytes(pipe: &OwnedFd, mut bytes: &[u8]) -> Result<()> {
+    while !bytes.is_empty() {
+        bytes = &bytes[retry_on_intr(|| io::write(pipe, bytes)).or_fail("send a result")?..];
+    }
+    Ok(())
+}
+
+pub struct Inbox {
+    pipe: OwnedFd,
+    received: Vec<u8>,
+    open: bool,
+}
+
+impl Inbox {
+    pub fn new(pipe: OwnedFd) -> Self {
+        Self {
+            pipe,
+            received: Vec::new(),
+            open: true,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.open
+    }
+
+    /// One read. Call it when the pipe is ready.
+    pub fn fill(&mut self) -> Result<()> {
+        let mut chunk = [0; 4096];
+        let length = retry_on_intr(|| io::read(&self.pipe, &mut chunk)).or_fail("read a result")?;
+        self.received.extend(&chunk[..length]);
+        self.open = length > 0;
+        Ok(())
+    }
+
+    /// A sender waits for an answer or ends, so there is never more than one message.
+    pub fn has_message(&self) -> bool {
+        self.received.ends_with(b"\n")
+    }
+
+    /// An empty line says that the sender is at a gate.
+    pub fn take_knock(&mut self) -> bool {
+        let knocked = self.received == b"\n";
+        if knocked {
+            self.received.clear();
+        }
+        knocked
+    }
+
+    pub fn take<T: DeserializeOwned>(&mut self) -> Result<T> {
+        serde_json::from_slice(&std::mem::take(&mut self.received)).or_fail("decode a result")
+    }
+}
+
+impl AsFd for Inbox {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.pipe.as_fd()
+    }
+}
+
+/// False if the deadline came first.
+pub fn poll_until(fds: &mut [PollFd], deadline: Instant) -> Result<bool> {
+    loop {
+        let left = deadline.saturating_duration_since(Instant::now());
+        let left = Timespec::try_from(left).ok();
+        match poll(fds, left.as_ref()) {
+            Err(Errno::INTR) => {}
+            ready => return Ok(ready.or_fail("poll")? > 0),
+        }
+    }
+}

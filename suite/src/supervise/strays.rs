@@ -1,0 +1,82 @@
+//! Ends processes that left their process group or lost their warden. Signals may find them gone
+//! already, so errors from `kill` mean nothing here.
+
+use std::os::fd::OwnedFd;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::io::retry_on_intr;
+use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
+
+use super::{DYING_TIME, message};
+
+/// Searching `/proc` is slow, so it waits until no child has ended for this long.
+const PAUSE: Duration = Duration::from_millis(50);
+
+/// In the warden. Each death hands it the next generation of orphans.
+pub fn end_descendants(child_events: &OwnedFd) {
+    let deadline = Instant::now() + DYING_TIME;
+    let warden = process::getpid().as_raw_pid();
+    while Instant::now() < deadline {
+        match process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => continue,
+            Ok(None) => {}
+            Err(_) => return,
+        }
+        let mut events = [PollFd::new(child_events, PollFlags::IN)];
+        if message::poll_until(&mut events, Instant::now() + PAUSE) == Ok(true) {
+            let _ = rustix::io::read(child_events, &mut [0; 128]);
+        } else {
+            kill_all(|task| task.parent == warden);
+        }
+    }
+}
+
+/// In the caller: reaps the warden. One that has not answered may have left its crew running.
+pub fn end_session(warden: Pid, answered: bool) -> Option<WaitStatus> {
+    let reap = |options| retry_on_intr(|| process::waitpid(Some(warden), options)).ok()?;
+    let ended = if answered {
+        reap(WaitOptions::empty())
+    } else {
+        let _ = process::kill_process(warden, Signal::KILL);
+        let deadline = Instant::now() + DYING_TIME / 2;
+        // The warden is reaped last, which keeps its number from being given to another session.
+        while kill_all(|task| task.session == warden.as_raw_pid()) && Instant::now() < deadline {
+            thread::sleep(PAUSE);
+        }
+        thread::sleep(PAUSE);
+        reap(WaitOptions::NOHANG)
+    };
+    if process::getpid().is_init() {
+        while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+    }
+    ended.map(|(_, status)| status)
+}
+
+struct Task {
+    parent: i32,
+    session: i32,
+}
+
+/// Whether there were any.
+fn kill_all(chosen: impl Fn(&Task) -> bool) -> bool {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+    pids.filter(|&pid| living(pid).is_some_and(|task| chosen(&task)))
+        .filter(|&pid| process::kill_process(pid, Signal::KILL).is_ok())
+        .count()
+        > 0
+}
+
+fn living(pid: Pid) -> Option<Task> {
+    let stat = fs::read(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The name before it may hold spaces and brackets.
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    fields.next().filter(|&state| state != "Z")?;
+    Some(Task {
+        parent: fields.next()?.parse().ok()?,
+        session: fields.nth(1)?.parse().ok()?,
+    })
+}

@@ -1,0 +1,18 @@
+//! Safe forms of the calls that need `unsafe`.
+
+pub mod known_loop;
+pub mod process;
+pub mod signal;
+
+use std::io;
+
+use crate::stop::{Attempt, Result};
+
+/// Checks a C function that returns -1 and sets `errno`.
+#[inline]
+pub fn checked<T: PartialEq + From<i8>>(returned: T, operation: &str) -> Result<T> {
+    match returned == T::from(-1) {
+        true => Err(io::Error::last_os_error()).or_fail(operation),
+        false => Ok(returned),
+    }
+}
