@@ -1,10 +1,66 @@
 //! `bootbench collect`
 
-use crate::exit::{Ended, Failure};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use bootbench_report::listing::{self, Format};
+use bootbench_report::read::{self, Input};
+use bootbench_report::results::{ProblemKind, Results};
+
+use crate::exit::{Ended, Exit, Failure};
+use crate::output;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A run folder, serial log, disk image, block device, results file or another tool's report;
+    /// `-` is standard input. NAME= names its variant
+    #[arg(required = true, value_name = "[NAME=]PATH")]
+    inputs: Vec<OsString>,
+    /// How to print the results
+    #[arg(long, value_enum, default_value = "table")]
+    format: FormatName,
+    /// Write the results to this file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
 
-pub fn execute(_args: &Args) -> Ended {
-    Err(Failure::bad_input("this build cannot collect results"))
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FormatName {
+    Table,
+    Csv,
+    Json,
+}
+
+pub fn execute(args: &Args) -> Ended {
+    let inputs: Vec<_> = args.inputs.iter().map(|text| Input::parse(text)).collect();
+    let format = match args.format {
+        FormatName::Table => Format::Table,
+        FormatName::Csv => Format::Csv,
+        FormatName::Json => Format::Json,
+    };
+    show(&load(&inputs)?, format, args.out.as_deref())
+}
+
+/// Reads the inputs, and says on standard error what is wrong with them.
+pub fn load(inputs: &[Input]) -> Result<Results, Failure> {
+    let results = read::read(inputs, &bootbench_suite::catalogue()).map_err(Failure::bad_input)?;
+    tell_problems(&results);
+    Ok(results)
+}
+
+fn tell_problems(results: &Results) {
+    for problem in &results.problems {
+        match problem.kind {
+            ProblemKind::Notice => output::say(format_args!("note: {}", problem.message)),
+            ProblemKind::Incomplete => output::warn(&problem.message),
+            ProblemKind::UnmetExpectation | ProblemKind::BootFailed => {
+                output::say(format_args!("error: {}", problem.message));
+            }
+        }
+    }
+}
+
+pub fn show(results: &Results, format: Format, out: Option<&Path>) -> Ended {
+    output::deliver(&listing::render(results, format), out)?;
+    Ok(Exit::of_results(results))
 }

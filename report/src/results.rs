@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use bootbench_record::catalogue::Better;
 use bootbench_record::outcome::{Noise, Sample, Status};
 use bootbench_record::state::State;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Results {
     /// Names are distinct. The first is the default baseline.
     pub variants: Vec<VariantResults>,
@@ -14,26 +15,31 @@ pub struct Results {
     pub problems: Vec<Problem>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct VariantResults {
     pub name: String,
     pub boots: Vec<BootResults>,
 }
 
 /// One boot, or one run of another tool. What its source does not say is absent.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct BootResults {
     /// Counts from 1 within the variant.
     pub number: u32,
     pub id: Option<String>,
     /// Its place in the plan's order of booting, over all variants.
     pub position: Option<u32>,
+    /// With `--budget`, the number of blocks before the results were first looked at.
+    pub first_look: Option<u32>,
     pub machine: Option<String>,
     /// `kvm`, `tcg`, `icount`, or `none` on bare metal.
     pub accel: Option<String>,
     /// The emulator and its version.
     pub emulator: Option<String>,
     pub guest_hash: Option<String>,
+    /// The hash of the kernel image.
+    pub kernel_hash: Option<String>,
     /// The guest program was built without optimisation.
     pub unoptimised: bool,
     /// Measured on a running system, not as PID 1.
@@ -43,7 +49,7 @@ pub struct BootResults {
     pub measurements: Vec<Measurement>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub test: String,
     pub label: String,
@@ -57,22 +63,55 @@ pub struct Measurement {
     pub source: String,
     pub revision: Option<u32>,
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub samples: Vec<Vec<Sample>>,
     pub noise: Option<Noise>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub facts: BTreeMap<String, String>,
     /// Latency in nanoseconds and its count, ascending.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub histogram: Vec<(u64, u64)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+impl Measurement {
+    /// A row with nothing but a status.
+    pub fn bare(test: &str, copies: Option<u32>, status: Status) -> Self {
+        Self {
+            test: test.into(),
+            label: test.into(),
+            copies,
+            status,
+            value: None,
+            unit: String::new(),
+            better: None,
+            source: String::new(),
+            revision: None,
+            reason: None,
+            samples: Vec::new(),
+            noise: None,
+            facts: BTreeMap::new(),
+            histogram: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub kind: ProblemKind,
     /// The cause and the next step.
     pub message: String,
 }
 
+impl Problem {
+    pub fn new(kind: ProblemKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { kind, message }
+    }
+}
+
 /// Ordered by weight. The heaviest decides the exit code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum ProblemKind {
     /// Worth saying, and no error.
     Notice,
