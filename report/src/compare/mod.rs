@@ -1,1 +1,110 @@
-//! What changed, and how surely.
+//! What changed between variants, by how much and how surely. `docs/statistics.md` has the method.
+
+mod checks;
+mod curves;
+pub(crate) mod estimate;
+mod gate;
+pub(crate) mod grid;
+mod judge;
+mod model;
+pub(crate) mod states;
+mod summaries;
+mod warning;
+
+use bootbench_record::catalogue::TestInfo;
+
+use crate::results::Results;
+use grid::Grid;
+pub use model::*;
+pub use warning::{Level, Remark, Warning};
+
+pub const DEFAULT_THRESHOLD: f64 = 2.0;
+
+#[derive(Clone, Debug)]
+pub struct Options<'a> {
+    /// The first variant if absent.
+    pub baseline: Option<&'a str>,
+    /// In percent.
+    pub threshold: f64,
+    /// The loss, in percent, beyond which the gate fails.
+    pub fail_on_regression: Option<f64>,
+    pub catalogue: &'a [TestInfo],
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self {
+            baseline: None,
+            threshold: DEFAULT_THRESHOLD,
+            fail_on_regression: None,
+            catalogue: &[],
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there are no results to compare; check the inputs with `bootbench collect`")]
+    NoResults,
+    #[error("no variant is called `{asked}`; give --baseline one of: {known}")]
+    UnknownBaseline { asked: String, known: String },
+}
+
+pub fn compare(results: &Results, options: &Options) -> Result<Comparison, Error> {
+    let grid = Grid::new(
+        results,
+        baseline_index(results, options)?,
+        options.catalogue,
+    );
+    let limit = options.fail_on_regression;
+    let threshold = options.threshold.min(limit.unwrap_or(f64::INFINITY));
+    let (rows, left_out) = judge::rows(&grid, threshold / 100.0);
+    let variants = states::variants(&grid);
+    let mut comparison = Comparison {
+        format: FORMAT,
+        baseline: grid.variants[0].name.clone(),
+        threshold_percent: threshold,
+        alpha: grid.alpha.now(),
+        gate: limit.map(|limit| gate::decide(&rows, &left_out, limit)),
+        warnings: Vec::new(),
+        families: summaries::families(&grid),
+        scaling: summaries::scaling(&grid),
+        state_differences: states::differences(variants.iter().map(|variant| &variant.state)),
+        values: summaries::values(&grid),
+        sweeps: curves::sweeps(&grid, &rows),
+        latencies: curves::latencies(&grid),
+        variants,
+        rows,
+        left_out,
+    };
+    comparison.warnings = checks::all(&grid, &comparison);
+    Ok(comparison)
+}
+
+fn baseline_index(results: &Results, options: &Options) -> Result<usize, Error> {
+    let names: Vec<_> = results
+        .variants
+        .iter()
+        .map(|variant| variant.name.as_str())
+        .collect();
+    let first = names.first().ok_or(Error::NoResults)?;
+    let asked = options.baseline.unwrap_or(first);
+    let found = names.iter().position(|name| *name == asked);
+    found.ok_or_else(|| Error::UnknownBaseline {
+        asked: asked.into(),
+        known: names.join(", "),
+    })
+}
+
+impl Comparison {
+    /// Whether no row is left that further boots could decide.
+    pub fn all_decided(&self) -> bool {
+        self.rows.iter().all(|row| match row.verdict {
+            Verdict::Slower | Verdict::Faster | Verdict::Same => true,
+            Verdict::Unreplicated => false,
+            Verdict::Inconclusive => {
+                matches!(row.obstacle, Some(Obstacle::Zero | Obstacle::NoDirection))
+            }
+        })
+    }
+}

@@ -1,0 +1,246 @@
+//! A finished comparison: all that any renderer shows. It is also the JSON report, so the comments
+//! here are the descriptions in the published schema.
+
+use std::collections::BTreeMap;
+
+use bootbench_record::catalogue::Better;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Remark;
+
+pub const FORMAT: u32 = 1;
+
+/// The report of `bootbench compare --format json`.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Comparison {
+    /// The version of this format. Fields may be added without raising it.
+    pub format: u32,
+    pub baseline: String,
+    /// The smallest change that counts.
+    pub threshold_percent: f64,
+    /// The significance level: 0.05, or the part of it that a budgeted run spent on its last look.
+    pub alpha: f64,
+    /// The baseline comes first.
+    pub variants: Vec<Variant>,
+    /// One for each test, copy count and variant other than the baseline.
+    pub rows: Vec<Row>,
+    pub left_out: Vec<LeftOut>,
+    /// Null without `--fail-on-regression`.
+    pub gate: Option<Gate>,
+    /// The gravest comes first.
+    pub warnings: Vec<Remark>,
+    pub families: Vec<Family>,
+    pub scaling: Vec<Scaling>,
+    /// The keys of the variants' states whose values differ.
+    pub state_differences: Vec<String>,
+    /// What each variant measured, whether or not it could be compared.
+    pub values: Vec<Values>,
+    pub sweeps: Vec<Sweep>,
+    pub latencies: Vec<Latencies>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Variant {
+    pub name: String,
+    /// The boots that measured anything.
+    pub boots: usize,
+    /// Each key of the machine's state, with every value that a boot found.
+    pub state: BTreeMap<String, Vec<String>>,
+}
+
+/// What was measured.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Subject {
+    pub test: String,
+    pub label: String,
+    /// Null if the source does not say.
+    pub copies: Option<u32>,
+    pub unit: String,
+    /// `higher` or `lower`; null if neither the unit nor the source says.
+    #[schemars(with = "Option<String>")]
+    pub better: Option<Better>,
+    /// The test never enters the kernel.
+    pub control: bool,
+}
+
+/// A 95% confidence interval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Row {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub variant: String,
+    /// The geometric mean of the boots compared; the arithmetic mean if one is not above 0.
+    pub baseline_value: f64,
+    pub value: f64,
+    pub baseline_boots: usize,
+    pub boots: usize,
+    /// `value / baseline_value`; null if that is no number.
+    pub ratio: Option<f64>,
+    /// Bounds the ratio.
+    pub interval: Option<Interval>,
+    /// How much of a rate was lost, or how much a time grew. Negative for a gain.
+    pub loss_percent: Option<f64>,
+    /// Two-sided, after Holm's correction over all rows. Compare it with `alpha`.
+    pub p_value: Option<f64>,
+    pub verdict: Verdict,
+    /// Why an inconclusive row is so.
+    pub obstacle: Option<Obstacle>,
+    /// About how many boots a side would decide a noisy row; null beyond 1000.
+    pub boots_needed: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Slower,
+    Faster,
+    Same,
+    Inconclusive,
+    Unreplicated,
+}
+
+impl Verdict {
+    pub const ALL: [Self; 5] = [
+        Self::Slower,
+        Self::Faster,
+        Self::Same,
+        Self::Inconclusive,
+        Self::Unreplicated,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Slower => "slower",
+            Self::Faster => "faster",
+            Self::Same => "same",
+            Self::Inconclusive => "inconclusive",
+            Self::Unreplicated => "unreplicated",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Obstacle {
+    /// The boots differ too much for their number.
+    Noise,
+    /// A value is not above 0.
+    Zero,
+    /// Timed boots gave the very same values, so their noise is unknown.
+    NoSpread,
+    /// The value changed, and nothing says which way is better.
+    NoDirection,
+}
+
+/// A result that could not be compared with the baseline's.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct LeftOut {
+    pub test: String,
+    pub copies: Option<u32>,
+    pub variant: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Gate {
+    pub limit_percent: f64,
+    pub outcome: GateOutcome,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum GateOutcome {
+    Passed,
+    Unjudged,
+    Regression,
+}
+
+/// A geometric mean over those tests of a family that all variants have in common.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Family {
+    pub family: String,
+    pub copies: Option<u32>,
+    pub variant: String,
+    pub tests: usize,
+    /// As a multiple of the baseline's speed: below 1 is slower, whatever the units.
+    pub speed: f64,
+    pub interval: Option<Interval>,
+    /// The family's tests that are not in the mean.
+    pub left_out: Vec<String>,
+}
+
+/// How much more work several copies do than one.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Scaling {
+    pub test: String,
+    pub copies: Option<u32>,
+    pub variant: String,
+    /// Perfect scaling gives the number of copies.
+    pub speedup: f64,
+    pub interval: Option<Interval>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Values {
+    #[serde(flatten)]
+    pub subject: Subject,
+    pub variant: String,
+    /// The geometric mean of all boots; the arithmetic mean if one is not above 0.
+    pub value: f64,
+    pub interval: Option<Interval>,
+    pub boots: Vec<BootValue>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct BootValue {
+    pub boot: u32,
+    pub machine: Option<String>,
+    pub value: f64,
+}
+
+/// A variant's loss against the rate of system calls, at one size of working set.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Sweep {
+    pub variant: String,
+    pub copies: Option<u32>,
+    pub working_set_bytes: u64,
+    /// By rising rate.
+    pub points: Vec<SweepPoint>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct SweepPoint {
+    pub test: String,
+    /// In the baseline.
+    pub calls_per_second: f64,
+    /// The time of the same work, as a multiple of the baseline's.
+    pub cost: f64,
+    pub interval: Option<Interval>,
+}
+
+/// The wake-up latencies of all boots of a variant.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Latencies {
+    pub test: String,
+    pub copies: Option<u32>,
+    pub variant: String,
+    /// Ascending, four to each doubling. Empty buckets are absent.
+    pub buckets: Vec<Bucket>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Bucket {
+    pub from_ns: f64,
+    pub to_ns: f64,
+    pub count: u64,
+    /// Of all the variant's wake-ups.
+    pub fraction: f64,
+}

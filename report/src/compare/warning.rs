@@ -1,0 +1,153 @@
+//! Every doubt that a report can raise, with what to do about it.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    /// The comparison is probably not the one that was meant.
+    Alarm,
+    /// A reason to doubt some results.
+    Warning,
+    /// What kind of numbers these are.
+    Note,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Warning {
+    SameState,
+    PtiNotAsAsked,
+    Input,
+    UnlikeSides,
+    UnlikeLengths,
+    NoSharedMachine,
+    UnpairedBoots,
+    LeftOut,
+    ControlsMoved,
+    OutlyingBoot,
+    Drift,
+    NoisyTest,
+    Disturbed,
+    Unsettled,
+    InexactCounts,
+    Unreplicated,
+    Zero,
+    NoSpread,
+    NoDirection,
+    PassedUndecided,
+    Emulated,
+    InstructionCounts,
+    Hosted,
+    Unoptimised,
+    FilesInMemory,
+    Budgeted,
+    SameSetup,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Remark {
+    /// Kinds may be added without a new format version.
+    pub kind: Warning,
+    pub level: Level,
+    pub message: String,
+    /// Empty if there is nothing to do, or the message says it.
+    pub advice: &'static str,
+}
+
+impl Remark {
+    pub fn text(&self) -> String {
+        format!("{} {}", self.message, self.advice)
+            .trim_end()
+            .into()
+    }
+}
+
+impl Warning {
+    pub(crate) fn says(self, message: impl Into<String>) -> Remark {
+        Remark {
+            kind: self,
+            level: self.level(),
+            message: message.into(),
+            advice: self.advice(),
+        }
+    }
+
+    fn level(self) -> Level {
+        match self {
+            Self::SameState | Self::PtiNotAsAsked => Level::Alarm,
+            Self::Emulated
+            | Self::InstructionCounts
+            | Self::Hosted
+            | Self::Unoptimised
+            | Self::FilesInMemory
+            | Self::Budgeted
+            | Self::SameSetup => Level::Note,
+            _ => Level::Warning,
+        }
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::SameState => {
+                "A parameter may be misspelt, overridden, or without effect on this CPU and kernel; or it acts on something that is not recorded. Check it, and pin the state with --expect."
+            }
+            Self::PtiNotAsAsked => {
+                "Look for a parameter that overrides it, and check that the kernel was built with page-table isolation."
+            }
+            Self::UnlikeSides => {
+                "A change may come from that and not from the kernel: measure both sides the same way."
+            }
+            Self::UnlikeLengths => {
+                "The longer run has more chances of a high maximum: repeat both with the same length."
+            }
+            Self::NoSharedMachine => {
+                "The ratios include the difference between the machines: boot both variants on each."
+            }
+            Self::UnpairedBoots => "Boot every variant on every machine, as --shard does.",
+            Self::ControlsMoved => {
+                "Controls never enter the kernel, so either the machine changed, or the kernel changed how user code runs (SSBD, STIBP, tick rate, governor). Distrust changes of that size in other rows, and repeat with interleaved boots."
+            }
+            Self::OutlyingBoot => {
+                "It is kept, and widens the intervals. Read that boot's log, and look for other work on the machine at the time."
+            }
+            Self::Drift => {
+                "Interleaved boots share a drift, but it widens the intervals. Let the machine warm up first, and look for throttling or other work."
+            }
+            Self::NoisyTest => "Raise --time or --boots, or use a quieter machine.",
+            Self::Disturbed => {
+                "Stop other work on the machine and its host, or use --accel icount."
+            }
+            Self::Unsettled => {
+                "Background work may have slowed the first tests: read those boots' logs."
+            }
+            Self::InexactCounts => {
+                "They are judged as timed values are. Check that these boots had the same kernel, plan and QEMU."
+            }
+            Self::Unreplicated => {
+                "One boot cannot tell a change from noise: boot each variant about 5 times, and give its logs the same NAME=."
+            }
+            Self::Zero => {
+                "Ratios of such values have no interval. Check that the test does its work, and that its unit is fine enough."
+            }
+            Self::NoSpread => {
+                "Their noise is unknown: check that they are not copies of one run, and that the unit is fine enough."
+            }
+            Self::NoDirection => "Add a `better` column, `higher` or `lower`, to the results.",
+            Self::PassedUndecided => "Add boots to decide them, or use --budget.",
+            Self::Emulated => {
+                "Emulation exaggerates some costs, PTI above all: confirm sizes with KVM or on real hardware."
+            }
+            Self::InstructionCounts => {
+                "They cannot see caches, TLBs or pipelines, so they understate PTI and most mitigations."
+            }
+            Self::Hosted => {
+                "Other programs shared the machine; boot the initramfs for a quiet one."
+            }
+            Self::Unoptimised => "Build it with `cargo build --release`, and measure again.",
+            Self::FilesInMemory => "They time the kernel's file code and no disk.",
+            Self::Input | Self::LeftOut | Self::Budgeted | Self::SameSetup => "",
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! A report as headings, sentences and tables, before it is laid out for a terminal or a page.
+
+use crate::compare::{Remark, Verdict};
+
+pub enum Block {
+    Heading(String),
+    /// A finding, and the points that back it.
+    Answer(Answer),
+    Text(String),
+    Remarks(Vec<Remark>),
+    Table(Table),
+}
+
+pub struct Answer {
+    pub finding: String,
+    pub points: Vec<Cell>,
+}
+
+#[derive(Default)]
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+pub struct Column {
+    pub title: String,
+    pub numeric: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Cell {
+    pub text: String,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    Bad,
+    Good,
+    Doubtful,
+}
+
+impl Table {
+    /// A title that begins with `>` heads a column of numbers.
+    pub fn new(titles: &[&str]) -> Self {
+        let column = |title: &&str| Column {
+            title: title.strip_prefix('>').unwrap_or(title).into(),
+            numeric: title.starts_with('>'),
+        };
+        Self {
+            columns: titles.iter().map(column).collect(),
+            rows: Vec::new(),
+        }
+    }
+
+    pub fn push<T: Into<Cell>>(&mut self, cells: impl IntoIterator<Item = T>) {
+        self.rows.push(cells.into_iter().map(Into::into).collect());
+    }
+
+    pub fn without_empty_columns(mut self) -> Self {
+        for index in (0..self.columns.len()).rev() {
+            if self
+                .rows
+                .iter()
+                .all(|row| matches!(row[index].text.as_str(), "" | "-"))
+            {
+                self.columns.remove(index);
+                for row in &mut self.rows {
+                    row.remove(index);
+                }
+            }
+        }
+        self
+    }
+}
+
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        Tone::Plain.of(text)
+    }
+}
+
+impl Tone {
+    pub fn of(self, text: impl Into<String>) -> Cell {
+        Cell {
+            text: text.into(),
+            tone: self,
+        }
+    }
+}
+
+impl From<Verdict> for Tone {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Slower => Self::Bad,
+            Verdict::Faster => Self::Good,
+            Verdict::Same => Self::Plain,
+            Verdict::Inconclusive | Verdict::Unreplicated => Self::Doubtful,
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A document as text of at most 100 columns.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::document::{Block, Cell, Table, Tone};
+use super::words::plain;
+use crate::compare::Level;
+
+const WIDTH: usize = 100;
+const GAP: &str = "  ";
+const BOLD: &str = "1";
+
+/// `text` after `lead`, continued on indented lines.
+fn wrapped(lead: &str, text: &str) -> String {
+    let indent = " ".repeat(lead.len());
+    textwrap::fill(
+        &plain(text),
+        wrapping(WIDTH)
+            .initial_indent(lead)
+            .subsequent_indent(&indent),
+    )
+}
+
+/// Names hold hyphens, and should be found whole by a search.
+fn wrapping(width: usize) -> textwrap::Options<'static> {
+    textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation)
+}
+
+pub fn render(blocks: &[Block], colour: bool) -> String {
+    let pen = Pen { colour };
+    let mut paragraphs = Vec::new();
+    let mut heading = None;
+    for block in blocks {
+        let lines = match block {
+            Block::Heading(title) => {
+                heading = Some(pen.paint(BOLD, &wrapped("", title)));
+                continue;
+            }
+            Block::Answer(answer) => {
+                let points = answer
+                    .points
+                    .iter()
+                    .map(|point| pen.toned(point.tone, &wrapped(GAP, &point.text)));
+                [pen.paint(BOLD, &wrapped("", &answer.finding))]
+                    .into_iter()
+                    .chain(points)
+                    .collect()
+            }
+            Block::Text(text) => vec![wrapped("", text)],
+            // Warnings, and the advice on alarms, go to standard error.
+            Block::Remarks(remarks) => (remarks.iter())
+                .filter_map(|remark| match remark.level {
+                    Level::Alarm => Some(pen.paint("1;31", &wrapped("!!! ", &remark.message))),
+                    Level::Warning => None,
+                    Level::Note => Some(wrapped("Note: ", &remark.text())),
+                })
+                .collect(),
+            Block::Table(table) => pen.table(table),
+        };
+        let lines: Vec<_> = heading.take().into_iter().chain(lines).collect();
+        if !lines.is_empty() {
+            paragraphs.push(lines.join("\n") + "\n");
+        }
+    }
+    paragraphs.join("\n")
+}
+
+#[derive(Clone, Copy)]
+struct Pen {
+    colour: bool,
+}
+
+impl Pen {
+    fn paint(self, style: &str, text: &str) -> String {
+        if self.colour && !text.is_empty() {
+            format!("\x1b[{style}m{text}\x1b[0m")
+        } else {
+            text.into()
+        }
+    }
+
+    fn toned(self, tone: Tone, text: &str) -> String {
+        match tone {
+            Tone::Plain => text.into(),
+            Tone::Bad => self.paint("31", text),
+            Tone::Good => self.paint("32", text),
+            Tone::Doubtful => self.paint("33", text),
+        }
+    }
+
+    /// A cell that is too wide goes on in the lines below.
+    fn table(self, table: &Table) -> Vec<String> {
+        let titles: Vec<Cell> = table
+            .columns
+            .iter()
+            .map(|column| column.title.clone().into())
+            .collect();
+        let widths = widths(table);
+        let rule: Vec<Cell> = widths
+            .iter()
+            .map(|&width| "-".repeat(width).into())
+            .collect();
+        let mut lines = Vec::new();
+        for row in [&titles, &rule].into_iter().chain(&table.rows) {
+            let texts: Vec<_> = row.iter().map(|cell| plain(&cell.text)).collect();
+            let pieces: Vec<_> = texts
+                .iter()
+                .zip(&widths)
+                .map(|(text, &width)| textwrap::wrap(text, wrapping(width)))
+                .collect();
+            for depth in 0..pieces.iter().map(Vec::len).max().unwrap_or(0) {
+                let cells = table.columns.iter().enumerate().map(|(index, column)| {
+                    let piece = pieces[index].get(depth).map_or("", |piece| piece);
+                    let padding = " ".repeat(widths[index].saturating_sub(piece.width()));
+                    let piece = self.toned(row[index].tone, piece);
+                    if column.numeric {
+                        padding + &piece
+                    } else {
+                        piece + &padding
+                    }
+                });
+                lines.push(cells.collect::<Vec<_>>().join(GAP).trim_end().into());
+            }
+        }
+        lines
+    }
+}
+
+/// Numbers keep their width. The widest columns of text give way until the table fits.
+fn widths(table: &Table) -> Vec<usize> {
+    let mut widths: Vec<_> = (table.columns.iter().enumerate())
+        .map(|(index, column)| {
+            let texts = table
+                .rows
+                .iter()
+                .map(|row| &row[index].text)
+                .chain([&column.title]);
+            texts
+                .map(|text| plain(text).width())
+                .max()
+                .unwrap_or(0)
+                .clamp(1, WIDTH)
+        })
+        .collect();
+    let room = WIDTH - GAP.len() * widths.len().saturating_sub(1);
+    for _ in room..widths.iter().sum() {
+        let texts = widths
+            .iter_mut()
+            .zip(&table.columns)
+            .filter(|(_, column)| !column.numeric);
+        if let Some((width, _)) = texts.max_by_key(|(width, _)| **width) {
+            *width = (*width - 1).max(2);
+        }
+    }
+    widths
+}
