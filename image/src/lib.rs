@@ -1,4 +1,14 @@
 //! Kernel packages in; initramfs, disk image or netboot folder out.
 
+mod arch;
+mod compression;
 pub mod disk;
+mod guest;
+mod initramfs;
+mod kernel;
 pub mod payload;
+
+pub use arch::{Arch, Board};
+pub use guest::{GuestError, GuestProgram};
+pub use initramfs::Initramfs;
+pub use kernel::{Kernel, KernelError, Module, Modules};

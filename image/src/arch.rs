@@ -1,0 +1,172 @@
+//! The one table of architectures, and of the boards that QEMU emulates for them.
+
+use std::fmt;
+
+use object::elf;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Arch {
+    pub name: &'static str,
+    pub elf_machine: u16,
+    /// The emulator's program, and the Debian package that holds it.
+    pub qemu: &'static str,
+    pub qemu_package: &'static str,
+    /// QEMU's `-M`, unless the user names another.
+    pub machine: &'static str,
+    pub emulated_cpu: &'static str,
+    pub console: &'static str,
+    /// The longest command line in bytes, where the image does not state its own.
+    pub cmdline_limit: usize,
+    pub rust_target: &'static str,
+    /// QEMU's `-device` for a virtual disk on the default machine, and the drivers that it needs.
+    pub virtio_blk_device: &'static str,
+    pub virtio_blk_modules: &'static [&'static str],
+    /// What UEFI firmware starts from `EFI/BOOT` on a removable disk.
+    pub efi_file: &'static str,
+    /// The kernel options behind `console`.
+    pub(crate) serial_options: &'static [&'static str],
+    /// Where a build leaves the image, from the top of the tree.
+    pub(crate) built_images: &'static [&'static str],
+}
+
+const PL011_OPTIONS: &[&str] = &["SERIAL_AMBA_PL011", "SERIAL_AMBA_PL011_CONSOLE"];
+
+pub(crate) static X86_64: Arch = Arch {
+    name: "x86_64",
+    elf_machine: elf::EM_X86_64,
+    qemu: "qemu-system-x86_64",
+    qemu_package: "qemu-system-x86",
+    machine: "pc",
+    // An Intel model, so that the kernel turns PTI on by default.
+    emulated_cpu: "Nehalem",
+    console: "ttyS0",
+    cmdline_limit: 2047,
+    rust_target: "x86_64-unknown-linux-gnu",
+    virtio_blk_device: "virtio-blk-pci",
+    virtio_blk_modules: &["virtio_pci", "virtio_blk"],
+    efi_file: "BOOTX64.EFI",
+    serial_options: &["SERIAL_8250", "SERIAL_8250_CONSOLE"],
+    built_images: &["arch/x86/boot/bzImage"],
+};
+
+pub(crate) static AARCH64: Arch = Arch {
+    name: "aarch64",
+    elf_machine: elf::EM_AARCH64,
+    qemu: "qemu-system-aarch64",
+    qemu_package: "qemu-system-arm",
+    machine: "virt",
+    emulated_cpu: "cortex-a72",
+    console: "ttyAMA0",
+    cmdline_limit: 2047,
+    rust_target: "aarch64-unknown-linux-gnu",
+    virtio_blk_device: "virtio-blk-device",
+    virtio_blk_modules: &["virtio_mmio", "virtio_blk"],
+    efi_file: "BOOTAA64.EFI",
+    serial_options: PL011_OPTIONS,
+    built_images: &["arch/arm64/boot/Image", "arch/arm64/boot/Image.gz"],
+};
+
+pub(crate) static ARMV7: Arch = Arch {
+    name: "armv7",
+    elf_machine: elf::EM_ARM,
+    qemu: "qemu-system-arm",
+    qemu_package: "qemu-system-arm",
+    machine: "virt",
+    emulated_cpu: "cortex-a15",
+    console: "ttyAMA0",
+    cmdline_limit: 1023,
+    rust_target: "armv7-unknown-linux-gnueabihf",
+    // The PCI bus of `virt` lies beyond the reach of a kernel without LPAE.
+    virtio_blk_device: "virtio-blk-device",
+    virtio_blk_modules: &["virtio_mmio", "virtio_blk"],
+    efi_file: "BOOTARM.EFI",
+    serial_options: PL011_OPTIONS,
+    built_images: &["arch/arm/boot/zImage"],
+};
+
+/// What one of QEMU's machines needs beyond its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Board {
+    /// QEMU refuses any other `-smp`; `maxcpus=` keeps the surplus offline.
+    pub fixed_cpus: Option<u32>,
+    /// QEMU refuses `-m`.
+    pub fixed_memory: bool,
+    /// The CPU that is soldered on.
+    pub cpu: Option<&'static str>,
+    /// The device tree's file name in a kernel package.
+    pub dtb: Option<&'static str>,
+    pub console: &'static str,
+    /// Words that the kernel's command line needs on this board.
+    pub cmdline: &'static str,
+}
+
+impl Arch {
+    pub(crate) const ALL: [&'static Self; 3] = [&X86_64, &AARCH64, &ARMV7];
+
+    pub fn host() -> Option<&'static Self> {
+        Self::named(std::env::consts::ARCH)
+    }
+
+    /// Also knows Debian's names and the kernel's.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        match name {
+            "x86_64" | "amd64" => Some(&X86_64),
+            "aarch64" | "arm64" => Some(&AARCH64),
+            "armv7" | "armhf" | "arm" => Some(&ARMV7),
+            _ => None,
+        }
+    }
+
+    /// `machine` is QEMU's `-M`, with or without properties.
+    pub fn board(&self, machine: &str) -> Board {
+        let generic = Board {
+            fixed_cpus: None,
+            fixed_memory: false,
+            cpu: None,
+            dtb: None,
+            console: self.console,
+            cmdline: "",
+        };
+        let raspberry_pi = |cpu, dtb| Board {
+            fixed_cpus: Some(4),
+            fixed_memory: true,
+            cpu: Some(cpu),
+            dtb: Some(dtb),
+            ..generic
+        };
+        match machine.split(',').next() {
+            Some("raspi3b") => raspberry_pi("cortex-a53", "bcm2837-rpi-3-b.dtb"),
+            Some("raspi2b") => raspberry_pi("cortex-a7", "bcm2836-rpi-2-b.dtb"),
+            _ => generic,
+        }
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// The processor that an ELF file is for: one of the table's names, or what users call another.
+pub(crate) fn elf_processor(file: &[u8]) -> Option<String> {
+    let header = file.strip_prefix(&elf::ELFMAG)?.get(..16)?;
+    let big_endian = header[1] == elf::ELFDATA2MSB;
+    let field = [header[14], header[15]];
+    let machine = match big_endian {
+        true => u16::from_be_bytes(field),
+        false => u16::from_le_bytes(field),
+    };
+    let supported = Arch::ALL.iter().find(|arch| arch.elf_machine == machine);
+    Some(match (supported, machine) {
+        (Some(arch), _) if big_endian => format!("big-endian {arch}"),
+        (Some(arch), _) => arch.name.into(),
+        (None, elf::EM_386) => "32-bit x86".into(),
+        (None, elf::EM_PPC | elf::EM_PPC64) => "PowerPC".into(),
+        (None, elf::EM_MIPS) => "MIPS".into(),
+        (None, elf::EM_RISCV) => "RISC-V".into(),
+        (None, elf::EM_S390) => "s390".into(),
+        (None, elf::EM_LOONGARCH) => "LoongArch".into(),
+        (None, _) => format!("ELF machine {machine}"),
+    })
+}

@@ -1,0 +1,153 @@
+//! The guest program: found, checked without running it, and hashed.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fmt, io};
+
+use bootbench_record::hash::sha256;
+use bootbench_record::orders::GUEST_MARK;
+use memchr::memmem;
+use object::LittleEndian;
+use object::elf::{FileHeader32, FileHeader64, PT_INTERP};
+use object::read::elf::{FileHeader, ProgramHeader};
+
+use crate::arch::{self, Arch};
+use crate::compression::read_whole;
+
+const FILE_NAME: &str = "bootbench-init";
+
+#[derive(Clone)]
+pub struct GuestProgram {
+    path: PathBuf,
+    hash: String,
+    pub(crate) bytes: Arc<Vec<u8>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot use {} as the guest program: {problem}; {next_step}, or give another with --init FILE",
+    path.display()
+)]
+pub struct GuestError {
+    path: PathBuf,
+    next_step: String,
+    problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error("{0}")]
+    Unreadable(#[from] io::Error),
+    #[error("it does not exist")]
+    Absent,
+    #[error("it is not a complete ELF program")]
+    NoProgram,
+    #[error("it is built for {found}, but the kernel for {wanted}")]
+    OtherProcessor { found: String, wanted: &'static str },
+    #[error("it is linked dynamically, and the initramfs holds no libraries")]
+    Dynamic,
+    #[error("it is not the {FILE_NAME} of this version of bootbench")]
+    Unmarked,
+}
+
+fn how_to_build(arch: &Arch) -> String {
+    match Arch::host() == Some(arch) {
+        true => "build it with `cargo build --release`".into(),
+        false => format!("build it with `scripts/cross.sh {arch}`"),
+    }
+}
+
+impl GuestProgram {
+    pub fn open(path: &Path, arch: &Arch) -> Result<Self, GuestError> {
+        let path = path.to_owned();
+        match read_checked(&path, arch) {
+            Ok(bytes) => Ok(Self {
+                path,
+                hash: sha256(&bytes),
+                bytes: Arc::new(bytes),
+            }),
+            Err(problem) => Err(GuestError {
+                path,
+                next_step: how_to_build(arch),
+                problem,
+            }),
+        }
+    }
+
+    /// Beside the running program, or where `scripts/cross.sh` leaves it.
+    pub fn find(arch: &Arch) -> Result<Self, GuestError> {
+        let places = places(arch);
+        match places.iter().find(|place| place.exists()) {
+            Some(place) => Self::open(place, arch),
+            None => Err(GuestError {
+                path: places.into_iter().next().unwrap_or(FILE_NAME.into()),
+                next_step: how_to_build(arch),
+                problem: Problem::Absent,
+            }),
+        }
+    }
+
+    pub fn hash(&self) -> &str {
+        &self.hash
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl fmt::Debug for GuestProgram {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "GuestProgram({})", self.path.display())
+    }
+}
+
+fn places(arch: &Arch) -> Vec<PathBuf> {
+    let program = env::current_exe().unwrap_or_default();
+    let beside = |name: &str| program.with_file_name(name);
+    if Arch::host() == Some(arch) {
+        return vec![beside(FILE_NAME)];
+    }
+    let name = format!("{FILE_NAME}-{arch}");
+    let set = |variable| env::var_os(variable).filter(|value| !value.is_empty());
+    let cache = set("XDG_CACHE_HOME").map(PathBuf::from);
+    let cache = cache.or_else(|| Some(Path::new(&set("HOME")?).join(".cache")));
+    let version = env!("CARGO_PKG_VERSION");
+    let cached = cache.map(|cache| cache.join(format!("bootbench/guests/{version}/{name}")));
+    // A checkout's own build comes before the copy that the cache keeps for an installed bootbench.
+    let built = format!("{}/release/{FILE_NAME}", arch.rust_target);
+    let built = program.ancestors().nth(2).map(|target| target.join(built));
+    let places = [Some(beside(&name)), built, cached];
+    places.into_iter().flatten().collect()
+}
+
+fn read_checked(path: &Path, arch: &Arch) -> Result<Vec<u8>, Problem> {
+    if !path.metadata()?.is_file() {
+        return Err(Problem::NoProgram);
+    }
+    let bytes = read_whole(&mut File::open(path)?)?;
+    let found = arch::elf_processor(&bytes).ok_or(Problem::NoProgram)?;
+    if found != arch.name {
+        let wanted = arch.name;
+        return Err(Problem::OtherProcessor { found, wanted });
+    }
+    let dynamic = has_interpreter::<FileHeader64<LittleEndian>>(&bytes)
+        .or_else(|| has_interpreter::<FileHeader32<LittleEndian>>(&bytes));
+    if dynamic.ok_or(Problem::NoProgram)? {
+        return Err(Problem::Dynamic);
+    }
+    memmem::find(&bytes, GUEST_MARK.as_bytes()).ok_or(Problem::Unmarked)?;
+    Ok(bytes)
+}
+
+/// `None` for a file of the other word size, or one that is cut short.
+fn has_interpreter<Elf: FileHeader<Endian = LittleEndian>>(file: &[u8]) -> Option<bool> {
+    let header = Elf::parse(file).ok()?;
+    let mut found = false;
+    for segment in header.program_headers(LittleEndian, file).ok()? {
+        segment.data(LittleEndian, file).ok()?;
+        found |= segment.p_type(LittleEndian) == PT_INTERP;
+    }
+    Some(found)
+}

@@ -1,0 +1,104 @@
+//! A kernel, from an image, a package or a built tree.
+
+mod config;
+mod error;
+mod format;
+mod locate;
+mod modules;
+mod package;
+mod source;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use bootbench_record::hash::sha256;
+
+use crate::Arch;
+use config::Config;
+pub use error::KernelError;
+use error::Problem;
+use format::Image;
+pub use modules::{Module, Modules};
+use source::Source;
+
+pub struct Kernel {
+    path: PathBuf,
+    image: Image,
+    hash: String,
+    release: Option<String>,
+    /// Unless it came as a file, it is looked for in the image when first needed.
+    config: OnceLock<Option<Config>>,
+    sources: Vec<Source>,
+}
+
+impl Kernel {
+    pub fn open(path: &Path) -> Result<Self, KernelError> {
+        let found = locate::locate(path)?;
+        Ok(Self {
+            path: path.into(),
+            hash: sha256(&found.image.bytes),
+            image: found.image,
+            release: found.release,
+            config: (found.config).map_or_else(OnceLock::new, |config| Some(config).into()),
+            sources: found.sources,
+        })
+    }
+
+    pub fn arch(&self) -> &'static Arch {
+        self.image.arch
+    }
+
+    pub fn release(&self) -> Option<&str> {
+        self.release.as_deref()
+    }
+
+    /// Bootable as it is: wrappers are taken off.
+    pub fn image(&self) -> &[u8] {
+        &self.image.bytes
+    }
+
+    /// The SHA-256 of `image`, so the same whichever way the kernel was packed.
+    pub fn hash(&self) -> &str {
+        &self.hash
+    }
+
+    /// The longest command line that it takes, in bytes.
+    pub fn cmdline_limit(&self) -> usize {
+        self.image.cmdline_limit()
+    }
+
+    /// Passes if the configuration cannot be read.
+    pub fn check_config(&self, needs_serial: bool) -> Result<(), KernelError> {
+        let check = |config: &Config| config.check(self.arch(), needs_serial);
+        let checked = self.config().map_or(Ok(()), check);
+        checked.map_err(|problem| problem.at(&self.path))
+    }
+
+    /// `name` is a file name, or a vendor's folder and a file name.
+    pub fn device_tree(&self, name: &str) -> Result<Vec<u8>, KernelError> {
+        for source in &self.sources {
+            if let Some(tree) = source.find(|member| Path::new(member.path).ends_with(name))? {
+                return Ok(tree);
+            }
+        }
+        Err(Problem::NoDeviceTree(name.into()).at(&self.path))
+    }
+
+    /// Reads a package to its end, which takes seconds: ask for all names at once.
+    pub fn modules(&self, names: &[&str]) -> Result<Modules, KernelError> {
+        modules::resolve(self, names)
+    }
+
+    fn config(&self) -> Option<&Config> {
+        let origin = "the configuration in its image";
+        let embedded = || Config::parse(origin, &self.image.embedded_config()?);
+        self.config.get_or_init(embedded).as_ref()
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Kernel({})", self.path.display())
+    }
+}

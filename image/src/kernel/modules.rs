@@ -1,0 +1,211 @@
+//! Kernel modules, put in load order on the host. Packages ship no `modules.dep`, so the
+//! dependencies come from each module's own `.modinfo`.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
+
+use object::{Object, ObjectSection};
+
+use super::error::{KernelError, Problem};
+use super::{Kernel, source::Source};
+use crate::compression::{self, read_whole};
+
+/// Most of a distribution's modules by size. A pass keeps in memory those that were asked for and
+/// those outside these folders, so a second pass is rare.
+const BULKY: [&str; 6] = ["gpu", "infiniband", "media", "net", "sound", "staging"];
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Module {
+    /// With `_` for `-`, as the kernel spells it.
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "Module({})", self.name)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Modules {
+    /// Decompressed, each after those that it needs.
+    pub files: Vec<Module>,
+    /// Of the names asked for, those that need no file.
+    pub built_in: Vec<String>,
+    /// Names asked for and dependencies that were not found. Of an image that came without its
+    /// modules and configuration, they may yet be built in.
+    pub missing: Vec<String>,
+}
+
+pub fn resolve(kernel: &Kernel, names: &[&str]) -> Result<Modules, KernelError> {
+    let mut resolver = Resolver {
+        kernel,
+        asked: names.iter().map(|name| canonical(name)).collect(),
+        stored: HashMap::new(),
+        built_in: HashSet::new(),
+        visited: HashSet::new(),
+        modules: Modules::default(),
+    };
+    if !names.is_empty() {
+        for source in &kernel.sources {
+            resolver.scan(source)?;
+        }
+    }
+    for &name in names {
+        let module = canonical(name);
+        let configured = || {
+            kernel
+                .config()
+                .is_some_and(|config| config.builds_in(&module))
+        };
+        if resolver.stored.contains_key(&module) {
+            resolver.add(&module)?;
+        } else if resolver.built_in.contains(&module) || configured() {
+            resolver.modules.built_in.push(name.into());
+        } else {
+            resolver.modules.missing.push(name.into());
+        }
+    }
+    Ok(resolver.modules)
+}
+
+fn canonical(name: &str) -> String {
+    name.replace('-', "_")
+}
+
+fn module_name(path: &str) -> Option<String> {
+    let (name, compression) = path.rsplit('/').next()?.rsplit_once(".ko")?;
+    matches!(compression, "" | ".gz" | ".xz" | ".zst").then(|| canonical(name))
+}
+
+struct Stored<'a> {
+    source: &'a Source,
+    path: String,
+    /// As stored, if the pass kept it.
+    bytes: Option<Vec<u8>>,
+}
+
+struct Resolver<'a> {
+    kernel: &'a Kernel,
+    asked: HashSet<String>,
+    stored: HashMap<String, Stored<'a>>,
+    built_in: HashSet<String>,
+    visited: HashSet<String>,
+    modules: Modules,
+}
+
+impl<'a> Resolver<'a> {
+    fn scan(&mut self, source: &'a Source) -> Result<(), KernelError> {
+        source.walk(&mut |member| {
+            if member.name() == "modules.builtin" {
+                let list = read_whole(member.contents)?;
+                let list = String::from_utf8_lossy(&list);
+                self.built_in.extend(list.lines().filter_map(module_name));
+            } else if let Some(name) = module_name(member.path) {
+                let bulky = member.path.split('/').any(|part| BULKY.contains(&part));
+                let keep =
+                    matches!(source, Source::Package(..)) && (!bulky || self.asked.contains(&name));
+                let bytes = keep.then(|| read_whole(member.contents)).transpose()?;
+                let path = member.path.to_owned();
+                // A tree may hold staged copies of its modules, further down than the real ones.
+                let depth = |path: &str| path.matches('/').count();
+                if self
+                    .stored
+                    .get(&name)
+                    .is_none_or(|known| depth(&path) < depth(&known.path))
+                {
+                    self.stored.insert(
+                        name,
+                        Stored {
+                            source,
+                            path,
+                            bytes,
+                        },
+                    );
+                }
+            }
+            Ok(ControlFlow::Continue(()))
+        })
+    }
+
+    fn add(&mut self, name: &str) -> Result<(), KernelError> {
+        if !self.visited.insert(name.into()) || self.built_in.contains(name) {
+            return Ok(());
+        }
+        let Some(stored) = self.stored.get_mut(name) else {
+            self.modules.missing.push(name.into());
+            return Ok(());
+        };
+        let source = stored.source;
+        let unusable = |cause: String| {
+            let name = name.into();
+            Problem::BadModule { name, cause }.at(source.path())
+        };
+        let packed = match stored.bytes.take() {
+            Some(bytes) => bytes,
+            None => source.read(&stored.path)?,
+        };
+        let bytes = compression::unpack(&packed).map_err(|error| unusable(error.to_string()))?;
+        let info = Info::of(&bytes).ok_or_else(|| unusable("it has no .modinfo".into()))?;
+        if let (Some(built_for), Some(release)) = (info.release(), self.kernel.release())
+            && built_for != release
+        {
+            return Err(unusable(format!(
+                "it is built for {built_for}, not {release}"
+            )));
+        }
+        for dependency in info.dependencies() {
+            self.add(&canonical(dependency))?;
+        }
+        // Before Linux 5.0, ext4 did not declare that it needs this checksum.
+        let undeclared = (name == "ext4").then_some("crc32c");
+        for wish in info.soft_dependencies().chain(undeclared).map(canonical) {
+            // An algorithm has several providers, and the generic one loads on any CPU.
+            let providers = [format!("{wish}_generic"), wish];
+            if let Some(provider) = providers
+                .iter()
+                .find(|name| self.stored.contains_key(*name))
+            {
+                self.add(provider)?;
+            }
+        }
+        let name = name.into();
+        self.modules.files.push(Module { name, bytes });
+        Ok(())
+    }
+}
+
+/// A module's `KEY=VALUE` strings.
+struct Info(String);
+
+impl Info {
+    fn of(module: &[u8]) -> Option<Self> {
+        let file = object::File::parse(module).ok()?;
+        let section = file.section_by_name(".modinfo")?.data().ok()?;
+        Some(Self(String::from_utf8_lossy(section).into()))
+    }
+
+    fn values(&self, key: &'static str) -> impl Iterator<Item = &str> {
+        self.0
+            .split('\0')
+            .filter_map(move |entry| entry.strip_prefix(key))
+    }
+
+    fn release(&self) -> Option<&str> {
+        self.values("vermagic=").next()?.split(' ').next()
+    }
+
+    fn dependencies(&self) -> impl Iterator<Item = &str> {
+        let names = self.values("depends=").flat_map(|list| list.split(','));
+        names.filter(|name| !name.is_empty())
+    }
+
+    /// Those to load first: from `pre: a b post: c`, a and b.
+    fn soft_dependencies(&self) -> impl Iterator<Item = &str> {
+        self.values("softdep=").flat_map(|list| {
+            let words = list.split_whitespace().skip_while(|&word| word != "pre:");
+            words.skip(1).take_while(|&word| word != "post:")
+        })
+    }
+}

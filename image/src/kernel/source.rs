@@ -1,0 +1,123 @@
+//! Where a kernel's files come from: a package or a folder, walked in the same way.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::error::{KernelError, Problem};
+use super::package::{self, Format};
+use crate::compression::read_whole;
+
+pub enum Source {
+    Package(PathBuf, Format),
+    Folder(PathBuf),
+}
+
+/// A regular file in a source.
+pub struct Member<'a> {
+    /// Relative to the source, without `./`.
+    pub path: &'a str,
+    pub contents: &'a mut dyn Read,
+    /// How many unpacked bytes of a package's files came before it.
+    pub offset: u64,
+}
+
+impl<'a> Member<'a> {
+    pub fn name(&self) -> &'a str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+pub type Visit<'a> = dyn FnMut(Member) -> Result<ControlFlow<()>, Problem> + 'a;
+
+impl Source {
+    pub fn path(&self) -> &Path {
+        let (Self::Package(path, _) | Self::Folder(path)) = self;
+        path
+    }
+
+    pub fn walk(&self, visit: &mut Visit) -> Result<(), KernelError> {
+        let walked = match self {
+            Self::Package(path, format) => package::walk(path, *format, visit),
+            Self::Folder(path) => walk_folder(path, "", visit).map(drop),
+        };
+        walked.map_err(|problem| problem.at(self.path()))
+    }
+
+    /// The first file that `is_wanted`.
+    pub fn find(
+        &self,
+        is_wanted: impl Fn(&Member) -> bool,
+    ) -> Result<Option<Vec<u8>>, KernelError> {
+        let mut found = None;
+        self.walk(&mut |member| {
+            if !is_wanted(&member) {
+                return Ok(ControlFlow::Continue(()));
+            }
+            found = Some(read_whole(member.contents)?);
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(found)
+    }
+
+    /// A file that a walk has met.
+    pub fn read(&self, path: &str) -> Result<Vec<u8>, KernelError> {
+        let read = match self {
+            Self::Folder(folder) => fs::read(folder.join(path)),
+            Self::Package(..) => (self.find(|member| member.path == path)?)
+                .ok_or_else(|| io::ErrorKind::NotFound.into()),
+        };
+        read.map_err(|error| Problem::Unreadable(error).at(&self.path().join(path)))
+    }
+}
+
+/// In order of name; empty if the folder cannot be listed.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub fn file_name(path: &Path) -> &str {
+    let name = path.file_name().and_then(|name| name.to_str());
+    name.unwrap_or_default()
+}
+
+/// Follows no link to a folder: `build` and `source` lead from the modules to whole other trees.
+fn walk_folder(folder: &Path, prefix: &str, visit: &mut Visit) -> Result<ControlFlow<()>, Problem> {
+    for file in files_in(folder) {
+        let name = file_name(&file);
+        let path = format!("{prefix}{name}");
+        let flow = if name.starts_with('.') {
+            continue;
+        } else if file.is_file() {
+            visit(Member {
+                path: &path,
+                contents: &mut Unopened(&file, None),
+                offset: 0,
+            })?
+        } else if !file.is_symlink() {
+            walk_folder(&file, &format!("{path}/"), visit)?
+        } else {
+            continue;
+        };
+        if flow.is_break() {
+            return Ok(flow);
+        }
+    }
+    Ok(ControlFlow::Continue(()))
+}
+
+/// Opens its file at the first read, since most files of a tree are never read.
+struct Unopened<'a>(&'a Path, Option<File>);
+
+impl Read for Unopened<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match &mut self.1 {
+            Some(file) => file.read(buffer),
+            None => self.1.insert(File::open(self.0)?).read(buffer),
+        }
+    }
+}
