@@ -1,9 +1,113 @@
-//! Users' own programs as tests.
+//! Users' own programs as tests. One job takes a payload from its set-up to its last selected step,
+//! since each command builds on what the earlier ones left.
+
+mod command;
+mod copy;
+mod figure;
+mod outcomes;
+mod output;
+mod root;
+mod workspace;
+
+use std::path::Path;
+use std::time::Duration;
 
 use bootbench_record::orders::Orders;
+use bootbench_record::outcome::Outcome;
+use bootbench_record::payload::Payload;
+use bootbench_record::selection::Selection;
 
-use crate::job::Job;
+use self::copy::{Copy, Measured};
+use crate::job::{Bench, Job, Work};
+use crate::stop::{Result, Stop};
+use crate::supervise::{Gate, supervise_crew};
 
-pub fn jobs(_orders: &Orders) -> Vec<Job> {
-    Vec::new()
+pub fn jobs(orders: &Orders) -> Vec<Job> {
+    let mut jobs = Vec::new();
+    for payload in &orders.payloads {
+        let Some((payload, tests)) = selected(payload, &orders.selection) else {
+            continue;
+        };
+        let counts = match payload.parallel || orders.exact {
+            true => vec![1],
+            false => orders.selection.copy_counts(cpus_present()),
+        };
+        for count in counts {
+            let run = Run {
+                payload: payload.clone(),
+                tests: tests.clone(),
+                count,
+            };
+            jobs.push(Job::new(&payload.name, run));
+        }
+    }
+    jobs
+}
+
+/// Each has a folder in sysfs, online or not.
+fn cpus_present() -> u32 {
+    let exists = |cpu: &u32| Path::new(&format!("/sys/devices/system/cpu/cpu{cpu}")).exists();
+    (0..u32::MAX).find(|cpu| !exists(cpu)).unwrap_or(1)
+}
+
+/// The payload without the steps after its last selected test, and the selected tests.
+fn selected(payload: &Payload, selection: &Selection) -> Option<(Payload, Vec<String>)> {
+    let mut tests = payload.test_ids();
+    tests.retain(|test| selection.includes(test));
+    let mut steps = payload.steps.iter();
+    let last = steps.rposition(|step| step.test_ids().iter().any(|test| tests.contains(test)))?;
+    let mut payload = payload.clone();
+    payload.steps.truncate(last + 1);
+    Some((payload, tests))
+}
+
+struct Run {
+    payload: Payload,
+    tests: Vec<String>,
+    count: u32,
+}
+
+impl Work for Run {
+    fn rows(&self) -> Vec<(u32, String)> {
+        let tests = self.tests.iter();
+        tests.map(|test| (self.count, test.clone())).collect()
+    }
+
+    fn limit(&self, _: Duration) -> Duration {
+        self.payload.time_limit()
+    }
+
+    fn run(&self, bench: &Bench, _: &[Outcome]) -> Result<Vec<Outcome>> {
+        let copies = self.measure(bench);
+        Ok(outcomes::of(&self.payload, self.count, copies))
+    }
+}
+
+impl Run {
+    /// Each copy's result for each step.
+    fn measure(&self, bench: &Bench) -> Result<Vec<Vec<Result<Measured>>>> {
+        if bench.exact {
+            return Err(Stop::skipped(
+                "a payload may wait, or depend on time and chance, so exact mode does not count it",
+            ));
+        }
+        let payload = &self.payload;
+        let (copies, _) = supervise_crew(bench, &bench.cpus, self.limit(bench.time), |crew| {
+            // One before each step, and one after the last.
+            let gates = (0..=payload.steps.len()).map(|_| Gate::new());
+            let gates = gates.collect::<Result<Vec<_>>>()?;
+            for (number, cpu) in (1..=self.count).zip(bench.cpus.chunks(1).cycle()) {
+                let copy = Copy {
+                    payload,
+                    number,
+                    cpus: if payload.parallel { &bench.cpus } else { cpu },
+                    hosted: bench.hosted,
+                };
+                crew.spawn(|link| copy.run(link, &gates))?;
+            }
+            gates.iter().try_for_each(|gate| crew.open(gate))?;
+            crew.results()
+        })?;
+        Ok(copies)
+    }
 }

@@ -1,0 +1,121 @@
+//! Turns what the copies measured into a payload's results.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use bootbench_record::catalogue::Better;
+use bootbench_record::outcome::{Noise, Outcome, Sample};
+use bootbench_record::payload::{Payload, Step};
+
+use super::command::Times;
+use super::copy::{Measured, within};
+use crate::job::rounded;
+use crate::sampler::clock::nanos;
+use crate::stop::{Result, Stop};
+
+type Clock = fn(&Times) -> Duration;
+
+/// In the order of `Step::test_ids`.
+const CLOCKS: [(&str, Clock); 3] = [
+    ("real", |times| times.wall),
+    ("user", |times| times.user),
+    ("sys", |times| times.system),
+];
+
+/// An outcome for every test of the payload. `copies` holds each copy's steps, as far as it came.
+pub fn of(
+    payload: &Payload,
+    count: u32,
+    copies: Result<Vec<Vec<Result<Measured>>>>,
+) -> Vec<Outcome> {
+    let mut outcomes = Vec::new();
+    let mut copies = copies;
+    for (index, step) in payload.steps.iter().enumerate() {
+        let measured = copies.as_ref().map_err(Stop::clone);
+        let measured = measured.and_then(|copies| all_copies(copies, index));
+        outcomes.extend(of_step(step, count, &measured));
+        if let (Err(stop), Ok(_)) = (measured, &copies) {
+            // The reason is repeated, since the step that failed may not be selected.
+            let place = format!("not run after {}", step.id);
+            copies = Err(Stop::failed(within(&place, stop).to_string()));
+        }
+    }
+    for outcome in &mut outcomes {
+        outcome.revision = Some(payload.revision);
+    }
+    outcomes
+}
+
+fn all_copies(copies: &[Vec<Result<Measured>>], step: usize) -> Result<Vec<Measured>> {
+    let measured = (1..).zip(copies).map(|(number, steps)| {
+        let missing = || Err(Stop::failed("it gave no result"));
+        let result = steps.get(step).cloned().unwrap_or_else(missing);
+        result.map_err(|stop| match copies.len() {
+            1 => stop,
+            all => within(&format!("copy {number} of {all}"), stop),
+        })
+    });
+    measured.collect()
+}
+
+fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Outcome> {
+    let copies = measured.as_deref().map_err(Stop::clone);
+    let runs = f64::from(count) * f64::from(step.repeat);
+    let outcome = |id: &str, part: &str, unit: &str, sum: Result<f64>| Outcome {
+        label: Some(format!("{} ({part})", step.label)),
+        unit: unit.into(),
+        ..match sum {
+            Ok(sum) => Outcome::measured(id, count, rounded(sum / runs), unit),
+            Err(stop) => stop.outcome(id, count),
+        }
+    };
+    let ids = step.test_ids();
+    let mut outcomes = Vec::new();
+    for (id, (part, clock)) in ids.iter().zip(CLOCKS) {
+        let sum = copies.clone().map(|copies| {
+            let runs = copies.iter().flat_map(|copy| &copy.runs);
+            runs.map(clock).sum::<Duration>().as_secs_f64()
+        });
+        let each = copies.clone().unwrap_or_default().iter().map(|copy| {
+            let runs = copy.runs.iter();
+            runs.map(|times| Sample(1, nanos(clock(times)))).collect()
+        });
+        outcomes.push(Outcome {
+            samples: each.collect(),
+            ..outcome(id, part, "s", sum)
+        });
+    }
+    for (index, (id, figure)) in ids[CLOCKS.len()..].iter().zip(&step.figures).enumerate() {
+        let of_copy = |copy: &Measured| copy.figures[index].clone();
+        let sum = copies
+            .clone()
+            .and_then(|copies| copies.iter().map(of_copy).sum());
+        outcomes.push(Outcome {
+            better: Some(figure.better).filter(|&way| Better::of_unit(&figure.unit) != Some(way)),
+            ..outcome(id, &figure.name, &figure.unit, sum)
+        });
+    }
+    // The other rows come from the same runs.
+    if let (Some(wall), Ok(copies)) = (outcomes.first_mut(), copies) {
+        wall.noise = Some(noise(copies));
+    }
+    outcomes
+}
+
+/// Each copy read the counters of its own CPUs.
+fn noise(copies: &[Measured]) -> Noise {
+    let all = || copies.iter().map(|copy| &copy.noise);
+    let by_cpu: BTreeMap<_, _> = copies
+        .iter()
+        .map(|copy| (&copy.cpus, &copy.noise))
+        .collect();
+    let others_us: Option<u64> = all().map(|noise| noise.others_us).sum();
+    Noise {
+        wall_us: all().map(|noise| noise.wall_us).max().unwrap_or(0),
+        interrupts: all().map(|noise| noise.interrupts).max().flatten(),
+        involuntary_switches: all().map(|noise| noise.involuntary_switches).sum(),
+        steal_us: by_cpu.values().map(|noise| noise.steal_us).sum(),
+        // Copies on one CPU take each other for other tasks.
+        others_us: others_us.filter(|_| by_cpu.len() == copies.len()),
+    }
+}
