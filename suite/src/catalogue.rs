@@ -7,18 +7,30 @@ use crate::copies::Copies;
 use crate::helper::Helper;
 use crate::job::Job;
 use crate::spec::Spec;
-use crate::{aim9, bonnie, kernel, payload};
+use crate::unixbench::index::{self, Index};
+use crate::{aim9, bonnie, kernel, payload, unixbench};
 
-pub const HELPERS: &[&[Helper]] = &[kernel::HELPERS, aim9::HELPERS, bonnie::HELPERS];
+pub const HELPERS: &[&[Helper]] = &[
+    unixbench::HELPERS,
+    kernel::HELPERS,
+    aim9::HELPERS,
+    bonnie::HELPERS,
+];
 
 /// The tests that the sampler times.
 pub fn specs() -> Vec<Spec> {
+    [unixbench::tests(), after_the_index()].concat()
+}
+
+fn after_the_index() -> Vec<Spec> {
     [kernel::tests(), aim9::tests(), bonnie::tests()].concat()
 }
 
 /// Every built-in test, in running order.
 pub fn catalogue() -> Vec<TestInfo> {
-    specs().iter().map(Spec::info).collect()
+    let mut tests: Vec<TestInfo> = specs().iter().map(Spec::info).collect();
+    tests.insert(unixbench::tests().len(), index::info());
+    tests
 }
 
 /// What the orders ask for, in running order. `cpus_present` includes CPUs that are offline.
@@ -28,12 +40,18 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
         true => vec![1],
         false => selection.copy_counts(cpus_present),
     };
+    let scored = selection.includes(index::ID);
     let mut jobs = Vec::new();
     for count in counts {
-        let selected = specs()
-            .into_iter()
-            .filter(|spec| selection.includes(spec.id));
-        jobs.extend(selected.map(|spec| Job::new(spec.id, Copies { spec, count })));
+        let chosen = |specs: Vec<Spec>, needed: bool| {
+            let specs = specs
+                .into_iter()
+                .filter(move |spec| needed || selection.includes(spec.id));
+            specs.map(move |spec| Job::new(spec.id, Copies { spec, count }))
+        };
+        jobs.extend(chosen(unixbench::tests(), scored && !orders.exact));
+        jobs.extend(scored.then(|| Job::new(index::ID, Index { copies: count })));
+        jobs.extend(chosen(after_the_index(), false));
     }
     jobs.extend(payload::jobs(orders));
     jobs

@@ -86,7 +86,8 @@ impl Copies {
         if self.spec.cross_cpu && bench.cpus.len() < 2 {
             return Err(Stop::skipped("needs two CPUs, and only one may be used"));
         }
-        let needed = (self.spec.footprint * u64::from(self.count)) >> 20;
+        let most = u64::from(self.spec.footprints_per_cpu) * bench.cpus.len() as u64;
+        let needed = (self.spec.footprint * most.min(self.count.into())) >> 20;
         match (needed > 0).then(available_mebibytes).flatten() {
             // A tenth is left for the processes themselves and their page tables.
             Some(available) if needed > available - available / 10 => Err(Stop::skipped(format!(

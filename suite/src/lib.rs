@@ -13,12 +13,14 @@ mod job;
 mod kernel;
 mod noise;
 mod payload;
+mod round_trip;
 mod sampler;
 mod spec;
 mod stop;
 mod supervise;
 #[allow(unsafe_code)]
 mod sys;
+mod unixbench;
 mod workload;
 
 pub use catalogue::{catalogue, jobs};

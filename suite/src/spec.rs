@@ -28,6 +28,8 @@ pub struct Spec {
     /// Bytes of memory and scratch files that a copy needs, where that is a mebibyte or more.
     /// The test is skipped if its copies cannot fit.
     pub footprint: u64,
+    /// How many footprints a CPU holds at most, where further copies share them.
+    pub footprints_per_cpu: u32,
     /// The test also runs on `Setting::other_cpu`, and is skipped where there is none.
     pub cross_cpu: bool,
     /// Adds the facts `cpu_percent`, `worst_latency_us` and `latency_ops`: the slowest stretch of at
@@ -51,6 +53,7 @@ impl Spec {
         syscalls: None,
         exact: Exact::Ops(1),
         footprint: 0,
+        footprints_per_cpu: u32::MAX,
         cross_cpu: false,
         latency_ops: None,
         prepare: |_| Err(Stop::failed("the test has no workload")),

@@ -1,6 +1,7 @@
 //! Real fork and execve. `std::process` may use vfork or posix_spawn, which cost something else.
 
 use std::ffi::{CString, OsStr, c_char};
+use std::os::fd::{IntoRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
@@ -167,4 +168,11 @@ impl Usage {
             involuntary_switches: usage.ru_nivcsw.try_into().unwrap_or(0),
         }
     }
+}
+
+/// Dropping a descriptor closes it too, but hides a failure.
+#[inline]
+pub fn close(fd: OwnedFd) -> Result<()> {
+    // SAFETY: the descriptor is owned, and is given up here.
+    checked(unsafe { libc::close(fd.into_raw_fd()) }, "close").map(drop)
 }
