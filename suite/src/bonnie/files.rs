@@ -1,0 +1,264 @@
+//! Creating, examining and deleting many empty files in one directory.
+
+use std::ffi::{CStr, CString};
+
+use fastrand::Rng;
+use rustix::fs::{FileType, Mode, OFlags, mkdir, rmdir, stat, unlink};
+use rustix::process::chdir;
+
+use super::posix::{Listing, open};
+use super::{Disk, PER_SECOND, SEED, STRETCH};
+use crate::spec::{Exact, Spec};
+use crate::stop::{Attempt, Result, Stop, ensure};
+use crate::sys::process::close;
+use crate::workload::{Facts, Setting, Timed, Workload};
+
+/// The copies share these, so that many copies need no more inodes than one.
+const FILES_IN_ALL: u32 = 4096;
+const FEWEST_FILES: u32 = 128;
+const FOLDER: &CStr = c"files";
+
+const CREATE: Spec = Spec {
+    unit: PER_SECOND,
+    moved_by: "The file system's directories, inodes and journal, and system call entry",
+    differs: "Works through 4,096 files at a time, like -n 4, and syncs the directory, not the system",
+    syscalls: Some(2.0),
+    exact: Exact::Ops(2000),
+    latency_ops: Some(STRETCH),
+    ..Spec::BASE
+};
+
+const STAT: Spec = Spec {
+    moved_by: "Path look-up, and system call entry and exit",
+    differs: "Goes over 4,096 files again and again, like -n 4",
+    syscalls: Some(1.0),
+    exact: Exact::Ops(12_288),
+    ..CREATE
+};
+
+const DELETE: Spec = Spec {
+    syscalls: Some(1.0),
+    exact: Exact::Ops(3500),
+    ..CREATE
+};
+
+pub const TESTS: &[Spec] = &[
+    Spec {
+        id: "bonnie.seq_create",
+        label: "Sequential Create Create",
+        does: "Creates and closes an empty file, whose name sorts after the last one's",
+        prepare: |setting| prepare(setting, Order::Sequential, Phase::Create),
+        ..CREATE
+    },
+    Spec {
+        id: "bonnie.seq_stat",
+        label: "Sequential Create Read",
+        does: "Takes the next name from readdir and stats it",
+        prepare: |setting| prepare(setting, Order::Sequential, Phase::Stat),
+        ..STAT
+    },
+    Spec {
+        id: "bonnie.seq_del",
+        label: "Sequential Create Delete",
+        does: "Takes the next name from readdir and unlinks it",
+        prepare: |setting| prepare(setting, Order::Sequential, Phase::Delete),
+        ..DELETE
+    },
+    Spec {
+        id: "bonnie.ran_create",
+        label: "Random Create Create",
+        does: "Creates and closes an empty file, whose name sorts at random",
+        prepare: |setting| prepare(setting, Order::Random, Phase::Create),
+        ..CREATE
+    },
+    Spec {
+        id: "bonnie.ran_stat",
+        label: "Random Create Read",
+        does: "Stats the next file of a shuffled list",
+        prepare: |setting| prepare(setting, Order::Random, Phase::Stat),
+        ..STAT
+    },
+    Spec {
+        id: "bonnie.ran_del",
+        label: "Random Create Delete",
+        does: "Unlinks the next file of a shuffled list",
+        prepare: |setting| prepare(setting, Order::Random, Phase::Delete),
+        ..DELETE
+    },
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    Sequential,
+    Random,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Create,
+    Stat,
+    Delete,
+}
+
+/// Does one phase in rounds, each over all the names. `FOLDER` is the working directory meanwhile.
+struct Rounds {
+    order: Order,
+    phase: Phase,
+    disk: Disk,
+    /// In the order of their creation.
+    names: Vec<CString>,
+    /// In the order of the phase, unless that comes from `listing`.
+    visits: Vec<CString>,
+    listing: Option<Listing>,
+    next: usize,
+}
+
+fn prepare(setting: &Setting, order: Order, phase: Phase) -> Result<Timed> {
+    let mut random = Rng::with_seed(SEED);
+    let count = (FILES_IN_ALL / setting.copies).max(FEWEST_FILES);
+    let names = names(count, order, &mut random)?;
+    let mut visits = names.clone();
+    if phase != Phase::Create {
+        random.shuffle(&mut visits);
+    }
+    let disk = Disk::of(setting);
+    let rounds = Rounds {
+        order,
+        phase,
+        disk,
+        names,
+        visits,
+        listing: None,
+        next: 0,
+    };
+    rounds.set_up()?;
+    Ok(Box::new(rounds))
+}
+
+/// A serial number, with up to 12 random letters and digits after it or before it.
+fn names(count: u32, order: Order, random: &mut Rng) -> Result<Vec<CString>> {
+    let name = |serial| {
+        let extra: String = (0..random.u8(..=12))
+            .map(|_| random.alphanumeric())
+            .collect();
+        let name = match order {
+            Order::Sequential => format!("{serial:010x}{extra}"),
+            Order::Random => format!("{extra}{serial:010x}"),
+        };
+        CString::new(name).or_fail("a file name")
+    };
+    (0..count).map(name).collect()
+}
+
+impl Phase {
+    fn visit(self, name: &CStr) -> Result<()> {
+        match self {
+            Self::Create => close(open(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?),
+            Self::Delete => unlink(name).or_fail("unlink"),
+            Self::Stat => {
+                let found = stat(name).or_fail("stat")?;
+                let is_file = FileType::from_raw_mode(found.st_mode).is_file();
+                ensure(is_file && found.st_size == 0, "stat: not an empty file")
+            }
+        }
+    }
+}
+
+impl Rounds {
+    fn set_up(&self) -> Result<()> {
+        mkdir(FOLDER, Mode::RWXU).or_fail("mkdir")?;
+        chdir(FOLDER).or_fail("chdir")?;
+        if self.phase != Phase::Create {
+            self.visit_all(Phase::Create)?;
+        }
+        self.sync()
+    }
+
+    fn visit_all(&self, phase: Phase) -> Result<()> {
+        self.names.iter().try_for_each(|name| phase.visit(name))
+    }
+
+    /// The original syncs every file system, and so charges the test for other programs' writes.
+    fn sync(&self) -> Result<()> {
+        let folder = open(c".", OFlags::RDONLY | OFlags::DIRECTORY)?;
+        self.disk.sync(&folder)?;
+        close(folder)
+    }
+
+    fn visit_next(&mut self) -> Result<()> {
+        let name = match (self.order, self.phase, &mut self.listing) {
+            (Order::Random, ..) | (_, Phase::Create, _) => Some(self.visits[self.next].as_c_str()),
+            (.., Some(listing)) => listing.next_file()?,
+            (.., unopened) => unopened.insert(Listing::open(c".")?).next_file()?,
+        };
+        self.next += 1;
+        self.phase
+            .visit(name.ok_or_else(|| Stop::failed("readdir left out a file"))?)
+    }
+}
+
+/// Fails unless the folder is empty.
+fn remove_folder() -> Result<()> {
+    chdir(c"..").or_fail("chdir")?;
+    rmdir(FOLDER).or_fail("rmdir")
+}
+
+impl Workload for Rounds {
+    fn run(&mut self, count: u64) -> Result<()> {
+        (0..count).try_for_each(|_| self.visit_next())?;
+        if self.available() > 0 {
+            return Ok(());
+        }
+        self.listing = None;
+        if self.phase == Phase::Delete {
+            remove_folder()?;
+        }
+        self.flush()
+    }
+
+    fn available(&self) -> u64 {
+        (self.names.len() - self.next) as u64
+    }
+
+    fn refill(&mut self) -> Result<()> {
+        self.next = 0;
+        match self.phase {
+            Phase::Stat => Ok(()),
+            Phase::Delete => self.set_up(),
+            Phase::Create => {
+                self.visit_all(Phase::Delete)?;
+                remove_folder()?;
+                self.set_up()
+            }
+        }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        match self.phase {
+            Phase::Stat => Ok(()),
+            Phase::Create | Phase::Delete => self.sync(),
+        }
+    }
+
+    fn conclude(&mut self, _: f64) -> Result<Facts> {
+        Ok(vec![("files", self.names.len().to_string())])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn names_are_distinct_and_only_sequential_ones_are_sorted() {
+        for order in [Order::Sequential, Order::Random] {
+            let names = names(FILES_IN_ALL, order, &mut Rng::with_seed(SEED)).unwrap();
+            assert_eq!(names.is_sorted(), order == Order::Sequential);
+            assert_eq!(BTreeSet::from_iter(&names).len(), names.len());
+            let lengths: BTreeSet<_> = names.iter().map(|name| name.count_bytes()).collect();
+            assert_eq!(lengths, (10..=22).collect());
+        }
+    }
+}
