@@ -1,0 +1,119 @@
+//! What PID 1 and the host's worker both do: say what is planned, then measure it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use bootbench_record::orders::Orders;
+use bootbench_record::outcome::Outcome;
+use bootbench_record::record::{Record, Start};
+use bootbench_record::state::{PTI, State};
+use bootbench_suite::{Bench, Job};
+
+use crate::state::{self, cpus, kernel};
+use crate::transcript::Transcript;
+
+pub struct Setting {
+    pub scratch: PathBuf,
+    pub program: PathBuf,
+    pub hosted: bool,
+    /// What preparing the machine found out about it.
+    pub found: State,
+}
+
+pub fn read_orders(path: &Path) -> Result<Orders, String> {
+    let unreadable =
+        |cause: &dyn std::fmt::Display| format!("cannot read {}: {cause}", path.display());
+    let json = std::fs::read(path).map_err(|error| unreadable(&error))?;
+    serde_json::from_slice(&json).map_err(|error| unreadable(&error))
+}
+
+/// Sends the start record, and returns the work that it promises.
+pub fn announce(transcript: &mut Transcript, orders: &Orders, hosted: bool) -> Vec<Job> {
+    let jobs = bootbench_suite::jobs(orders, cpus::present());
+    let mut planned: BTreeMap<u32, Vec<String>> = BTreeMap::new();
+    for (copies, test) in jobs.iter().flat_map(Job::rows) {
+        planned.entry(copies).or_default().push(test);
+    }
+    let mut role = orders.role.clone();
+    let variant = role.variant.as_deref();
+    role.expect
+        .retain(|expectation| variant.is_some_and(|name| expectation.concerns(name)));
+
+    let version = env!("CARGO_PKG_VERSION");
+    let release = kernel::release();
+    // The empty line parts our output from what the firmware left on the console.
+    transcript.show("");
+    transcript.show(&format!(
+        "bootbench {version} on Linux {release} {}",
+        variant.unwrap_or_default()
+    ));
+    transcript.emit(Record::Start(Start {
+        role,
+        release,
+        build: kernel::build(),
+        cmdline: kernel::cmdline(),
+        guest_version: version.into(),
+        guest_hash: orders.guest_hash.clone(),
+        optimised: !cfg!(debug_assertions),
+        hosted,
+        exact: orders.exact,
+        time: orders.selection.time,
+        planned: planned.into_iter().collect(),
+    }));
+    jobs
+}
+
+pub fn measure(
+    transcript: &mut Transcript,
+    orders: &Orders,
+    jobs: &[Job],
+    setting: Setting,
+) -> Result<(), String> {
+    check_selection(orders)?;
+    transcript.start_clock();
+    let mut state = state::read(&setting.scratch, orders.exact);
+    state.extend(setting.found);
+    transcript.show(&format!(
+        "Page-table isolation: {}",
+        state.get(PTI).map_or("unknown", String::as_str)
+    ));
+    transcript.emit(Record::State(state));
+
+    let bench = Bench {
+        scratch: setting.scratch,
+        program: setting.program,
+        cpus: cpus::usable().map_err(|error| format!("cannot tell which CPUs to use: {error}"))?,
+        time: orders.selection.time.0,
+        exact: orders.exact,
+        hosted: setting.hosted,
+    };
+    let mut outcomes: Vec<Outcome> = Vec::new();
+    for (job, number) in jobs.iter().zip(1..) {
+        transcript.show(&format!("[{number}/{}] {}", jobs.len(), job.name()));
+        transcript.drain();
+        for outcome in job.run(&bench, &outcomes) {
+            transcript.emit(Record::Test(outcome.clone()));
+            outcomes.push(outcome);
+        }
+    }
+    Ok(())
+}
+
+/// A misspelt `bootbench.tests=` must not pass for a finished boot.
+fn check_selection(orders: &Orders) -> Result<(), String> {
+    let built_in = bootbench_suite::catalogue().into_iter().map(|test| test.id);
+    let ids: Vec<String> = built_in
+        .chain(
+            orders
+                .payloads
+                .iter()
+                .flat_map(|payload| payload.test_ids()),
+        )
+        .collect();
+    match orders.selection.unmatched(&ids) {
+        Some(pattern) => Err(format!(
+            "no test matches `{pattern}`; `bootbench list` shows them"
+        )),
+        None => Ok(()),
+    }
+}

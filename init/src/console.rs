@@ -1,0 +1,127 @@
+//! The machine's consoles. Serial ports get records and progress; a screen gets only progress.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+
+use bootbench_record::record::{BootId, Record};
+use bootbench_record::serial;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
+use rustix::termios::{self, ControlModes, InputModes, LocalModes, OptionalActions};
+
+use crate::files;
+use crate::transcript::Outlet;
+
+/// Tried in turn when the command line names no serial console.
+const USUAL_PORTS: [&str; 3] = ["ttyS0", "ttyAMA0", "hvc0"];
+const USUAL_SPEED: u32 = 115_200;
+/// A port that takes no byte for this long is given up, so that the machine still powers off.
+const PATIENCE: Timespec = Timespec {
+    tv_sec: 60,
+    tv_nsec: 0,
+};
+
+pub struct Consoles {
+    ports: Vec<Terminal>,
+    screens: Vec<Terminal>,
+}
+
+impl Consoles {
+    pub fn find() -> Self {
+        // Without that file (no sysfs, or before Linux 2.6.38) only /dev/console is known.
+        let active = files::text("/sys/class/tty/console/active").unwrap_or("console".into());
+        let (screens, ports): (Vec<_>, Vec<_>) = active
+            .split_whitespace()
+            .filter(|&name| name != "ttynull")
+            .partition(|name| is_screen(name));
+        let mut ports: Vec<_> = ports
+            .iter()
+            .filter_map(|name| Terminal::open(name, None))
+            .collect();
+        let screens: Vec<_> = screens
+            .iter()
+            .filter_map(|name| Terminal::open(name, None))
+            .collect();
+        if ports.is_empty() {
+            let mut wired = USUAL_PORTS.iter().filter(|name| is_wired(name));
+            ports.extend(wired.find_map(|name| Terminal::open(name, Some(USUAL_SPEED))));
+        }
+        if ports.is_empty() && screens.is_empty() {
+            ports.extend(Terminal::open("console", None));
+        }
+        Self { ports, screens }
+    }
+}
+
+impl Outlet for Consoles {
+    fn send(&mut self, boot: BootId, number: u32, record: &Record) {
+        let lines = serial::encode(boot, number, record);
+        self.ports.retain_mut(|port| port.write(&lines));
+    }
+
+    fn show(&mut self, line: &str) {
+        let line = format!("{line}\n");
+        self.ports.retain_mut(|port| port.write(&line));
+        self.screens.retain_mut(|screen| screen.write(&line));
+    }
+
+    fn drain(&mut self) {
+        for port in &self.ports {
+            // It fails only on what is no terminal, and so has no queue.
+            let _nothing_to_drain = termios::tcdrain(&port.0);
+        }
+    }
+}
+
+fn is_screen(name: &str) -> bool {
+    name.strip_prefix("tty")
+        .is_some_and(|number| number.parse::<u8>().is_ok())
+}
+
+/// The 8250 driver makes device files for ports that do not exist, and gives them type 0.
+fn is_wired(name: &str) -> bool {
+    files::text(format!("/sys/class/tty/{name}/type")).is_none_or(|kind| kind != "0")
+}
+
+struct Terminal(File);
+
+impl Terminal {
+    fn open(name: &str, speed: Option<u32>) -> Option<Self> {
+        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(format!("/dev/{name}"), flags, Mode::empty()).ok()?);
+        let mut settings = termios::tcgetattr(&file).ok()?;
+        // Nothing at the other end may stop our output, or be echoed into it.
+        settings.control_modes.insert(ControlModes::CLOCAL);
+        settings.control_modes.remove(ControlModes::CRTSCTS);
+        settings
+            .input_modes
+            .remove(InputModes::IXON | InputModes::IXOFF);
+        settings
+            .local_modes
+            .remove(LocalModes::ECHO | LocalModes::ISIG);
+        if let Some(speed) = speed {
+            settings.set_speed(speed).ok()?;
+        }
+        // A terminal that refuses its settings is still better than none.
+        let _kept_as_it_was = termios::tcsetattr(&file, OptionalActions::Now, &settings);
+        Some(Self(file))
+    }
+
+    /// Returns whether the terminal still works.
+    fn write(&mut self, text: &str) -> bool {
+        let mut rest = text.as_bytes();
+        while !rest.is_empty() {
+            match self.0.write(rest) {
+                Ok(written @ 1..) => rest = &rest[written..],
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock && self.becomes_writable() => {}
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    fn becomes_writable(&self) -> bool {
+        poll(&mut [PollFd::new(&self.0, PollFlags::OUT)], Some(&PATIENCE)) != Ok(0)
+    }
+}

@@ -1,0 +1,80 @@
+//! The processors: what they are, how many, and which may be used.
+
+use rustix::thread::{CpuSet, sched_getaffinity};
+
+use super::CPU_FOLDER;
+use crate::files;
+
+/// The text of `/proc/cpuinfo`.
+pub struct CpuInfo(pub String);
+
+impl CpuInfo {
+    pub fn read() -> Self {
+        Self(files::text("/proc/cpuinfo").unwrap_or_default())
+    }
+
+    /// The first processor's.
+    pub fn field(&self, name: &str) -> Option<&str> {
+        let mut fields = self.0.lines().filter_map(|line| line.split_once(':'));
+        fields
+            .find(|(key, _)| key.trim() == name)
+            .map(|(_, value)| value.trim())
+    }
+
+    /// `None` where the architecture lists no flags.
+    pub fn has_flag(&self, flag: &str) -> Option<bool> {
+        Some(
+            self.field("flags")?
+                .split_whitespace()
+                .any(|found| found == flag),
+        )
+    }
+
+    /// ARM names its cores only by number.
+    pub fn model(&self) -> Option<String> {
+        match (self.field("CPU implementer"), self.field("CPU part")) {
+            (Some(implementer), Some(part)) => {
+                Some(format!("ARM implementer {implementer} part {part}"))
+            }
+            _ => self.field("model name").map(String::from),
+        }
+    }
+}
+
+/// Online or not.
+pub fn present() -> u32 {
+    count_in("present")
+        .or_else(|| usable().ok()?.len().try_into().ok())
+        .unwrap_or(1)
+}
+
+pub fn count_in(list_file: &str) -> Option<u32> {
+    count_list(&files::text(format!("{CPU_FOLDER}/{list_file}"))?)
+}
+
+/// Counts a list such as `0-3,8`.
+fn count_list(list: &str) -> Option<u32> {
+    let count_range = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some(last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)? + 1)
+    };
+    list.split(',').map(count_range).sum()
+}
+
+pub fn usable() -> rustix::io::Result<Vec<usize>> {
+    let allowed = sched_getaffinity(None)?;
+    Ok((0..CpuSet::MAX_CPU)
+        .filter(|&cpu| allowed.is_set(cpu))
+        .collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_ranges_and_single_cpus() {
+        assert_eq!(count_list("0-3,8"), Some(5));
+        assert_eq!(count_list(""), None);
+    }
+}

@@ -1,0 +1,93 @@
+//! What the running kernel says of itself.
+
+use std::path::Path;
+
+use rustix::system::uname;
+
+use crate::files;
+
+pub fn release() -> String {
+    uname().release().to_string_lossy().into()
+}
+
+pub fn build() -> String {
+    uname().version().to_string_lossy().into()
+}
+
+pub fn architecture() -> String {
+    uname().machine().to_string_lossy().into()
+}
+
+pub fn cmdline() -> String {
+    files::text("/proc/cmdline").unwrap_or_default()
+}
+
+pub fn clocksource() -> Option<String> {
+    files::text("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+}
+
+pub fn huge_pages() -> Option<String> {
+    let choices = files::text("/sys/kernel/mm/transparent_hugepage/enabled")?;
+    Some(choices.split_once('[')?.1.split_once(']')?.0.into())
+}
+
+pub fn preemption(build: &str, log: &str) -> String {
+    let has = |word| build.split_whitespace().any(|found| found == word);
+    let chosen = log
+        .rsplit_once("Dynamic Preempt: ")
+        .and_then(|(_, rest)| rest.split_whitespace().next());
+    match chosen {
+        // Before Linux 5.3 the real-time patches wrote `PREEMPT RT`.
+        _ if has("PREEMPT_RT") || (has("PREEMPT") && has("RT")) => "rt",
+        Some(model) => model,
+        None if has("PREEMPT_DYNAMIC") => "dynamic",
+        None if has("PREEMPT") => "full",
+        None => "none-or-voluntary",
+    }
+    .into()
+}
+
+/// The type of the file system that holds `path`.
+pub fn file_system(path: &Path) -> Option<String> {
+    file_system_in(&files::text("/proc/mounts")?, &path.canonicalize().ok()?)
+}
+
+fn file_system_in(mounts: &str, path: &Path) -> Option<String> {
+    let holding = mounts.lines().filter_map(|line| {
+        let mut fields = line.split(' ').skip(1);
+        let (point, kind) = (fields.next()?.replace("\\040", " "), fields.next()?);
+        path.starts_with(&point).then_some((point.len(), kind))
+    });
+    // The deepest mount wins, and of equals the last.
+    match holding.max_by_key(|&(depth, _)| depth)?.1 {
+        "rootfs" => Some("ramfs".into()),
+        kind => Some(kind.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_model_chosen_at_boot_beats_the_one_built_in() {
+        let log = "<6>[ 0.1] Dynamic Preempt: voluntary\n<6>[ 0.2] rcu: x";
+        assert_eq!(
+            preemption("#1 SMP PREEMPT_DYNAMIC Debian", log),
+            "voluntary"
+        );
+        assert_eq!(preemption("#1 SMP PREEMPT_RT Debian", log), "rt");
+        assert_eq!(preemption("#1 SMP PREEMPT RT Thu", ""), "rt");
+        assert_eq!(preemption("#1 SMP PREEMPT Thu", ""), "full");
+    }
+
+    #[test]
+    fn the_deepest_mount_holds_the_path() {
+        let mounts = "/dev/a / ext4 rw 0 0\nx /tmp tmpfs rw 0 0\ny /tmpx xfs rw 0 0";
+        assert_eq!(
+            file_system_in(mounts, Path::new("/tmp/b")).unwrap(),
+            "tmpfs"
+        );
+        assert_eq!(file_system_in(mounts, Path::new("/tmpy")).unwrap(), "ext4");
+    }
+}

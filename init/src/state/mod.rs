@@ -1,0 +1,64 @@
+//! Reads what the kernel did, as opposed to what it was asked.
+
+pub mod cpus;
+mod hypervisor;
+pub mod kernel;
+mod pti;
+
+use std::path::Path;
+
+use bootbench_record::state::{self as key, State};
+
+use crate::{files, sys};
+
+const CPU_FOLDER: &str = "/sys/devices/system/cpu";
+
+pub fn read(scratch: &Path, exact: bool) -> State {
+    let cpu_file = |name: &str| files::text(format!("{CPU_FOLDER}/{name}"));
+    let cpuinfo = cpus::CpuInfo::read();
+    let log = sys::kernel_log().unwrap_or_default();
+    let (arch, build) = (kernel::architecture(), kernel::build());
+    let meltdown = cpu_file("vulnerabilities/meltdown");
+    let (pti, evidence) = pti::judge(&arch, &cpuinfo, &log, meltdown.as_deref());
+    let (hypervisor, accel) = hypervisor::find();
+    let yes_or_no = |yes| if yes { "yes" } else { "no" }.to_string();
+
+    let known = [
+        (key::RELEASE, Some(kernel::release())),
+        (key::CMDLINE, Some(kernel::cmdline())),
+        (key::PREEMPT, Some(kernel::preemption(&build, &log))),
+        (key::BUILD, Some(build)),
+        (key::ARCH, Some(arch)),
+        (key::PTI, Some(pti.into())),
+        (key::PTI_EVIDENCE, Some(evidence.into())),
+        (key::CPU_MODEL, cpuinfo.model()),
+        (key::MICROCODE, cpuinfo.field("microcode").map(String::from)),
+        (key::PCID, cpuinfo.has_flag("pcid").map(yes_or_no)),
+        (key::CPUS_PRESENT, Some(cpus::present().to_string())),
+        (
+            key::CPUS_ONLINE,
+            cpus::count_in("online").map(|count| count.to_string()),
+        ),
+        (
+            key::CPUS_ISOLATED,
+            cpu_file("isolated").filter(|list| !list.is_empty()),
+        ),
+        (key::SMT, cpu_file("smt/control")),
+        (key::GOVERNOR, cpu_file("cpu0/cpufreq/scaling_governor")),
+        (key::CLOCKSOURCE, kernel::clocksource()),
+        (key::HUGE_PAGES, kernel::huge_pages()),
+        (key::HYPERVISOR, Some(hypervisor)),
+        (
+            key::ACCEL,
+            Some(if exact { "icount" } else { accel }.into()),
+        ),
+        (key::SCRATCH, kernel::file_system(scratch)),
+    ];
+    let vulnerabilities = files::entries(format!("{CPU_FOLDER}/vulnerabilities"))
+        .into_iter()
+        .map(|(name, path)| (format!("{}{name}", key::VULNERABILITY), files::text(path)));
+    (known.into_iter().map(|(key, value)| (key.into(), value)))
+        .chain(vulnerabilities)
+        .filter_map(|(key, value)| Some((key, value?)))
+        .collect()
+}

@@ -1,0 +1,83 @@
+//! The few calls that rustix lacks. All of this crate's `unsafe` is here.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::AsRawFd;
+
+use rustix::net::{AddressFamily, SocketType, socket};
+
+// Actions of syslog(2).
+const READ_ALL: i32 = 3;
+const SET_CONSOLE_LEVEL: i32 = 8;
+const BUFFER_SIZE: i32 = 10;
+
+fn syslog(action: i32, buffer: &mut [u8], length: i32) -> io::Result<usize> {
+    assert!(action != READ_ALL || usize::try_from(length) == Ok(buffer.len()));
+    // SAFETY: of our actions only READ_ALL writes, and then at most `length` bytes, which is the
+    // buffer's size.
+    let result = unsafe { libc::klogctl(action, buffer.as_mut_ptr().cast(), length) };
+    usize::try_from(result).map_err(|_| io::Error::last_os_error())
+}
+
+/// From here on only emergencies, such as a panic, reach the console.
+pub fn silence_kernel() -> io::Result<()> {
+    match syslog(SET_CONSOLE_LEVEL, &mut [], 1) {
+        // A kernel without printk is silent already.
+        Err(error) if error.raw_os_error() != Some(libc::ENOSYS) => Err(error),
+        _ => Ok(()),
+    }
+}
+
+pub fn kernel_log() -> io::Result<String> {
+    // The text is longer than the kernel's buffer by a level and a time on every line.
+    let mut log = vec![0; 2 * syslog(BUFFER_SIZE, &mut [], 0)?];
+    let size = i32::try_from(log.len()).map_err(io::Error::other)?;
+    let length = syslog(READ_ALL, &mut log, size)?;
+    Ok(String::from_utf8_lossy(&log[..length]).into())
+}
+
+pub fn raise_loopback() -> io::Result<()> {
+    /// `struct ifreq` as SIOCSIFFLAGS reads it, padded to its size on any architecture.
+    #[repr(C)]
+    struct FlagsRequest {
+        name: [u8; 16],
+        flags: u16,
+        padding: [u8; 22],
+    }
+    const UP: u16 = 1;
+
+    let socket = socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    let mut request = FlagsRequest {
+        name: [0; 16],
+        flags: UP,
+        padding: [0; 22],
+    };
+    request.name[..2].copy_from_slice(b"lo");
+    // SAFETY: the socket is open, and the request is as large as the `ifreq` that the kernel reads.
+    match unsafe {
+        libc::ioctl(
+            socket.as_raw_fd(),
+            libc::SIOCSIFFLAGS as _,
+            &raw mut request,
+        )
+    } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// The hypervisor's signature; `None` on bare metal.
+#[cfg(target_arch = "x86_64")]
+#[allow(unused_unsafe, reason = "`__cpuid` is safe in newer Rust")]
+pub fn hypervisor_signature() -> Option<String> {
+    use std::arch::x86_64::__cpuid;
+    // SAFETY: every x86-64 processor has CPUID, and answers any leaf.
+    let (features, vendor) = unsafe { (__cpuid(1), __cpuid(0x4000_0000)) };
+    let signature = [vendor.ebx, vendor.ecx, vendor.edx]
+        .map(u32::to_le_bytes)
+        .concat();
+    let signature = String::from_utf8_lossy(&signature)
+        .trim_matches('\0')
+        .into();
+    (features.ecx >> 31 == 1).then_some(signature)
+}

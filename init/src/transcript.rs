@@ -1,0 +1,190 @@
+//! The numbered records of one boot. However the work ends, they end with an end record, are sent
+//! a second time, and are summed up for a person.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Instant, SystemTime};
+
+use bootbench_record::outcome::Outcome;
+use bootbench_record::record::{BootId, End, Record};
+use bootbench_record::serial::LAST_WORDS;
+
+use crate::files;
+
+const COLUMNS: usize = 78;
+
+/// Where records and words for people go. It has nobody to report its own failures to.
+pub trait Outlet {
+    fn send(&mut self, boot: BootId, number: u32, record: &Record);
+
+    /// Sends a record again, for channels that can lose data.
+    fn repeat(&mut self, boot: BootId, number: u32, record: &Record) {
+        self.send(boot, number, record);
+    }
+
+    fn show(&mut self, line: &str);
+
+    /// Returns when nothing is in flight that could disturb a test, or be cut off by the power.
+    fn drain(&mut self);
+}
+
+pub struct Transcript {
+    boot: BootId,
+    records: Vec<Record>,
+    outlet: Box<dyn Outlet>,
+    since: Instant,
+}
+
+impl Transcript {
+    pub fn new(outlet: Box<dyn Outlet>) -> Self {
+        Self {
+            boot: new_boot_id(),
+            records: Vec::new(),
+            outlet,
+            since: Instant::now(),
+        }
+    }
+
+    /// Runs `work`, and closes the transcript whether it succeeds, gives up or panics.
+    pub fn keep(mut self, work: impl FnOnce(&mut Self) -> Result<(), String>) {
+        let failure = catch_unwind(AssertUnwindSafe(|| work(&mut self)))
+            .unwrap_or_else(|panic| Err(describe_panic(&*panic)))
+            .err();
+        self.emit(Record::End(End {
+            failure: failure.clone(),
+            elapsed_ms: self
+                .since
+                .elapsed()
+                .as_millis()
+                .try_into()
+                .unwrap_or(u64::MAX),
+        }));
+        for (record, number) in self.records.iter().zip(1..) {
+            self.outlet.repeat(self.boot, number, record);
+        }
+        for line in self.summary(failure) {
+            self.show(&line);
+        }
+        self.drain();
+    }
+
+    /// The end record's elapsed time counts from here.
+    pub fn start_clock(&mut self) {
+        self.since = Instant::now();
+    }
+
+    pub fn emit(&mut self, record: Record) {
+        let number = u32::try_from(self.records.len() + 1).unwrap_or(u32::MAX);
+        self.outlet.send(self.boot, number, &record);
+        self.records.push(record);
+    }
+
+    /// Keeps to the characters and the width of records, which every console passes unchanged.
+    pub fn show(&mut self, line: &str) {
+        let plain = |c: char| match c {
+            '"' => '\'',
+            ' '..='~' => c,
+            _ => '?',
+        };
+        let line: Vec<char> = line.trim_end().chars().map(plain).collect();
+        if line.is_empty() {
+            self.outlet.show("");
+        }
+        for piece in line.chunks(COLUMNS) {
+            self.outlet.show(&String::from_iter(piece));
+        }
+    }
+
+    pub fn drain(&mut self) {
+        self.outlet.drain();
+    }
+
+    fn summary(&self, failure: Option<String>) -> Vec<String> {
+        let lines = self.records.iter().filter_map(|record| match record {
+            Record::Test(outcome) => Some(summary_line(outcome)),
+            Record::Note(note) => Some(format!("note: {note}")),
+            _ => None,
+        });
+        let failure = failure.map(|cause| format!("error: {cause}"));
+        lines.chain(failure).chain([LAST_WORDS.into()]).collect()
+    }
+}
+
+/// LAVA's results page is filled from these lines: `= TEST xCOPIES VALUE UNIT`.
+fn summary_line(outcome: &Outcome) -> String {
+    let head = format!("= {:<32} x{:<4}", outcome.test, outcome.copies);
+    match outcome.value {
+        Some(value) => format!("{head} {value:>18.3} {}", outcome.unit),
+        None => {
+            let reason = outcome.reason.as_deref().unwrap_or_default();
+            format!("{head} {}: {reason}", outcome.status)
+                .chars()
+                .take(COLUMNS)
+                .collect()
+        }
+    }
+}
+
+fn describe_panic(panic: &(dyn Any + Send)) -> String {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    let message = formatted
+        .or(panic.downcast_ref::<&str>().copied())
+        .unwrap_or("no message");
+    format!("the guest program hit a bug of its own ({message}); please report it with this log")
+}
+
+/// A board may have neither a real-time clock nor entropy this early, so every source is mixed in.
+fn new_boot_id() -> BootId {
+    let sources = [
+        "/proc/sys/kernel/random/uuid",
+        "/proc/cmdline",
+        "/proc/version",
+    ]
+    .map(files::text);
+    let clocks = (SystemTime::now(), Instant::now(), std::process::id());
+    BootId::from_entropy(format!("{sources:?}{clocks:?}").as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::rc::Rc;
+
+    use bootbench_record::serial;
+
+    use super::*;
+
+    struct Log(Rc<RefCell<String>>);
+
+    impl Outlet for Log {
+        fn send(&mut self, boot: BootId, number: u32, record: &Record) {
+            self.0
+                .borrow_mut()
+                .push_str(&serial::encode(boot, number, record));
+        }
+
+        fn show(&mut self, line: &str) {
+            self.0.borrow_mut().push_str(&format!("{line}\n"));
+        }
+
+        fn drain(&mut self) {}
+    }
+
+    #[test]
+    fn a_panic_still_gives_the_results_so_far_and_an_end_record() {
+        let log = Rc::new(RefCell::new(String::new()));
+        Transcript::new(Box::new(Log(log.clone()))).keep(|transcript| {
+            transcript.emit(Record::Test(Outcome::measured("a.b", 1, 2.5, "lps")));
+            panic!("on \"purpose\" {}", "é".repeat(100));
+        });
+        let log = log.borrow();
+        let boots = serial::scan(log.as_bytes()).unwrap();
+        assert_eq!(boots[0].outcomes()[0].value, Some(2.5));
+        assert!(boots[0].failure().unwrap().contains("on \"purpose\""));
+        assert!(
+            log.lines()
+                .all(|line| line.len() <= COLUMNS && line.is_ascii() && !line.contains('"'))
+        );
+        assert_eq!(log.lines().last(), Some(LAST_WORDS));
+    }
+}
