@@ -48,6 +48,11 @@ impl RunFolder {
         self.root.join("plan.toml")
     }
 
+    /// A copy of the guest program that measured, for `--init`.
+    pub fn guest_path(&self) -> PathBuf {
+        self.root.join("bootbench-init")
+    }
+
     pub fn logs_path(&self) -> PathBuf {
         self.root.join("logs")
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -215,8 +215,48 @@ impl Plan {
         sha256(text.as_bytes())[..12].into()
     }
 
+    /// The parts in which two plans differ, in words.
+    pub fn differences(&self, other: &Self) -> Vec<&'static str> {
+        let (a, b) = (self.without_paths(), other.without_paths());
+        // No `..`: a new field must be added here too.
+        let Self {
+            format: _,
+            boots,
+            budget,
+            seed,
+            shard,
+            guest_hash,
+            expect,
+            scratch,
+            selection,
+            qemu,
+            kernels,
+            cmdlines,
+            payloads,
+        } = a;
+        let parts = [
+            ("kernels", kernels == b.kernels),
+            ("variants", cmdlines == b.cmdlines),
+            ("tests, copies or time", selection == b.selection),
+            ("number of boots", boots == b.boots),
+            ("budget", budget == b.budget),
+            ("seed", seed == b.seed),
+            ("shard", shard == b.shard),
+            ("guest program", guest_hash == b.guest_hash),
+            ("expectations", expect == b.expect),
+            ("scratch disk", scratch == b.scratch),
+            ("QEMU's settings", qemu == b.qemu),
+            ("payloads", payloads == b.payloads),
+        ];
+        parts
+            .into_iter()
+            .filter(|(_, same)| !same)
+            .map(|(part, _)| part)
+            .collect()
+    }
+
     /// Files count by their hashes, so a moved kernel is still the same plan.
-    pub fn without_paths(&self) -> Self {
+    fn without_paths(&self) -> Self {
         let mut plan = self.clone();
         for kernel in &mut plan.kernels {
             kernel.path = PathBuf::new();
@@ -229,6 +269,20 @@ impl Plan {
             .dtb
             .and_then(|dtb| dtb.file_name().map(PathBuf::from));
         plan
+    }
+
+    /// Makes the paths of a plan that lies in `folder` usable from the current one.
+    pub fn resolve_paths(&mut self, folder: &Path) {
+        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.path);
+        let payloads = self.payloads.iter_mut().map(|payload| &mut payload.path);
+        let dtb = self
+            .qemu
+            .dtb
+            .iter_mut()
+            .filter(|dtb| folder.join(dtb).exists());
+        for path in kernels.chain(payloads).chain(dtb) {
+            *path = folder.join(&path);
+        }
     }
 
     pub fn is_exact(&self) -> bool {
@@ -256,6 +310,9 @@ impl Plan {
                 )
             })?;
         }
+        require(self.budget.is_none() || self.shard.is_none(), || {
+            "a budget cannot be shared among shards; leave out one of them".into()
+        })?;
         check_names("kernels", self.kernels.iter().map(|kernel| &kernel.name))?;
         check_names(
             "variants",

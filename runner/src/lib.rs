@@ -1,1 +1,21 @@
-//! Carries out the boots of a bootbench plan.
+//! Carries out the boots of a plan, stores their logs, and tells a listener what is happening.
+
+mod boots;
+mod diagnosis;
+mod error;
+mod event;
+mod experiment;
+mod hosted;
+mod listening;
+mod machine;
+mod qemu;
+mod store;
+mod sys;
+
+pub use boots::{Booter, Course, carry_out};
+pub use error::RunError;
+pub use event::{Event, Observer};
+pub use experiment::Experiment;
+pub use hosted::measure_here;
+pub use qemu::{Patience, QemuBooter, check_for_qemu, choose_accel};
+pub use store::Store;

@@ -1,0 +1,145 @@
+//! A plan together with the files that it names, opened and checked.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use bootbench_image::payload::Packed;
+use bootbench_image::{Arch, GuestProgram, Initramfs, Kernel};
+use bootbench_record::name;
+use bootbench_record::orders::Orders;
+use bootbench_record::plan::Plan;
+
+use crate::RunError;
+
+pub struct Experiment {
+    /// Complete: every kernel has a name, and every file its hash.
+    pub plan: Plan,
+    /// In the plan's order.
+    pub kernels: Vec<Kernel>,
+    pub guest: GuestProgram,
+    pub payloads: Vec<Packed>,
+}
+
+impl Experiment {
+    /// A kernel with an empty name gets its release. `init` replaces the usual guest program.
+    pub fn open(mut plan: Plan, init: Option<&Path>) -> Result<Self, RunError> {
+        let mut kernels: Vec<Kernel> = Vec::new();
+        for planned in &mut plan.kernels {
+            let kernel = Kernel::open(&planned.path).map_err(RunError::bad_input)?;
+            pin(&mut planned.path, &mut planned.hash, kernel.hash())?;
+            kernels.push(kernel);
+        }
+        name_kernels(&mut plan, &kernels);
+        plan.check().map_err(RunError::bad_input)?;
+
+        let arch = common_arch(&plan, &kernels)?;
+        let guest = match init {
+            Some(path) => GuestProgram::open(path, arch),
+            None => GuestProgram::find(arch),
+        }
+        .map_err(RunError::bad_input)?;
+        plan.guest_hash = Some(guest.hash().into());
+
+        let mut payloads = Vec::new();
+        for planned in &mut plan.payloads {
+            let payload = Packed::open(&planned.path).map_err(RunError::bad_input)?;
+            pin(&mut planned.path, &mut planned.hash, payload.hash())?;
+            payloads.push(payload);
+        }
+        if let Some(dtb) = plan.qemu.dtb.as_mut().filter(|dtb| dtb.exists()) {
+            *dtb = std::path::absolute(&dtb).map_err(RunError::bad_input)?;
+        }
+        Ok(Self {
+            plan,
+            kernels,
+            guest,
+            payloads,
+        })
+    }
+
+    pub fn arch(&self) -> &'static Arch {
+        self.kernels[0].arch()
+    }
+
+    /// The orders that all boots share.
+    pub fn orders(&self) -> Orders {
+        Orders {
+            selection: self.plan.selection.clone(),
+            role: self.plan.common_role(),
+            payloads: self
+                .payloads
+                .iter()
+                .map(|payload| payload.orders().clone())
+                .collect(),
+            ..Orders::default()
+        }
+    }
+
+    /// The guest program, `orders` and the payloads.
+    pub fn initramfs(&self, orders: Orders) -> Result<Initramfs, RunError> {
+        let mut initramfs = Initramfs::new(&self.guest, orders);
+        for payload in &self.payloads {
+            payload
+                .add_to(&mut initramfs)
+                .map_err(RunError::bad_input)?;
+        }
+        Ok(initramfs)
+    }
+}
+
+/// Fixes a file's place and content in the plan, or checks the content that the plan has fixed.
+fn pin(path: &mut PathBuf, planned: &mut Option<String>, found: &str) -> Result<(), RunError> {
+    if planned.get_or_insert_with(|| found.into()) != found {
+        return Err(RunError::BadInput(format!(
+            "{} has changed since the plan was made; restore it, or remove its hash from a copy of the plan",
+            path.display()
+        )));
+    }
+    *path = std::path::absolute(&path).map_err(RunError::bad_input)?;
+    Ok(())
+}
+
+fn name_kernels(plan: &mut Plan, kernels: &[Kernel]) {
+    let mut taken: HashSet<String> = plan
+        .kernels
+        .iter()
+        .map(|planned| planned.name.clone())
+        .collect();
+    let unnamed = plan
+        .kernels
+        .iter_mut()
+        .zip(kernels)
+        .filter(|(planned, _)| planned.name.is_empty());
+    for (planned, kernel) in unnamed {
+        let file_name = planned
+            .path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let wanted = name::sanitise(kernel.release().unwrap_or(&file_name));
+        // A patched and an unpatched build often share a release.
+        let mut candidates = [wanted.clone()]
+            .into_iter()
+            .chain((2..).map(|count| format!("{wanted}-{count}")));
+        planned.name = candidates
+            .find(|name| taken.insert(name.clone()))
+            .unwrap_or_default();
+    }
+}
+
+fn common_arch(plan: &Plan, kernels: &[Kernel]) -> Result<&'static Arch, RunError> {
+    let arch = kernels[0].arch();
+    match kernels
+        .iter()
+        .position(|kernel| kernel.arch().name != arch.name)
+    {
+        None => Ok(arch),
+        Some(other) => Err(RunError::BadInput(format!(
+            "kernel `{}` is for {} and `{}` for {}; a plan takes kernels of one architecture",
+            plan.kernels[0].name,
+            arch.name,
+            plan.kernels[other].name,
+            kernels[other].arch().name
+        ))),
+    }
+}

@@ -1,0 +1,57 @@
+//! Follows a guest's output as it arrives.
+
+use std::time::Duration;
+
+use bootbench_record::record::{BootId, Record, Role, Witness};
+use bootbench_record::serial::Scanner;
+
+use crate::diagnosis::ConsoleTail;
+use crate::{Event, Observer};
+
+#[derive(Default)]
+pub struct Listening {
+    scanner: Scanner,
+    pub tail: ConsoleTail,
+    pub boot: Option<BootId>,
+    role: Role,
+    pub records: usize,
+    pub results: usize,
+    planned: usize,
+    pub ended: bool,
+}
+
+impl Listening {
+    pub fn hear(&mut self, bytes: &[u8], observer: Observer) {
+        self.tail.push(bytes);
+        self.scanner.feed(bytes, |boot, record| {
+            self.boot = Some(boot);
+            self.records += 1;
+            match record {
+                Record::Start(start) => {
+                    self.role = start.role.clone();
+                    self.planned = start.planned.iter().map(|(_, tests)| tests.len()).sum();
+                }
+                Record::Test(outcome) => {
+                    self.results += 1;
+                    observer.tell(Event::Measured {
+                        test: &outcome.test,
+                        done: self.results,
+                        planned: self.planned,
+                    });
+                }
+                Record::End(_) => self.ended = true,
+                _ => {}
+            }
+        });
+    }
+
+    /// What listening alone can attest.
+    pub fn witness(&self, took: Duration) -> Witness {
+        Witness {
+            boot: self.boot,
+            role: self.role.clone(),
+            wall_ms: took.as_millis().try_into().unwrap_or(u64::MAX),
+            ..Witness::default()
+        }
+    }
+}

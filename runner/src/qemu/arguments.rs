@@ -1,0 +1,141 @@
+//! QEMU's command line. Files have fixed names in QEMU's own working folder, so that no path of the
+//! host can reach an exact measurement.
+
+use bootbench_image::Arch;
+use bootbench_record::params::PREFIX;
+use bootbench_record::plan::{Accel, Qemu};
+use bootbench_record::schedule::Variant;
+use bootbench_record::scratch::Scratch;
+
+#[derive(Clone)]
+pub struct Files {
+    pub kernel: String,
+    pub initramfs: String,
+    pub dtb: Option<String>,
+    pub scratch: Option<String>,
+}
+
+pub fn machine_type<'a>(arch: &'a Arch, settings: &'a Qemu) -> &'a str {
+    settings.machine.as_deref().unwrap_or(arch.machine)
+}
+
+/// What the runner needs, then the variant's own words, which can override it.
+pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
+    let board = arch.board(machine_type(arch, settings));
+    let mut words = vec![
+        format!("console={} panic=-1 quiet", board.console),
+        board.cmdline.into(),
+    ];
+    if board.fixed_cpus.is_some_and(|cpus| cpus > settings.smp) {
+        words.push(format!("maxcpus={}", settings.smp));
+    }
+    if settings.accel != Some(Accel::Icount) {
+        words.push(format!("{PREFIX}variant={}", variant.name));
+    }
+    words.push(variant.cmdline.clone());
+    words.retain(|word| !word.is_empty());
+    words.join(" ")
+}
+
+pub fn arguments(arch: &Arch, settings: &Qemu, files: &Files, cmdline: &str) -> Vec<String> {
+    let machine = machine_type(arch, settings);
+    let board = arch.board(machine);
+    let mut words: Vec<String> = ["-nodefaults", "-no-user-config", "-no-reboot"]
+        .map(String::from)
+        .into();
+    let mut add = |option: &str, value: &str| words.extend([option.into(), value.into()]);
+    add("-display", "none");
+    add("-nic", "none");
+    add("-serial", "stdio");
+    add("-machine", machine);
+    match settings.accel {
+        Some(Accel::Kvm) => add("-accel", "kvm"),
+        Some(Accel::Icount) => {
+            add("-accel", "tcg");
+            add("-icount", "shift=0,sleep=off");
+            add("-rtc", "clock=vm,base=2020-01-01");
+            // QEMU hands the guest random seeds, through the device tree or RDRAND.
+            add("-seed", "1");
+        }
+        Some(Accel::Tcg) | None => add("-accel", "tcg"),
+    }
+    let usual_cpu = if settings.accel == Some(Accel::Kvm) {
+        Some("host")
+    } else {
+        board
+            .cpu
+            .or(board.fixed_cpus.is_none().then_some(arch.emulated_cpu))
+    };
+    if let Some(cpu) = settings.cpu.as_deref().or(usual_cpu) {
+        add("-cpu", cpu);
+    }
+    add(
+        "-smp",
+        &board.fixed_cpus.unwrap_or(settings.smp).to_string(),
+    );
+    if !board.fixed_memory {
+        add("-m", &settings.memory.to_string());
+    }
+    add("-kernel", &files.kernel);
+    add("-initrd", &files.initramfs);
+    if let Some(dtb) = &files.dtb {
+        add("-dtb", dtb);
+    }
+    if let Some(scratch) = &files.scratch {
+        add(
+            "-drive",
+            &format!("file={scratch},format=raw,if=none,id=scratch"),
+        );
+        add(
+            "-device",
+            &format!(
+                "{},drive=scratch,serial={}",
+                arch.virtio_blk_device,
+                Scratch::DISK_SERIAL
+            ),
+        );
+    }
+    add("-append", cmdline);
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(accel: Accel) -> String {
+        let arch = Arch::named("x86_64").unwrap();
+        let settings = Qemu {
+            accel: Some(accel),
+            ..Qemu::default()
+        };
+        let variant = Variant {
+            name: "off".into(),
+            kernel: 0,
+            cmdline: "nopti".into(),
+        };
+        let files = Files {
+            kernel: "k".into(),
+            initramfs: "i".into(),
+            dtb: None,
+            scratch: None,
+        };
+        arguments(arch, &settings, &files, &cmdline(arch, &settings, &variant)).join(" ")
+    }
+
+    #[test]
+    fn emulation_uses_an_intel_cpu_and_no_network() {
+        assert_eq!(
+            line(Accel::Tcg),
+            "-nodefaults -no-user-config -no-reboot -display none -nic none -serial stdio -machine pc \
+             -accel tcg -cpu Nehalem -smp 1 -m 512M -kernel k -initrd i \
+             -append console=ttyS0 panic=-1 quiet bootbench.variant=off nopti"
+        );
+        assert!(line(Accel::Kvm).contains("-accel kvm -cpu host"));
+    }
+
+    #[test]
+    fn a_variants_name_does_not_reach_an_exact_boot() {
+        assert!(line(Accel::Icount).ends_with("quiet nopti"));
+    }
+}

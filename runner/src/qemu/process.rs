@@ -1,0 +1,161 @@
+//! One QEMU process, from start to end: its console, its complaints, and its sense of time.
+
+use std::io::{self, ErrorKind, Read};
+use std::os::fd::AsFd;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use bootbench_image::Arch;
+
+use crate::RunError;
+use crate::sys::Tethered;
+
+/// More than a whole boot prints, so that a busy host never stalls the guest's serial port.
+const PIPE_BYTES: usize = 1 << 20;
+/// What QEMU says when it dislikes an option that the user chose.
+const BAD_OPTION_SIGNS: [&str; 7] = [
+    "CPU model",
+    "CPU type",
+    "machine type",
+    "SMP CPUs",
+    "Property",
+    "Invalid parameter",
+    "bus found for device",
+];
+const NO_ROOM_SIGNS: [&str; 4] = ["too large", "could not load initrd", "ram_size", "RAM size"];
+
+pub fn version(arch: &Arch) -> Result<String, RunError> {
+    let output = Command::new(arch.qemu)
+        .arg("--version")
+        .stdin(Stdio::null())
+        .output();
+    let output = output.map_err(|error| unstartable(arch, &error))?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    Ok(text
+        .lines()
+        .next()
+        .unwrap_or(arch.qemu)
+        .replace(" emulator version", ""))
+}
+
+fn unstartable(arch: &Arch, error: &io::Error) -> RunError {
+    let cause = match error.kind() {
+        ErrorKind::NotFound => "it is not on the PATH".into(),
+        _ => error.to_string(),
+    };
+    RunError::Host(format!(
+        "cannot start {}: {cause}; install QEMU (on Debian and Ubuntu: apt-get install {})",
+        arch.qemu, arch.qemu_package
+    ))
+}
+
+pub struct Process {
+    child: Tethered,
+    began: Instant,
+    complaints: Vec<u8>,
+}
+
+impl Process {
+    pub fn start(arch: &Arch, arguments: &[String], folder: &Path) -> Result<Self, RunError> {
+        let mut command = Command::new(arch.qemu);
+        command.args(arguments).current_dir(folder);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let child = Tethered::spawn(&mut command).map_err(|error| unstartable(arch, &error))?;
+        let pipes = [
+            child.0.stdout.as_ref().map(AsFd::as_fd),
+            child.0.stderr.as_ref().map(AsFd::as_fd),
+        ];
+        for pipe in pipes.into_iter().flatten() {
+            rustix::io::ioctl_fionbio(pipe, true)
+                .map_err(|error| unstartable(arch, &error.into()))?;
+        }
+        if let Some(console) = &child.0.stdout {
+            let _default_size_works_too = rustix::pipe::fcntl_setpipe_size(console, PIPE_BYTES);
+        }
+        Ok(Self {
+            child,
+            began: Instant::now(),
+            complaints: Vec::new(),
+        })
+    }
+
+    /// What the console has printed since the last call, and how QEMU ended if it has.
+    pub fn poll(&mut self) -> Result<(Vec<u8>, Option<ExitStatus>), RunError> {
+        let mut console = Vec::new();
+        let child = &mut self.child.0;
+        let status = child.try_wait().and_then(|status| {
+            read_available(child.stdout.as_mut(), &mut console)?;
+            read_available(child.stderr.as_mut(), &mut self.complaints)?;
+            Ok(status)
+        });
+        Ok((
+            console,
+            status.map_err(|error| RunError::Host(format!("lost track of QEMU: {error}")))?,
+        ))
+    }
+
+    /// The time since the start, less what QEMU spent waiting for a CPU: a busy host is no hang.
+    pub fn time_had(&self) -> Duration {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.0.id()));
+        let waits = threads
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|thread| {
+                let times = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+                times.split(' ').nth(1)?.parse().ok()
+            });
+        self.began
+            .elapsed()
+            .saturating_sub(Duration::from_nanos(waits.max().unwrap_or(0)))
+    }
+
+    pub fn has_had(&self, time: Duration) -> bool {
+        self.began.elapsed() > time && self.time_had() > time
+    }
+
+    /// What it means that QEMU ended before the guest's end record: a failed boot, with its cause,
+    /// or the end of the run.
+    pub fn early_exit(&self, status: ExitStatus) -> Result<String, RunError> {
+        let complaints = String::from_utf8_lossy(&self.complaints);
+        let said: Vec<_> = complaints
+            .lines()
+            .filter(|line| !line.contains("warning:"))
+            .take(4)
+            .collect();
+        let said = said.join("; ");
+        let shows = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+        let resume = "the same command resumes the run";
+        match status.signal() {
+            Some(signal) => Err(RunError::Host(format!(
+                "QEMU was killed by signal {signal}; {resume}"
+            ))),
+            // It exits with 0 after SIGTERM.
+            None if said.contains("terminating on signal") => Err(RunError::Host(format!(
+                "QEMU was killed ({said}); {resume}"
+            ))),
+            None if status.success() => {
+                Ok("the machine reset or powered off before its end record".into())
+            }
+            None if shows(&NO_ROOM_SIGNS) => Ok(format!(
+                "the guest has too little memory ({said}); raise --memory"
+            )),
+            None if shows(&BAD_OPTION_SIGNS) => Err(RunError::BadInput(format!(
+                "QEMU refused the machine ({said}); check --cpu, --machine, --smp and --scratch"
+            ))),
+            None => Err(RunError::Host(format!("QEMU failed ({status}): {said}"))),
+        }
+    }
+}
+
+fn read_available(pipe: Option<&mut impl Read>, into: &mut Vec<u8>) -> io::Result<()> {
+    match pipe.map(|pipe| pipe.read_to_end(into)) {
+        Some(Err(error)) if error.kind() != ErrorKind::WouldBlock => Err(error),
+        _ => Ok(()),
+    }
+}

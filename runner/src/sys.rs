@@ -1,0 +1,38 @@
+//! Child processes that never outlive us. All of this crate's `unsafe` is here.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+
+use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+
+/// Killed and reaped when dropped, and killed by the kernel if this thread dies first.
+pub struct Tethered(pub Child);
+
+impl Tethered {
+    /// The child gets a process group of its own, so that Ctrl-C reaches us alone.
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        let parent = getpid();
+        let tether = move || {
+            set_parent_process_death_signal(Some(Signal::KILL))?;
+            match getppid() == Some(parent) {
+                true => Ok(()),
+                false => Err(io::ErrorKind::BrokenPipe.into()),
+            }
+        };
+        // SAFETY: between fork and exec the closure makes two system calls, and neither allocates
+        // nor takes a lock.
+        unsafe { command.pre_exec(tether) }
+            .process_group(0)
+            .spawn()
+            .map(Self)
+    }
+}
+
+impl Drop for Tethered {
+    fn drop(&mut self) {
+        // Both fail only if the child is gone already.
+        let _gone = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
