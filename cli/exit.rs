@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use bootbench_report::results::{ProblemKind, Results};
+use bootbench_runner::RunError;
 
 /// Ordered by precedence: where several apply, the greatest wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,6 +83,20 @@ impl Failure {
             _ => Self::host(format!(
                 "{cause}; check the disk and its free space, then try again"
             )),
+        }
+    }
+}
+
+impl From<RunError> for Failure {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::BadInput(message) => Self::bad_input(message),
+            RunError::Host(message) => Self::host(message),
+            RunError::Write { path, source } => Self::writing(&path, &source),
+            RunError::Interrupted => Self::new(
+                Exit::Interrupted,
+                "interrupted; finished boots are kept, and the same command resumes the run",
+            ),
         }
     }
 }

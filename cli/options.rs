@@ -1,0 +1,142 @@
+//! The groups of options that several commands share, and the plan that they spell out.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bootbench_image::payload::Packed;
+use bootbench_record::expect::Expectation;
+use bootbench_record::orders::Orders;
+use bootbench_record::plan::{self, NamedCmdline, Plan, PlannedFile, PlannedKernel, Qemu};
+use bootbench_record::selection::{Copies, Selection, Span};
+use bootbench_report::read::Input;
+
+use crate::exit::Failure;
+
+pub const USUAL_BOOTS: u32 = 5;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Variants")]
+pub struct VariantArgs {
+    /// A kernel image, .deb, .rpm or built tree. NAME defaults to its release
+    #[arg(long = "kernel", value_name = "[NAME=]FILE", num_args = 1..)]
+    pub kernels: Vec<OsString>,
+    /// A named command line, such as off:nopti. Every kernel runs with every variant
+    #[arg(long = "variant", value_name = "NAME:CMDLINE", num_args = 1..)]
+    pub variants: Vec<NamedCmdline>,
+    /// Check the state that the guest found, such as on:pti=on. VALUE may be a glob
+    #[arg(long, value_name = "NAME:KEY=VALUE", num_args = 1..)]
+    pub expect: Vec<Expectation>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Tests")]
+pub struct TestArgs {
+    /// Globs over test ids, and the presets `all` and `quick` [default: all]
+    #[arg(long, value_name = "GLOB,...", value_delimiter = ',')]
+    tests: Vec<String>,
+    /// Copies that run at once; `all` is one per CPU [default: 1,all]
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    copies: Vec<Copies>,
+    /// Measuring time per test, copy count and boot [default: 200ms]
+    #[arg(long)]
+    time: Option<Span>,
+    /// Also time programs of your own, as this file describes them
+    #[arg(long = "payload", value_name = "FILE.toml")]
+    payloads: Vec<PathBuf>,
+    /// The guest program to use, instead of the one that came with bootbench
+    #[arg(long, value_name = "FILE")]
+    pub init: Option<PathBuf>,
+}
+
+impl TestArgs {
+    fn selection(&self) -> Selection {
+        let usual = Selection::default();
+        Selection {
+            tests: if self.tests.is_empty() {
+                usual.tests
+            } else {
+                self.tests.clone()
+            },
+            copies: self.copies.clone(),
+            time: self.time.unwrap_or(usual.time),
+        }
+    }
+
+    /// Checked orders and their payloads, for the commands that need no plan.
+    pub fn orders(&self) -> Result<(Orders, Vec<Packed>), Failure> {
+        let opened = self.payloads.iter().map(|path| Packed::open(path));
+        let payloads = opened
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(Failure::bad_input)?;
+        let orders = Orders {
+            selection: self.selection(),
+            payloads: payloads
+                .iter()
+                .map(|payload| payload.orders().clone())
+                .collect(),
+            ..Orders::default()
+        };
+        check_tests(&orders)?;
+        Ok((orders, payloads))
+    }
+}
+
+/// Refuses a glob that selects nothing, a payload that nothing selects, and two tests with one id.
+pub fn check_tests(orders: &Orders) -> Result<(), Failure> {
+    let mut ids: Vec<String> = bootbench_suite::catalogue()
+        .into_iter()
+        .map(|test| test.id)
+        .collect();
+    for payload in &orders.payloads {
+        let own = payload.test_ids();
+        if let Some(twice) = own.iter().find(|id| ids.contains(id)) {
+            return Err(Failure::bad_input(format!(
+                "two tests are called `{twice}`; rename a payload"
+            )));
+        }
+        if !own.iter().any(|id| orders.selection.includes(id)) {
+            let name = &payload.name;
+            return Err(Failure::bad_input(format!(
+                "--tests selects nothing of payload `{name}`; add '{name}.*' to it"
+            )));
+        }
+        ids.extend(own);
+    }
+    match orders.selection.unmatched(&ids) {
+        Some(pattern) => Err(Failure::bad_input(format!(
+            "no test matches `{pattern}`; `bootbench list` shows them"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The plan as typed. `Experiment::open` completes and checks it.
+pub fn draft_plan(variants: &VariantArgs, tests: &TestArgs, boots: u32) -> Plan {
+    let kernels = variants.kernels.iter().map(|argument| {
+        let Input { name, path } = Input::parse(argument);
+        PlannedKernel {
+            name: name.unwrap_or_default(),
+            path,
+            hash: None,
+        }
+    });
+    let payloads = tests.payloads.iter().map(|path| PlannedFile {
+        path: path.clone(),
+        hash: None,
+    });
+    Plan {
+        format: plan::FORMAT,
+        boots,
+        budget: None,
+        seed: 1,
+        shard: None,
+        guest_hash: None,
+        expect: variants.expect.clone(),
+        scratch: None,
+        selection: tests.selection(),
+        qemu: Qemu::default(),
+        kernels: kernels.collect(),
+        cmdlines: variants.variants.clone(),
+        payloads: payloads.collect(),
+    }
+}

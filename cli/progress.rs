@@ -1,0 +1,147 @@
+//! Draws a run's events on standard error: a line per boot, and on a terminal a bar as well.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use bootbench_runner::{Event, Observer};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::exit::Failure;
+use crate::output::say;
+
+/// The bar's steps per boot.
+const STEPS: usize = 1000;
+
+/// Runs `work` with its progress shown, and with Ctrl-C turned into a request to stop.
+pub fn observed<T>(work: impl FnOnce(Observer) -> Result<T, Failure>) -> Result<T, Failure> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    let over = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM, SIGHUP]
+        .into_iter()
+        .filter(|&signal| !is_ignored(signal))
+    {
+        signal_hook::flag::register_conditional_shutdown(signal, 130, over.clone())
+            .and_then(|_| signal_hook::flag::register(signal, interrupted.clone()))
+            .map_err(|error| Failure::host(format!("cannot catch signal {signal}: {error}")))?;
+    }
+    let progress = Mutex::new(Progress::new());
+    let listener = |event: Event| {
+        progress
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .show(event)
+    };
+    let ended = work(Observer {
+        listener: &listener,
+        interrupted: &interrupted,
+    });
+    over.store(true, std::sync::atomic::Ordering::SeqCst);
+    ended
+}
+
+/// `nohup` asks for a run to outlive its terminal by ignoring SIGHUP.
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    signal == SIGHUP && mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+}
+
+struct Progress {
+    bar: ProgressBar,
+    /// When the first boot began.
+    began: Option<Instant>,
+    planned: usize,
+    done: usize,
+    variant: String,
+}
+
+impl Progress {
+    fn new() -> Self {
+        let style = ProgressStyle::with_template("[{bar:24}] {wide_msg}")
+            .unwrap_or(ProgressStyle::default_bar());
+        let bar = ProgressBar::new(0).with_style(style.progress_chars("=> "));
+        Self {
+            bar,
+            began: None,
+            planned: 0,
+            done: 0,
+            variant: String::new(),
+        }
+    }
+
+    fn show(&mut self, event: Event) {
+        match event {
+            Event::Planned(more) => self.planned = self.done + more,
+            Event::BootBegan(slot) => {
+                self.began.get_or_insert_with(Instant::now);
+                self.variant.clone_from(&slot.variant.name);
+                self.draw(0, "booting");
+            }
+            Event::Measured {
+                test,
+                done,
+                planned,
+            } => self.draw(STEPS * done.min(planned) / planned.max(1), test),
+            Event::BootEnded {
+                slot,
+                took,
+                failure,
+            } => {
+                self.done += 1;
+                let head = format!(
+                    "boot {}/{} ({})",
+                    self.done, self.planned, slot.variant.name
+                );
+                self.print(&match failure {
+                    Some(failure) => format!("{head} failed: {failure}"),
+                    None => format!(
+                        "{head} took {:.1} s{}",
+                        took.as_secs_f64(),
+                        self.time_left(0)
+                    ),
+                });
+            }
+            Event::Notice(text) => self.print(&format!("note: {text}")),
+        }
+    }
+
+    fn draw(&self, steps_into_boot: usize, doing: &str) {
+        let (number, left) = (self.done + 1, self.time_left(steps_into_boot));
+        self.bar.set_length((self.planned * STEPS) as u64);
+        self.bar
+            .set_position((self.done * STEPS + steps_into_boot) as u64);
+        self.bar.set_message(format!(
+            "boot {number}/{} ({}){left}: {doing}",
+            self.planned, self.variant
+        ));
+    }
+
+    fn print(&self, line: &str) {
+        self.bar.suspend(|| say(line));
+    }
+
+    /// Empty until there is enough to judge by, and at the end.
+    fn time_left(&self, steps_into_boot: usize) -> String {
+        let (done, all) = (self.done * STEPS + steps_into_boot, self.planned * STEPS);
+        match self.began {
+            Some(began) if (STEPS / 2..all).contains(&done) => {
+                let left = began.elapsed().as_secs_f64() * (all - done) as f64 / done as f64;
+                format!(
+                    ", about {} left",
+                    HumanDuration(Duration::from_secs_f64(left))
+                )
+            }
+            _ => String::new(),
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

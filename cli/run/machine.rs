@@ -1,0 +1,120 @@
+//! The options that describe the virtual machine, and how many run at once.
+
+use bootbench_record::plan::{Accel, Plan, Qemu};
+use bootbench_record::scratch::Scratch;
+use bootbench_record::selection::Span;
+use bootbench_record::size::Size;
+use rustix::thread::{CpuSet, sched_getaffinity};
+
+use crate::exit::Failure;
+use crate::options::USUAL_BOOTS;
+use crate::output::warn;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Machine")]
+pub struct MachineArgs {
+    /// Boots per variant [default: 5; with icount, 1]
+    #[arg(long, value_name = "N")]
+    boots: Option<u32>,
+    /// `auto` tries KVM and falls back to tcg; `icount` counts instructions exactly [default: auto]
+    #[arg(long, value_enum)]
+    accel: Option<AccelChoice>,
+    /// QEMU's CPU model [default: host under KVM, else Nehalem or the board's]
+    #[arg(long, value_name = "MODEL")]
+    cpu: Option<String>,
+    /// The guest's CPUs
+    #[arg(long, value_name = "N", default_value_t = Qemu::default().smp)]
+    smp: u32,
+    /// The guest's memory
+    #[arg(long, value_name = "SIZE", default_value_t = Qemu::default().memory)]
+    memory: Size,
+    /// QEMU's machine type, such as raspi3b
+    #[arg(long, value_name = "TYPE")]
+    machine: Option<String>,
+    /// A device tree: a file, or the name of one in the kernel's package
+    #[arg(long, value_name = "FILE")]
+    dtb: Option<std::path::PathBuf>,
+    /// Run the file tests on a fresh virtual disk, such as ext4:1G, instead of in memory
+    #[arg(long, value_name = "ext4:SIZE")]
+    scratch: Option<Scratch>,
+    /// How long a guest may take to boot before it counts as hung
+    #[arg(long, value_name = "TIME", default_value = "30s")]
+    pub timeout: Span,
+    /// Boots that run side by side. Timed boots get separate cores, and still disturb one another
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: u16,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum AccelChoice {
+    Auto,
+    Kvm,
+    Tcg,
+    Icount,
+}
+
+impl MachineArgs {
+    /// Fills in the machine's part of a plan that was typed as options.
+    pub fn complete(&self, plan: &mut Plan) {
+        plan.scratch = self.scratch;
+        plan.qemu = Qemu {
+            accel: None,
+            cpu: self.cpu.clone(),
+            machine: self.machine.clone(),
+            dtb: self.dtb.clone(),
+            smp: self.smp,
+            memory: self.memory,
+        };
+        self.override_accel(plan);
+        plan.boots = self
+            .boots
+            .unwrap_or(if plan.is_exact() { 1 } else { USUAL_BOOTS });
+    }
+
+    pub fn override_accel(&self, plan: &mut Plan) {
+        plan.qemu.accel = match self.accel {
+            None => plan.qemu.accel,
+            Some(AccelChoice::Auto) => None,
+            Some(AccelChoice::Kvm) => Some(Accel::Kvm),
+            Some(AccelChoice::Tcg) => Some(Accel::Tcg),
+            Some(AccelChoice::Icount) => Some(Accel::Icount),
+        };
+    }
+
+    /// The host's CPUs for each job. Exact counts do not care, and neither does a lone job.
+    pub fn lanes(&self, plan: &Plan) -> Result<Vec<Vec<usize>>, Failure> {
+        let jobs = usize::from(self.jobs);
+        if jobs == 1 || plan.is_exact() {
+            return Ok(vec![Vec::new(); jobs]);
+        }
+        let allowed = sched_getaffinity(None).map_err(Failure::host)?;
+        let mut cpus: Vec<usize> = (0..CpuSet::MAX_CPU)
+            .filter(|&cpu| allowed.is_set(cpu))
+            .collect();
+        // Threads of one core share too much, so siblings come last.
+        cpus.sort_by_cached_key(|&cpu| first_sibling(cpu).is_some_and(|first| first != cpu));
+        let per_job = plan.qemu.smp as usize;
+        if cpus.len() < jobs * per_job {
+            return Err(Failure::bad_input(format!(
+                "{jobs} timed jobs need {} of the host's CPUs, and there are {}; lower --jobs or --smp",
+                jobs * per_job,
+                cpus.len()
+            )));
+        }
+        warn(
+            "timed boots side by side share caches and memory bandwidth, even on separate cores; expect wider intervals",
+        );
+        Ok(cpus.chunks(per_job).take(jobs).map(Vec::from).collect())
+    }
+}
+
+fn first_sibling(cpu: usize) -> Option<usize> {
+    let list = std::fs::read_to_string(format!(
+        "/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"
+    ));
+    list.ok()?
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
+}
