@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Installs what the tests need and runs them, real boots included.
+#
+# Arguments go on to the test programs: a name to filter by, or --ignored for the slow tests.
+set -euo pipefail
+# shellcheck source=scripts/setup.sh
+. "$(dirname "$0")/setup.sh"
+cd "$root"
+
+need_packages qemu-system-x86 e2fsprogs strace valgrind
+need_rust
+# Fetched here, so that the tests do not race for them.
+scripts/fetch-kernel.sh --series 6.1 >/dev/null
+scripts/fetch-kernel.sh --series 6.12 >/dev/null
+
+cargo test --release --locked --workspace --no-fail-fast -- "$@"

@@ -1,0 +1,165 @@
+//! Each way that a run goes wrong ends with its exit code, its cause, and no QEMU left running.
+
+mod support;
+
+use std::time::Duration;
+
+use rustix::process::Signal;
+use support::{Place, Ran, Started, signal, wait_until};
+
+const LONG: Duration = Duration::from_secs(200);
+
+#[track_caller]
+fn assert_ends(options: &[&str], code: i32, cause: &str) -> Place {
+    let place = Place::new();
+    place.run(options).expect(code).saying(cause);
+    assert_eq!(place.processes(), []);
+    place
+}
+
+fn logs(place: &Place) -> Vec<std::path::PathBuf> {
+    bootbench_record::folder::RunFolder::at(place.path("out"))
+        .logs()
+        .unwrap_or_default()
+}
+
+fn running_qemu(place: &Place) -> u32 {
+    let find = || {
+        place
+            .processes()
+            .into_iter()
+            .find(|(_, name)| name.starts_with("qemu") && place.path("out/plan.toml").exists())
+    };
+    let mut found = None;
+    // The QEMU that is asked for its version has no log.
+    wait_until("QEMU boots", LONG, || {
+        let has_draft = std::fs::read_dir(place.path("out/logs"))
+            .into_iter()
+            .flatten()
+            .count()
+            > logs(place).len();
+        found = find().filter(|_| has_draft);
+        found.is_some()
+    });
+    found.map_or(0, |(id, _)| id)
+}
+
+#[test]
+fn bad_arguments_are_refused_before_any_boot() {
+    let overlong = format!("long:{}", "x=y ".repeat(600));
+    let cases: [(&[&str], &str); 9] = [
+        (&["--kernel", file!()], file!()),
+        (&["--kernel", support::BOOTBENCH], "kernel"),
+        (&["--variant", &overlong], "too long"),
+        (&["--tests", "unixbnech.*"], "unixbnech"),
+        (&["--variant", "a:", "--expect", "a:ptl=on"], "no key"),
+        (&["--variant", "a:", "b:", "--baseline", "c"], "no variant"),
+        (&["--accel", "icount", "--smp", "2"], "one CPU"),
+        (&["--out", "/proc/none/out"], "cannot write"),
+        (&["--cpu", "Nehalam"], "CPU model"),
+    ];
+    for (options, cause) in cases {
+        assert!(
+            !assert_ends(options, 2, cause)
+                .path("out/plan.toml")
+                .exists()
+        );
+    }
+}
+
+#[test]
+fn a_kernel_panic_costs_one_boot() {
+    let place = assert_ends(
+        &["--variant", "bad:rdinit=/none panic=0"],
+        3,
+        "kernel panic",
+    );
+    assert_eq!(logs(&place).len(), 1);
+}
+
+#[test]
+fn a_hung_guest_times_out() {
+    assert_ends(
+        &[
+            "--variant",
+            "hangs:rdinit=/none root=/dev/none rootwait",
+            "--timeout",
+            "5s",
+        ],
+        3,
+        "hung",
+    );
+}
+
+#[test]
+fn too_little_memory_is_named() {
+    assert_ends(&["--memory", "32M"], 3, "--memory");
+}
+
+#[test]
+fn an_unmet_expectation_says_what_was_found() {
+    let place = assert_ends(
+        &["--variant", "on:nopti", "--expect", "on:pti=on"],
+        5,
+        "pti=off",
+    );
+    assert_eq!(logs(&place).len(), 1);
+}
+
+#[test]
+fn a_misspelt_boot_parameter_measures_nothing() {
+    assert_ends(
+        &["--variant", "typo:bootbench.time=fast"],
+        3,
+        "bootbench.time",
+    );
+}
+
+#[test]
+fn a_missing_qemu_names_its_package() {
+    let place = Place::new();
+    Ran::from(
+        place
+            .run_command(&[])
+            .env("PATH", "/none")
+            .output()
+            .unwrap(),
+    )
+    .expect(7)
+    .saying("qemu-system-x86");
+}
+
+#[test]
+fn a_killed_qemu_is_the_hosts_failure() {
+    for how in [Signal::KILL, Signal::TERM] {
+        let place = Place::new();
+        let run = Started(place.run_command(&["--time", "1m"]).spawn().unwrap());
+        signal(running_qemu(&place), how);
+        run.finish().expect(7).saying("killed");
+        assert_eq!(logs(&place).len(), 0);
+    }
+}
+
+#[test]
+fn an_interrupted_run_loses_one_boot_and_resumes() {
+    let (place, options) = (Place::new(), ["--boots", "2"]);
+    let run = Started(place.run_command(&options).spawn().unwrap());
+    wait_until("a boot has ended", LONG, || logs(&place).len() == 1);
+    running_qemu(&place);
+    signal(run.0.id(), Signal::INT);
+    run.finish().expect(130).saying("resumes");
+    assert_eq!(place.processes(), []);
+    let first = std::fs::read(&logs(&place)[0]).unwrap();
+
+    let run = Started(place.run_command(&options).spawn().unwrap());
+    running_qemu(&place);
+    place.run(&options).expect(2).saying("another bootbench");
+    signal(run.0.id(), Signal::KILL);
+    wait_until("QEMU dies with its parent", LONG, || {
+        place.processes().is_empty()
+    });
+
+    place.run(&options).expect(0).saying("boot 1/1");
+    assert_eq!(std::fs::read(&logs(&place)[0]).unwrap(), first);
+    assert_eq!(logs(&place).len(), 2);
+}

@@ -1,0 +1,212 @@
+//! What the tests that drive the programs share.
+#![allow(dead_code, reason = "each test program uses its own part")]
+#![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use tempfile::TempDir;
+
+pub const BOOTBENCH: &str = env!("CARGO_BIN_EXE_bootbench");
+pub const GUEST: &str = env!("CARGO_BIN_EXE_bootbench-init");
+
+/// Options of `run` for the shortest boot that still measures.
+pub const BRIEFLY: [&str; 6] = [
+    "--accel",
+    "tcg",
+    "--tests",
+    "kernel.getppid",
+    "--time",
+    "20ms",
+];
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The path that `scripts/fetch-kernel.sh` prints for these options.
+pub fn fetch_kernel(options: &[&str]) -> String {
+    let mut script = Command::new(repository().join("scripts/fetch-kernel.sh"));
+    Ran::from(script.args(options).output().unwrap())
+        .expect(0)
+        .stdout
+        .trim()
+        .into()
+}
+
+/// Debian's Linux 6.1 for x86-64, unpacked.
+pub fn kernel() -> String {
+    fetch_kernel(&["--series", "6.1"])
+}
+
+/// A folder of the test's own, in which `bootbench` runs.
+pub struct Place(TempDir);
+
+impl Place {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        fs::write(self.path(name), content).unwrap();
+        self.path(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap()).into()
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).stdin(Stdio::null());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn bootbench(&self, arguments: &[&str]) -> Ran {
+        self.command(BOOTBENCH)
+            .args(arguments)
+            .output()
+            .unwrap()
+            .into()
+    }
+
+    /// `bootbench run` on Linux 6.1 into the folder `out`, with `BRIEFLY` unless `options` has --tests.
+    pub fn run_command(&self, options: &[&str]) -> Command {
+        let brief = if options.contains(&"--tests") {
+            &BRIEFLY[..2]
+        } else {
+            &BRIEFLY
+        };
+        let mut command = self.command(BOOTBENCH);
+        command
+            .args(["run", "--kernel", &kernel(), "--out", "out"])
+            .args(brief)
+            .args(options);
+        command
+    }
+
+    pub fn run(&self, options: &[&str]) -> Ran {
+        self.run_command(options).output().unwrap().into()
+    }
+
+    /// The processes whose working folder is in this place, by id and name.
+    pub fn processes(&self) -> Vec<(u32, String)> {
+        let inside = |process: fs::DirEntry| {
+            let id = process.file_name().to_str()?.parse().ok()?;
+            let name = fs::read_to_string(process.path().join("comm")).ok()?;
+            let folder = fs::read_link(process.path().join("cwd")).ok()?;
+            folder
+                .starts_with(self.0.path())
+                .then(|| (id, name.trim().into()))
+        };
+        fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(inside)
+            .collect()
+    }
+
+    /// Boots x86-64 QEMU as a user would by hand, and returns the serial log once QEMU has ended.
+    pub fn qemu(&self, arguments: &[&str], limit: Duration) -> String {
+        let mut command = self.command("qemu-system-x86_64");
+        command.args([
+            "-accel", "tcg", "-cpu", "Nehalem", "-m", "512", "-nic", "none", "-display", "none",
+        ]);
+        let mut qemu = Started(
+            command
+                .args(["-serial", "file:serial.log"])
+                .args(arguments)
+                .spawn()
+                .unwrap(),
+        );
+        wait_until("QEMU ends", limit, || qemu.0.try_wait().unwrap().is_some());
+        self.read("serial.log")
+    }
+}
+
+/// A child that does not outlive a failed test.
+pub struct Started(pub Child);
+
+impl Started {
+    /// For children that print less than a pipe holds.
+    pub fn finish(mut self) -> Ran {
+        let status = self.0.wait().unwrap();
+        let stdout = std::io::read_to_string(self.0.stdout.take().unwrap()).unwrap();
+        let stderr = std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap();
+        Ran {
+            code: status.code(),
+            stdout,
+            stderr,
+        }
+    }
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        let _gone_already = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+pub fn signal(process: u32, signal: rustix::process::Signal) {
+    let process = rustix::process::Pid::from_raw(process.try_into().unwrap()).unwrap();
+    rustix::process::kill_process(process, signal).unwrap();
+}
+
+pub fn wait_until(what: &str, limit: Duration, mut happened: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !happened() {
+        assert!(began.elapsed() < limit, "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(50));
+    }
+}
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into(),
+            stderr: String::from_utf8_lossy(&output.stderr).into(),
+        }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn expect(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that standard error holds `words`.
+    #[track_caller]
+    pub fn saying(self, words: &str) -> Self {
+        assert!(
+            self.stderr.contains(words),
+            "no `{words}` in:\n{}",
+            self.stderr
+        );
+        self
+    }
+
+    /// Standard output as CSV rows, by column name.
+    pub fn rows(&self) -> Vec<BTreeMap<String, String>> {
+        csv::Reader::from_reader(self.stdout.as_bytes())
+            .deserialize()
+            .map(Result::unwrap)
+            .collect()
+    }
+}
