@@ -8,13 +8,14 @@ use crate::helper::Helper;
 use crate::job::Job;
 use crate::spec::Spec;
 use crate::unixbench::index::{self, Index};
-use crate::{aim9, bonnie, kernel, payload, unixbench};
+use crate::{aim9, bonnie, cyclictest, kernel, payload, probe, sweep, unixbench};
 
 pub const HELPERS: &[&[Helper]] = &[
     unixbench::HELPERS,
     kernel::HELPERS,
     aim9::HELPERS,
     bonnie::HELPERS,
+    probe::HELPERS,
 ];
 
 /// The tests that the sampler times.
@@ -23,13 +24,20 @@ pub fn specs() -> Vec<Spec> {
 }
 
 fn after_the_index() -> Vec<Spec> {
-    [kernel::tests(), aim9::tests(), bonnie::tests()].concat()
+    [
+        kernel::tests(),
+        sweep::tests(),
+        aim9::tests(),
+        bonnie::tests(),
+    ]
+    .concat()
 }
 
 /// Every built-in test, in running order.
 pub fn catalogue() -> Vec<TestInfo> {
     let mut tests: Vec<TestInfo> = specs().iter().map(Spec::info).collect();
     tests.insert(unixbench::tests().len(), index::info());
+    tests.extend(cyclictest::catalogue());
     tests
 }
 
@@ -53,6 +61,7 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
         jobs.extend(scored.then(|| Job::new(index::ID, Index { copies: count })));
         jobs.extend(chosen(after_the_index(), false));
     }
+    jobs.extend(cyclictest::jobs(selection));
     jobs.extend(payload::jobs(orders));
     jobs
 }

@@ -14,7 +14,7 @@ use crate::sampler::window::Window;
 use crate::sampler::{Sampler, Tally, exact};
 use crate::spec::{Exact, Spec, Unit};
 use crate::stop::{Attempt, Result, Stop};
-use crate::supervise::{Gate, Link, supervise_crew};
+use crate::supervise::{Gates, Link, supervise_crew};
 use crate::sys::process::pin;
 use crate::workload::Setting;
 
@@ -29,12 +29,6 @@ pub struct Copies {
 struct Report {
     tally: Tally,
     facts: BTreeMap<String, String>,
-}
-
-/// Nothing is timed until all copies are prepared, and none cleans up while another is timed.
-struct Gates {
-    start: Gate,
-    end: Gate,
 }
 
 impl Work for Copies {
@@ -53,10 +47,7 @@ impl Work for Copies {
         let busy = self.count as usize + usize::from(self.spec.cross_cpu);
         let cpus = &bench.cpus[..busy.min(bench.cpus.len())];
         let (reports, noise) = supervise_crew(bench, cpus, self.limit(bench.time), |crew| {
-            let gates = Gates {
-                start: Gate::new()?,
-                end: Gate::new()?,
-            };
+            let gates = Gates::new()?;
             for copy in 0..self.count {
                 let setting = Setting {
                     program: &program,
@@ -68,9 +59,7 @@ impl Work for Copies {
                 };
                 crew.spawn(|link| self.run_copy(&setting, nanos(bench.time), link, &gates))?;
             }
-            crew.open(&gates.start)?;
-            crew.open(&gates.end)?;
-            crew.results()
+            crew.conduct(&gates)
         })?;
         let mut outcome = self.outcome(reports, bench.exact)?;
         outcome.noise = Some(noise).filter(|_| !bench.exact);

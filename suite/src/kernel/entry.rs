@@ -1,25 +1,134 @@
 //! Calls that do almost nothing but enter and leave the kernel.
 
+use std::fs::File;
+use std::sync::atomic::AtomicU32;
+
+use rustix::io::Errno;
 use rustix::process::getppid;
+use rustix::thread::futex::{self, Flags};
+use rustix::thread::sched_yield;
 
+use crate::sampler::clock;
 use crate::spec::{Exact, Spec};
-use crate::stop::{Result, ensure};
-use crate::workload::{Setting, Timed, repeat};
+use crate::stop::{Attempt, Result, ensure};
+use crate::workload::{Setting, Timed, read_whole, repeat, write_whole};
 
-pub const TESTS: &[Spec] = &[Spec {
-    id: "kernel.getppid",
-    label: "Null system call",
-    does: "One getppid, which neither the C library nor the vDSO answers",
+const ONE_CALL: Spec = Spec {
     moved_by: "System call entry and exit: PTI, buffer clearing, IBRS, seccomp, audit",
     syscalls: Some(1.0),
-    exact: Exact::Ops(100_000),
-    prepare: null_call,
+    exact: Exact::Ops(50_000),
     ..Spec::BASE
-}];
+};
+
+pub const TESTS: &[Spec] = &[
+    Spec {
+        id: "kernel.getppid",
+        label: "Null system call",
+        does: "One getppid, which neither the C library nor the vDSO answers",
+        exact: Exact::Ops(100_000),
+        prepare: null_call,
+        ..ONE_CALL
+    },
+    Spec {
+        id: "kernel.clock",
+        label: "Read the clock",
+        does: "One clock_gettime, which the vDSO answers if the clock source allows it",
+        moved_by: "The clock source",
+        syscalls: None,
+        exact: Exact::Ops(200_000),
+        prepare: read_clock,
+        ..ONE_CALL
+    },
+    Spec {
+        id: "kernel.read",
+        label: "Read a byte from /dev/zero",
+        does: "One read of one byte",
+        prepare: read_zero,
+        ..ONE_CALL
+    },
+    Spec {
+        id: "kernel.write",
+        label: "Write a byte to /dev/null",
+        does: "One write of one byte",
+        prepare: write_null,
+        ..ONE_CALL
+    },
+    Spec {
+        id: "kernel.yield",
+        label: "Yield the CPU",
+        does: "One sched_yield; a single copy has nobody to yield to",
+        moved_by: "System call entry and exit, the scheduler's choice of a task",
+        exact: Exact::Ops(25_000),
+        prepare: yield_cpu,
+        ..ONE_CALL
+    },
+    Spec {
+        id: "kernel.futex_wake",
+        label: "Futex wake, no waiter",
+        does: "One FUTEX_WAKE on a private word that nobody waits for",
+        prepare: wake_nobody,
+        ..ONE_CALL
+    },
+    Spec {
+        id: "kernel.futex_wait",
+        label: "Futex wait, stale value",
+        does: "One FUTEX_WAIT that returns at once, since the word has another value",
+        prepare: wait_in_vain,
+        ..ONE_CALL
+    },
+];
 
 fn null_call(_: &Setting) -> Result<Timed> {
     let parent = getppid();
     Ok(repeat(move || {
         ensure(getppid() == parent, "getppid changed its answer")
+    }))
+}
+
+fn read_clock(_: &Setting) -> Result<Timed> {
+    let mut last = 0;
+    Ok(repeat(move || {
+        let before = std::mem::replace(&mut last, clock::now());
+        ensure(before <= last, "the clock ran backwards")
+    }))
+}
+
+fn read_zero(_: &Setting) -> Result<Timed> {
+    let zero = File::open("/dev/zero").or_skip("open /dev/zero")?;
+    Ok(repeat(move || read_whole(&zero, &mut [1])))
+}
+
+fn write_null(_: &Setting) -> Result<Timed> {
+    let null = File::options()
+        .write(true)
+        .open("/dev/null")
+        .or_skip("open /dev/null")?;
+    Ok(repeat(move || write_whole(&null, &[1])))
+}
+
+fn yield_cpu(_: &Setting) -> Result<Timed> {
+    Ok(repeat(|| {
+        sched_yield();
+        Ok(())
+    }))
+}
+
+fn wake_nobody(_: &Setting) -> Result<Timed> {
+    let word = AtomicU32::new(0);
+    Ok(repeat(move || {
+        let woken = futex::wake(&word, Flags::PRIVATE, 1).or_fail("futex")?;
+        ensure(woken == 0, "futex woke a stranger")
+    }))
+}
+
+fn wait_in_vain(_: &Setting) -> Result<Timed> {
+    let word = AtomicU32::new(0);
+    Ok(repeat(move || {
+        match futex::wait(&word, Flags::PRIVATE, 1, None) {
+            Err(Errno::AGAIN) => Ok(()),
+            other => other
+                .or_fail("futex")
+                .and(ensure(false, "futex slept on a stale value")),
+        }
     }))
 }

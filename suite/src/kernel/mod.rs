@@ -1,12 +1,31 @@
 //! Latencies of single kernel operations, in nanoseconds.
 
 mod entry;
+mod files;
+mod memory;
+mod messages;
+mod polling;
+mod signals;
+mod switches;
+mod tasks;
 
 use crate::helper::Helper;
 use crate::spec::Spec;
 
-pub const HELPERS: &[Helper] = &[];
+pub const HELPERS: &[Helper] = &[tasks::NOTHING];
 
 pub fn tests() -> Vec<Spec> {
-    [entry::TESTS].concat()
+    let groups = [
+        entry::TESTS,
+        files::TESTS,
+        signals::TESTS,
+        polling::TESTS,
+        messages::TESTS,
+        switches::TESTS,
+        memory::TESTS,
+        tasks::TESTS,
+    ];
+    let mut tests = groups.concat();
+    tests.sort_by_key(|spec| spec.cross_cpu);
+    tests
 }

@@ -45,6 +45,21 @@ impl Gate {
     }
 }
 
+/// Nothing is timed until all members are prepared, and none cleans up while another is timed.
+pub struct Gates {
+    pub start: Gate,
+    pub end: Gate,
+}
+
+impl Gates {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            start: Gate::new()?,
+            end: Gate::new()?,
+        })
+    }
+}
+
 /// A member's line to the warden.
 pub struct Link(OwnedFd);
 
@@ -86,6 +101,13 @@ impl<'a> Crew<'a> {
             ended: None,
         });
         Ok(())
+    }
+
+    /// Takes the members through both gates, and returns their results.
+    pub fn conduct<T: DeserializeOwned>(&mut self, gates: &Gates) -> Result<Vec<T>> {
+        self.open(&gates.start)?;
+        self.open(&gates.end)?;
+        self.results()
     }
 
     /// Waits until all members are at the gate, then opens it.

@@ -24,7 +24,7 @@ use rustix::process::{self, Resource, Rlimit};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::crew::{Crew, Gate, Link};
+pub use self::crew::{Crew, Gate, Gates, Link};
 use self::message::Inbox;
 use crate::job::Bench;
 use crate::noise::Reading;

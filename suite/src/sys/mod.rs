@@ -1,7 +1,9 @@
 //! Safe forms of the calls that need `unsafe`.
 
 pub mod known_loop;
+pub mod memory;
 pub mod process;
+pub mod select;
 pub mod signal;
 
 use std::io;

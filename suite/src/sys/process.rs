@@ -176,3 +176,17 @@ pub fn close(fd: OwnedFd) -> Result<()> {
     // SAFETY: the descriptor is owned, and is given up here.
     checked(unsafe { libc::close(fd.into_raw_fd()) }, "close").map(drop)
 }
+
+/// Puts the calling thread under `SCHED_FIFO`.
+pub fn become_real_time(priority: libc::c_int) -> io::Result<()> {
+    // SAFETY: `sched_param` is plain integers, and the call only reads it.
+    let error = unsafe {
+        let mut parameters: libc::sched_param = mem::zeroed();
+        parameters.sched_priority = priority;
+        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_FIFO, &parameters)
+    };
+    match error {
+        0 => Ok(()),
+        error => Err(io::Error::from_raw_os_error(error)),
+    }
+}

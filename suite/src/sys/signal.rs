@@ -27,7 +27,7 @@ pub fn count_and_reinstall(signal: Signal) -> Result<()> {
     install(signal.as_raw(), reinstalling)
 }
 
-extern "C" fn counting(_: c_int) {
+pub(super) extern "C" fn counting(_: c_int) {
     CAUGHT.store(caught().wrapping_add(1), Relaxed);
 }
 

@@ -33,7 +33,7 @@ pub const PIPE: Spec = Spec {
     differs: "The same calls",
     syscalls: Some(2.0),
     exact: Exact::Ops(16_000),
-    prepare: |_| through_pipe::<512>(),
+    prepare: through_pipe,
     ..Spec::BASE
 };
 
@@ -77,9 +77,9 @@ fn five_calls(_: &Setting) -> Result<Timed> {
     }))
 }
 
-pub fn through_pipe<const SIZE: usize>() -> Result<Timed> {
+fn through_pipe(_: &Setting) -> Result<Timed> {
     let (reader, writer) = pipe()?;
-    let mut buffer = [0; SIZE];
+    let mut buffer = [0; 512];
     Ok(repeat(move || {
         write_whole(&writer, &buffer)?;
         read_whole(&reader, &mut buffer)

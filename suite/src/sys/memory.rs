@@ -1,0 +1,137 @@
+//! Mappings whose every access really happens.
+
+use std::fs::File;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+use rustix::io::Errno;
+use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
+use rustix::param::page_size;
+
+use super::signal;
+use crate::stop::{Attempt, Result, ensure};
+
+const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
+
+/// Readable and writable at first; unmapped when dropped. No reference to its bytes is given out.
+pub struct Mapping {
+    start: *mut u8,
+    length: usize,
+}
+
+impl Mapping {
+    /// One `mmap`. `sharing` is `PRIVATE` or `SHARED`.
+    pub fn anonymous(length: usize, sharing: MapFlags) -> Result<Self> {
+        // SAFETY: the kernel chooses an unused address.
+        let start = unsafe { mm::mmap_anonymous(ptr::null_mut(), length, READ_WRITE, sharing) };
+        let start = start.or_fail("mmap")?.cast();
+        Ok(Self { start, length })
+    }
+
+    pub fn of_file(file: &File, length: usize, sharing: MapFlags) -> Result<Self> {
+        // SAFETY: the kernel chooses an unused address.
+        let start = unsafe { mm::mmap(ptr::null_mut(), length, READ_WRITE, sharing, file, 0) };
+        let start = start.or_fail("mmap")?.cast();
+        Ok(Self { start, length })
+    }
+
+    /// Private, and never backed by huge pages, which come and go with the state of memory.
+    pub fn of_small_pages(length: usize) -> Result<Self> {
+        let mapping = Self::anonymous(length, MapFlags::PRIVATE)?;
+        match mapping.advise(Advice::LinuxNoHugepage) {
+            // The kernel has no huge pages.
+            Err(Errno::INVAL) => Ok(mapping),
+            advised => advised.or_fail("madvise").map(|()| mapping),
+        }
+    }
+
+    #[inline]
+    pub fn load(&self, offset: usize) -> u8 {
+        assert!(offset < self.length);
+        // SAFETY: within the mapping, which is always readable.
+        unsafe { self.start.add(offset).read_volatile() }
+    }
+
+    /// Raises SIGSEGV while the mapping is read-only.
+    #[inline]
+    pub fn store(&self, offset: usize, byte: u8) {
+        assert!(offset < self.length);
+        // SAFETY: within the mapping.
+        unsafe { self.start.add(offset).write_volatile(byte) }
+    }
+
+    pub fn touch_every_page(&self) {
+        (0..self.length)
+            .step_by(page_size())
+            .for_each(|offset| self.store(offset, 1));
+    }
+
+    /// One `mprotect`.
+    pub fn set_writable(&self, writable: bool) -> Result<()> {
+        // SAFETY: the range is this mapping's.
+        unsafe { protect(self.start, self.length, writable) }.or_fail("mprotect")
+    }
+
+    /// One `madvise`: frees the pages, which read as zeroes afterwards.
+    pub fn discard(&self) -> Result<()> {
+        self.advise(Advice::LinuxDontNeed).or_fail("madvise")
+    }
+
+    fn advise(&self, advice: Advice) -> rustix::io::Result<()> {
+        // SAFETY: the range is this mapping's, and nothing borrows its contents.
+        unsafe { mm::madvise(self.start.cast(), self.length, advice) }
+    }
+
+    /// One `munmap`, checked.
+    pub fn unmap(self) -> Result<()> {
+        let this = std::mem::ManuallyDrop::new(self);
+        // SAFETY: the range is this mapping's, which is given up here.
+        unsafe { mm::munmap(this.start.cast(), this.length) }.or_fail("munmap")
+    }
+
+    /// From now on a store to this mapping while it is read-only makes it writable again, in a
+    /// signal handler. The mapping stays for the life of the process.
+    pub fn heal_on_fault(self) -> Result<&'static Self> {
+        ensure(
+            HEALED.swap(self.start, Relaxed).is_null(),
+            "two mappings cannot both heal",
+        )?;
+        HEALED_LENGTH.store(self.length, Relaxed);
+        signal::install(libc::SIGSEGV, heal)?;
+        Ok(Box::leak(Box::new(self)))
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is this mapping's. If the call fails, the memory is only leaked.
+        let _ = unsafe { mm::munmap(self.start.cast(), self.length) };
+    }
+}
+
+/// A word that forked processes and threads share, for the life of the process.
+pub fn shared_word() -> Result<&'static AtomicU32> {
+    let mapping = std::mem::ManuallyDrop::new(Mapping::anonymous(4, MapFlags::SHARED)?);
+    // SAFETY: aligned, zeroed, never unmapped, and reached in no other way.
+    Ok(unsafe { AtomicU32::from_ptr(mapping.start.cast()) })
+}
+
+static HEALED: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
+static HEALED_LENGTH: AtomicUsize = AtomicUsize::new(0);
+
+extern "C" fn heal(signal: libc::c_int) {
+    // SAFETY: the range is a mapping that is never unmapped.
+    if unsafe { protect(HEALED.load(Relaxed), HEALED_LENGTH.load(Relaxed), true) }.is_err() {
+        std::process::abort();
+    }
+    signal::counting(signal);
+}
+
+/// # Safety
+/// The range must be that of a `Mapping`.
+unsafe fn protect(start: *mut u8, length: usize, writable: bool) -> rustix::io::Result<()> {
+    let mut flags = MprotectFlags::READ;
+    flags.set(MprotectFlags::WRITE, writable);
+    // SAFETY: nothing borrows the contents of a `Mapping`.
+    unsafe { mm::mprotect(start.cast(), length, flags) }
+}
