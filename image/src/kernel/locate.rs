@@ -131,14 +131,28 @@ fn config_at_start(package: &Source) -> Result<Option<Config>, KernelError> {
 /// The other parts of a split kernel, such as `linux-modules-RELEASE_VERSION_ARCH.deb` and
 /// `kernel-modules-core-RELEASE.rpm`.
 fn companions(package: &Path, format: Format, release: &str) -> Vec<Source> {
+    // Fedora's `kernel-debug-core-V.rpm` holds the release `V+debug`.
+    let (release, family) = match (format, release.rsplit_once('+')) {
+        (Format::Rpm, Some((version, flavour))) if !flavour.is_empty() => {
+            (version, format!("kernel-{flavour}"))
+        }
+        (Format::Rpm, _) => (release, "kernel".into()),
+        (Format::Deb, _) => (release, "linux".into()),
+    };
+    // Builds that share a release differ in what follows it in the name, unless it was renamed.
+    let own_ending = file_name(package)
+        .split_once(release)
+        .map(|(_, ending)| ending);
     let is_part = |name: &str| {
-        let (part, rest) = name.split_once(&format!("-{release}"))?;
+        let (part, ending) = name
+            .strip_prefix(&family)?
+            .split_once(&format!("-{release}"))?;
+        let same_build = match own_ending {
+            Some(own) => own == ending,
+            None => ending.starts_with('_') || ending == ".rpm",
+        };
         let parts = ["-base", "-modules", "-modules-core", "-modules-extra"];
-        // Builds that share a release differ in the package's version.
-        let version = file_name(package).split_once(release).map(|(_, rest)| rest);
-        let same_build = version.is_none_or(|version| version.ends_with(rest));
-        let whole_release = rest.starts_with('_') || rest == ".deb" || rest == ".rpm";
-        Some(same_build && whole_release && parts.iter().any(|known| part.ends_with(known)))
+        Some(same_build && parts.contains(&part))
     };
     let folder = Path::new(".").join(package).with_file_name("");
     (files_in(&folder).into_iter())

@@ -1,0 +1,5 @@
+//! The guest program on its own, so that `scripts/cross.sh` need not compile the host's crates.
+
+fn main() {
+    bootbench_init::main()
+}
