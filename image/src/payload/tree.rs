@@ -102,6 +102,7 @@ impl Tree {
 
     /// Writes `top` to its place below `folder`, where nothing may be in the way.
     pub fn write(&self, top: &Path, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder)?;
         for (path, node) in self.below(top) {
             let path = folder.join(relative(path));
             match node {
