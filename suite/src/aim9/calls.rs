@@ -1,7 +1,7 @@
 //! Calls through a function pointer.
 
-use std::cell::Cell;
 use std::hint::black_box;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::{CONTROL, checking, per_second};
 use crate::spec::{Exact, Spec};
@@ -45,13 +45,12 @@ pub const TESTS: &[Spec] = &[
 
 const CALLS: u32 = 1600;
 
-thread_local! {
-    static COUNTER: Cell<u32> = const { Cell::new(0) };
-}
+/// Only loaded and stored, which takes no locked instruction.
+static COUNTER: AtomicU32 = AtomicU32::new(0);
 
 #[inline(always)]
 fn count(amount: u32) {
-    COUNTER.set(COUNTER.get().wrapping_add(amount));
+    COUNTER.store(COUNTER.load(Relaxed) + amount, Relaxed);
 }
 
 extern "C" fn none() {
@@ -77,13 +76,13 @@ extern "C" fn fifteen(
 /// Repeats `call`, which must add `each` to the counter, `UNROLLED` times a lap.
 fn calls<const UNROLLED: u32>(each: u32, call: impl Fn()) -> impl FnMut() -> bool {
     move || {
-        COUNTER.set(0);
+        COUNTER.store(0, Relaxed);
         for _ in 0..CALLS / UNROLLED {
             for _ in 0..UNROLLED {
                 call();
             }
         }
-        COUNTER.get() == CALLS * each
+        COUNTER.load(Relaxed) == CALLS * each
     }
 }
 

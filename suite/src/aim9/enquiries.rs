@@ -26,7 +26,7 @@ pub const TESTS: &[Spec] = &[Spec {
     moved_by: "System call entry and exit",
     differs: "Look-ups read fixed files on the scratch file system, and there is never a terminal",
     syscalls: Some(33.0),
-    exact: Exact::Ops(500),
+    exact: Exact::Ops(300),
     prepare,
     ..Spec::BASE
 }];

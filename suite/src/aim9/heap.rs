@@ -8,7 +8,7 @@ use crate::stop::{Result, ensure};
 use crate::sys::checked;
 use crate::workload::repeat;
 
-const ROUNDS: usize = 100;
+const ROUNDS: usize = 50;
 const GROWTHS: isize = 16;
 const STEP: isize = 4096;
 const HEADROOM: isize = 1 << 20;
@@ -23,20 +23,20 @@ pub const TESTS: &[Spec] = &[
     Spec {
         id: "aim9.page_test",
         label: "System Allocations & Pages",
-        does: "100 times: lowers the break by 64 KiB, then raises it in 16 steps and writes to each new page",
+        does: "50 times: lowers the break by 64 KiB, then raises it in 16 steps and writes to each new page",
         moved_by: "Page faults, page clearing, TLB flushes and system call entry",
-        differs: "Every address of the break is checked",
-        exact: Exact::Ops(4),
+        differs: "The break is restored after 50 rounds, not 100",
+        exact: Exact::Ops(3),
         prepare: |_| Ok(repeat(rounds::<true>)),
         ..BREAK
     },
     Spec {
         id: "aim9.brk_test",
         label: "System Memory Allocations",
-        does: "100 times: lowers the break by 64 KiB, then raises it in 16 steps, touching nothing",
+        does: "50 times: lowers the break by 64 KiB, then raises it in 16 steps, touching nothing",
         moved_by: "System call entry and exit, and the kernel's index of mappings",
-        differs: "The break is restored after 100 rounds, not 1,000",
-        exact: Exact::Ops(12),
+        differs: "The break is restored after 50 rounds, not 1,000",
+        exact: Exact::Ops(6),
         prepare: |_| Ok(repeat(rounds::<false>)),
         ..BREAK
     },

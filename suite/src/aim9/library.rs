@@ -13,7 +13,7 @@ pub const TESTS: &[Spec] = &[
         label: "String Manipulations",
         does: "Prints and parses numbers and a date, classifies 1,023 bytes, and builds and searches a 1 KiB string",
         differs: "The date is fixed and in UTC, so no time zone file is looked at",
-        exact: Exact::Ops(150),
+        exact: Exact::Ops(100),
         prepare: |_| checking(strings()),
         ..CONTROL
     },

@@ -17,7 +17,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(3 * ROUNDS),
         does: "Allocates 300 blocks of up to 8 KiB with malloc and calloc, touches them and frees them",
         differs: "The allocator keeps freed memory, so it never calls brk",
-        exact: Exact::Ops(250),
+        exact: Exact::Ops(150),
         prepare: |_| checking(allocations()),
         ..MEMORY
     },
@@ -27,7 +27,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(ROUNDS),
         does: "100 rounds of two memsets, memchr, memcpy, memcmp and memmove, on up to 8 KiB",
         differs: "Results are checked",
-        exact: Exact::Ops(200),
+        exact: Exact::Ops(150),
         prepare: |_| checking(blocks()),
         ..MEMORY
     },

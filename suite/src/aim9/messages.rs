@@ -32,7 +32,7 @@ const MESSAGES: Spec = Spec {
 
 const NETWORK: Spec = Spec {
     moved_by: "The network stack, packet filters and system call entry",
-    exact: Exact::Ops(25),
+    exact: Exact::Ops(20),
     ..MESSAGES
 };
 

@@ -1,6 +1,6 @@
 //! Creating, linking, finding and listing files.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::fs;
 
 use fastrand::Rng;
@@ -8,13 +8,13 @@ use rustix::fs::{OFlags, link, stat, unlink};
 use rustix::process::{chdir, getcwd};
 
 use super::{SEED, per_second};
-use crate::bonnie::posix::{CREAT, Listing, open};
+use crate::bonnie::posix::{CREAT, Listing, open, provide};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::process::close;
 use crate::workload::{Setting, Timed, read_whole, repeat};
 
-const CREATIONS: usize = 1000;
+const CREATIONS: usize = 250;
 const LINKS: [&CStr; 7] = [
     c"link1", c"link2", c"link3", c"link4", c"link5", c"link6", c"link7",
 ];
@@ -46,10 +46,10 @@ pub const TESTS: &[Spec] = &[
         id: "aim9.creat-clo",
         label: "File Creations and Closes",
         unit: per_second(CREATIONS),
-        does: "1,000 times creat and close on one name, then an unlink; only the first creates the file",
-        differs: "The name is relative, so its look-up is one step",
-        syscalls: Some(2001.0),
-        exact: Exact::Ops(6),
+        does: "250 times creat and close on one name, then an unlink; only the first creates the file",
+        differs: "The name is relative, and is unlinked after 250 times, not 1,000",
+        syscalls: Some((2 * CREATIONS + 1) as f64),
+        exact: Exact::Ops(10),
         prepare: |_| Ok(repeat(creations)),
         ..NAMES
     },
@@ -60,7 +60,7 @@ pub const TESTS: &[Spec] = &[
         does: "Gives a new file 7 hard links, remakes each 9 times, and removes all; counts as 63 pairs",
         differs: "The names are relative, so each look-up is one step",
         syscalls: Some(143.0),
-        exact: Exact::Ops(50),
+        exact: Exact::Ops(25),
         prepare: |_| {
             touch(c"probe")?;
             link(c"probe", c"probe-link").or_skip("link")?;
@@ -75,7 +75,7 @@ pub const TESTS: &[Spec] = &[
         does: "Reads and shuffles 100 paths up to 7 deep, stats 57, and creates and removes 43; counts as 75",
         differs: "The tree has the original's size and depths, with other names",
         syscalls: Some(192.0),
-        exact: Exact::Ops(25),
+        exact: Exact::Ops(15),
         prepare: searches,
         ..NAMES
     },
@@ -86,7 +86,7 @@ pub const TESTS: &[Spec] = &[
         does: "1,000 readdir calls, which take it once through a directory, and a rewind",
         moved_by: "How fast the file system lists a directory; it makes few system calls",
         differs: "Reads a directory of fixed contents on the scratch file system, not /bin",
-        exact: Exact::Ops(80),
+        exact: Exact::Ops(50),
         prepare: listings,
         ..NAMES
     },
@@ -119,7 +119,7 @@ fn plant_tree() -> Result<String> {
     for branch in BRANCHES {
         fs::create_dir_all(format!("tree/{branch}")).or_fail("mkdir")?;
         for file in 0..FILES_PER_BRANCH {
-            fs::write(format!("tree/{branch}file{file:02}"), "").or_fail("create a file")?;
+            provide(format!("tree/{branch}file{file:02}"))?;
         }
     }
     let search = |index: usize| {
@@ -161,7 +161,7 @@ fn listings(_: &Setting) -> Result<Timed> {
     // The copies share it, to spare inodes. Each makes every file, so none has to wait for another.
     fs::create_dir_all("../bin").or_fail("mkdir")?;
     for file in 0..files {
-        touch(&CString::new(format!("../bin/tool-{file:03}")).or_fail("a file name")?)?;
+        provide(format!("../bin/tool-{file:03}"))?;
     }
     let mut listing = Listing::open(c"../bin")?;
     Ok(repeat(move || {

@@ -9,6 +9,7 @@ use rustix::io::Errno;
 use rustix::process::{Signal, WaitOptions, getpid, kill_process, wait};
 
 use super::per_second;
+use crate::bonnie::posix::provide;
 use crate::helper::Helper;
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
@@ -124,7 +125,7 @@ fn wait_twice(child: Child) -> Result<()> {
 fn shell_script(setting: &Setting) -> Result<Timed> {
     fs::write(SCRIPT, SCRIPT_TEXT).or_fail("write the script")?;
     for file in 1..LISTED_FILES {
-        fs::write(format!("file-{file:02}"), "").or_fail("create a file")?;
+        provide(format!("file-{file:02}"))?;
     }
     let shell = SHELL.command(setting.program, &["-c", SCRIPT])?;
     Ok(repeat(move || fork(|| shell.spawn()?.wait())?.wait()))

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rustix::fs::{FileType, Mode, OFlags, mkdir, rmdir, stat, unlink};
 use rustix::process::chdir;
 
-use super::posix::{Listing, open};
+use super::posix::{Listing, open, provide};
 use super::{Disk, PER_SECOND, SEED, STRETCH};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, Stop, ensure};
@@ -14,31 +14,31 @@ use crate::sys::process::close;
 use crate::workload::{Facts, Setting, Timed, Workload};
 
 /// The copies share these, so that many copies need no more inodes than one.
-const FILES_IN_ALL: u32 = 4096;
+const FILES_IN_ALL: u32 = 2048;
 const FEWEST_FILES: u32 = 128;
 const FOLDER: &CStr = c"files";
 
 const CREATE: Spec = Spec {
     unit: PER_SECOND,
     moved_by: "The file system's directories, inodes and journal, and system call entry",
-    differs: "Works through 4,096 files at a time, like -n 4, and syncs the directory, not the system",
+    differs: "Works through 2,048 files at a time, like -n 2, and syncs the directory, not the system",
     syscalls: Some(2.0),
-    exact: Exact::Ops(2000),
+    exact: Exact::Ops(1100),
     latency_ops: Some(STRETCH),
     ..Spec::BASE
 };
 
 const STAT: Spec = Spec {
     moved_by: "Path look-up, and system call entry and exit",
-    differs: "Goes over 4,096 files again and again, like -n 4",
+    differs: "Goes over 2,048 files again and again, like -n 2",
     syscalls: Some(1.0),
-    exact: Exact::Ops(12_288),
+    exact: Exact::Ops(6144),
     ..CREATE
 };
 
 const DELETE: Spec = Spec {
     syscalls: Some(1.0),
-    exact: Exact::Ops(3500),
+    exact: Exact::Ops(1900),
     ..CREATE
 };
 
@@ -169,13 +169,13 @@ impl Rounds {
         mkdir(FOLDER, Mode::RWXU).or_fail("mkdir")?;
         chdir(FOLDER).or_fail("chdir")?;
         if self.phase != Phase::Create {
-            self.visit_all(Phase::Create)?;
+            self.each_name(|name| provide(name))?;
         }
         self.sync()
     }
 
-    fn visit_all(&self, phase: Phase) -> Result<()> {
-        self.names.iter().try_for_each(|name| phase.visit(name))
+    fn each_name(&self, visit: impl Fn(&CStr) -> Result<()>) -> Result<()> {
+        self.names.iter().try_for_each(|name| visit(name))
     }
 
     /// The original syncs every file system, and so charges the test for other programs' writes.
@@ -226,7 +226,7 @@ impl Workload for Rounds {
             Phase::Stat => Ok(()),
             Phase::Delete => self.set_up(),
             Phase::Create => {
-                self.visit_all(Phase::Delete)?;
+                self.each_name(|name| Phase::Delete.visit(name))?;
                 remove_folder()?;
                 self.set_up()
             }

@@ -7,16 +7,27 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::ptr::NonNull;
 
-use rustix::fs::{Mode, OFlags, SeekFrom, seek};
+use rustix::fs::{CWD, FileType, Mode, OFlags, SeekFrom, mknodat, seek};
+use rustix::io::Errno;
+use rustix::path::Arg;
 
 use crate::stop::{Attempt, Result, ensure};
 
 /// What `creat` stands for.
 pub const CREAT: OFlags = OFlags::WRONLY.union(OFlags::CREATE).union(OFlags::TRUNC);
+const OWNER_ONLY: Mode = Mode::RUSR.union(Mode::WUSR);
 
 #[inline]
 pub fn open(path: &CStr, flags: OFlags) -> Result<OwnedFd> {
-    rustix::fs::open(path, flags, Mode::RUSR | Mode::WUSR).or_fail("open")
+    rustix::fs::open(path, flags, OWNER_ONLY).or_fail("open")
+}
+
+/// For set-up: makes sure of an empty file, with one call instead of an open and a close.
+pub fn provide(path: impl Arg) -> Result<()> {
+    match mknodat(CWD, path, FileType::RegularFile, OWNER_ONLY, 0) {
+        Err(Errno::EXIST) => Ok(()),
+        made => made.or_fail("create a file"),
+    }
 }
 
 #[inline]

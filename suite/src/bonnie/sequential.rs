@@ -15,7 +15,7 @@ const BYTES: Spec = Spec {
     unit: Unit::rate("KiB/s", 1.0 / 1024.0),
     moved_by: "System call entry and exit, and the file system's shortest path",
     syscalls: Some(1.0),
-    exact: Exact::Ops(25_000),
+    exact: Exact::Ops(14_000),
     footprint: SMALLEST_FILE,
     latency_ops: Some(8192),
     ..Spec::BASE
