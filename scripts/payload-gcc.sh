@@ -7,7 +7,7 @@ usage() {
     cat <<END
 Usage: $0 [--full] [--gcc MAJOR]
 
-  --full       time all of GCC's build, which takes hours, and not only that of libiberty
+  --full       time all of GCC's build, which takes hours, and not only that of libdecnumber
   --gcc MAJOR  the version to build, and to build with [default: that of the package gcc]
 
 Example: bootbench run --kernel FILE --payload "\$($0)" --tests 'gcc.*' --memory 1G --out DIR
@@ -104,7 +104,7 @@ unpack_source() {
     else
         # Of the parts that are not built, configure reads only these files.
         (cd "$source" && find . -mindepth 2 -type f \
-            ! -path './libiberty/*' ! -path './include/*' ! -path './config/*' \
+            ! -path './libdecnumber/*' ! -path './include/*' ! -path './config/*' \
             ! -name 'configure*' ! -name config-lang.in \
             ! -name BASE-VER ! -name DATESTAMP ! -name DEV-PHASE -delete)
     fi
@@ -114,7 +114,7 @@ define() {
     if [ "$part" = full ]; then
         goal=all label=make timeout=7d memory=16G options=
     else
-        goal=all-libiberty label="make all-libiberty" timeout=1h memory=768M
+        goal=all-libdecnumber label="make all-libdecnumber" timeout=1h memory=768M
         # A build in three stages has no goal for a single library.
         options=', "--disable-bootstrap"'
     fi
