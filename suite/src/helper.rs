@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{env, process};
 
 use crate::catalogue::HELPERS;
-use crate::stop::{Result, Stop};
+use crate::stop::{Result, Stop, complain};
 use crate::sys::process::Command;
 
 const MARK: &str = "helper";
@@ -44,7 +44,7 @@ pub fn serve_as_helper() {
         None => Err(Stop::failed("no such helper")),
     };
     if let Err(stop) = &result {
-        eprintln!("{}: {stop}", name.display());
+        complain(&format!("{}: {stop}", name.display()));
     }
     process::exit(result.is_err().into())
 }

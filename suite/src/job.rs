@@ -29,10 +29,10 @@ pub(crate) trait Work {
     /// Copy count and test id of each result.
     fn rows(&self) -> Vec<(u32, String)>;
 
-    /// The time to give `supervise`, in all.
+    /// The time to give `supervise_crew`, in all.
     fn limit(&self, time: Duration) -> Duration;
 
-    /// Runs in the caller's process, so anything that can crash or hang belongs under `supervise`.
+    /// Runs in the caller's process, so anything that can crash or hang belongs under a warden.
     /// An error stands for every row. Outcomes that are not among `rows` are dropped.
     fn run(&self, bench: &Bench, earlier: &[Outcome]) -> Result<Vec<Outcome>>;
 }

@@ -2,7 +2,6 @@
 //!
 //! A test is a `spec::Spec` that prepares a `workload::Workload`. `copies` runs it in pinned
 //! processes under `supervise`, and in each of them `sampler` times it.
-#![allow(dead_code)]
 
 mod aim9;
 mod bonnie;

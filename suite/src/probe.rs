@@ -29,25 +29,28 @@ pub const HELPERS: &[Helper] = &[
 /// Enough that a partner's call on the wrong side of a mark is well under 1%.
 const CALLS: f64 = 600.0;
 
-/// Prints how many system calls are due between the marks, or why none are.
+/// Takes a test id, and a count of operations if the test documents no number of calls. Prints how
+/// many calls are due between the marks, if that is known.
 fn calls(program: &Path, arguments: &[String]) -> Result<()> {
     let spec = find(arguments)?;
-    let Some(per_operation) = spec.syscalls else {
-        println!("undocumented");
-        return Ok(());
-    };
-    let operations = match per_operation > 0.0 {
-        true => (1..)
-            .find(|&count| count as f64 * per_operation >= CALLS)
+    let operations = match (
+        spec.syscalls,
+        arguments.get(1).and_then(|count| count.parse().ok()),
+    ) {
+        (_, Some(asked)) => asked,
+        (None, None) => return Ok(()),
+        (Some(0.0), None) => few_operations(&spec),
+        (Some(each), None) => (1..)
+            .find(|&count| count as f64 * each >= CALLS)
             .unwrap_or(1),
-        false => few_operations(&spec),
     };
-    match warmed_up(program, &spec) {
-        Err(Stop::Skipped(_)) => println!("skipped"),
-        workload => {
-            Sampler::new(&Monotonic, &mut Marked(workload?), None).count(operations)?;
-            println!("{}", operations as f64 * per_operation);
-        }
+    let workload = match warmed_up(program, &spec) {
+        Err(Stop::Skipped(_)) => return Ok(()),
+        workload => workload?,
+    };
+    Sampler::new(&Monotonic, &mut Marked(workload), None).count(operations)?;
+    if let Some(each) = spec.syscalls {
+        println!("{}", operations as f64 * each);
     }
     Ok(())
 }
@@ -70,7 +73,9 @@ fn scaling(program: &Path, arguments: &[String]) -> Result<()> {
 }
 
 fn find(arguments: &[String]) -> Result<Spec> {
-    let found = specs().into_iter().find(|spec| arguments == [spec.id]);
+    let found = specs()
+        .into_iter()
+        .find(|spec| arguments.first().is_some_and(|id| id == spec.id));
     found.ok_or_else(|| Stop::failed("needs the id of a test that the sampler times"))
 }
 

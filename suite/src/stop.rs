@@ -1,6 +1,7 @@
 //! Why a test has no value.
 
-use std::io;
+use std::fmt::Display;
+use std::io::{self, Write};
 
 use bootbench_record::outcome::{Outcome, Status};
 use rustix::io::Errno;
@@ -90,4 +91,10 @@ pub fn ensure(holds: bool, complaint: &str) -> Result<()> {
         true => Ok(()),
         false => Err(Stop::failed(complaint)),
     }
+}
+
+/// Writes to standard error, which the supervisor adds to the reason of a failure. One write keeps
+/// the complaints of several processes apart, and unlike `eprintln!` it cannot panic.
+pub fn complain(complaint: &(impl Display + ?Sized)) {
+    let _ = io::stderr().write_all(format!("{complaint}\n").as_bytes());
 }

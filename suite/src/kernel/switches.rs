@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use rustix::thread::futex::{self, Flags};
 
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result, ensure};
+use crate::stop::{Attempt, Result, complain, ensure};
 use crate::supervise::pipe;
 use crate::sys::memory::{Mapping, shared_word};
 use crate::sys::process::{fork, pin};
@@ -94,7 +94,7 @@ impl Baton {
 fn with_thread(_: &Setting) -> Result<Timed> {
     let baton = Baton(Box::leak(Box::default()), Flags::PRIVATE);
     // It ends with the process. If it fails, the test times out with this complaint.
-    let follow = move || baton.follow().inspect_err(|stop| eprintln!("{stop}"));
+    let follow = move || baton.follow().inspect_err(complain);
     thread::Builder::new()
         .spawn(follow)
         .or_fail("start a thread")?;

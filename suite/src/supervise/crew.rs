@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use std::{fs, mem};
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::retry_on_intr;
+use rustix::io::{DupFlags, dup3, retry_on_intr};
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
+use rustix::stdio::stdin;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -20,7 +21,7 @@ use crate::workload::read_whole;
 
 pub struct Crew<'a> {
     members: Vec<Member>,
-    caller: &'a OwnedFd,
+    caller: &'a mut OwnedFd,
     child_events: OwnedFd,
     limit: Duration,
     deadline: Instant,
@@ -77,7 +78,7 @@ impl Link {
 }
 
 impl<'a> Crew<'a> {
-    pub(super) fn new(caller: &'a OwnedFd, limit: Duration) -> Result<Self> {
+    pub(super) fn new(caller: &'a mut OwnedFd, limit: Duration) -> Result<Self> {
         Ok(Self {
             members: Vec::new(),
             caller,
@@ -93,6 +94,8 @@ impl<'a> Crew<'a> {
         let child = fork(|| {
             // A test's own forks would otherwise pay for the descriptors of its siblings.
             drop(mem::take(&mut self.members));
+            // Only the warden may hold the caller's pipe open, or its death would go unseen.
+            dup3(stdin(), self.caller, DupFlags::CLOEXEC).or_fail("dup3")?;
             message::send(&link.0, &enlist().and_then(|()| body(&link)))
         })?;
         self.members.push(Member {
@@ -148,7 +151,7 @@ impl<'a> Crew<'a> {
         let mut talking = awaited.to_vec();
         talking.retain(|&index| self.members[index].inbox.is_open());
         let mut fds = vec![
-            PollFd::new(self.caller, PollFlags::empty()),
+            PollFd::new(&*self.caller, PollFlags::empty()),
             PollFd::new(&self.child_events, PollFlags::IN),
         ];
         let inboxes = talking.iter().map(|&index| &self.members[index].inbox);

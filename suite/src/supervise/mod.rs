@@ -10,6 +10,8 @@
 mod crew;
 mod message;
 mod strays;
+#[cfg(test)]
+pub mod tests;
 
 use std::fs::{self, File};
 use std::os::fd::OwnedFd;
@@ -28,7 +30,7 @@ pub use self::crew::{Crew, Gate, Gates, Link};
 use self::message::Inbox;
 use crate::job::Bench;
 use crate::noise::Reading;
-use crate::stop::{Attempt, Result, Stop};
+use crate::stop::{Attempt, Result, Stop, complain};
 use crate::sys::process::{fate, fork, pin};
 use crate::sys::signal;
 
@@ -37,23 +39,10 @@ pub const CLEAN_UP_TIME: Duration = Duration::from_secs(30);
 /// How long killed processes get to disappear. One that is stuck in the kernel is left behind.
 const DYING_TIME: Duration = Duration::from_secs(10);
 
-/// Runs `body` in a child that may use all CPUs of the bench. Its working directory is new, empty
-/// and removed afterwards. Its standard input and output are `/dev/null`, and the start of its
-/// standard error is added to the reason of a failure.
-pub fn supervise<T: Serialize + DeserializeOwned>(
-    bench: &Bench,
-    limit: Duration,
-    body: impl FnOnce() -> Result<T>,
-) -> Result<(T, Noise)> {
-    supervise_crew(bench, &bench.cpus, limit, |crew| {
-        crew.spawn(|_| body())?;
-        let result = crew.results()?.pop();
-        result.ok_or_else(|| Stop::failed("the test gave no result"))
-    })
-}
-
 /// Runs `direct` in the warden, where it must wait for nothing but the crew. All of it stays on
-/// `cpus`, and the noise is theirs.
+/// `cpus`, and the noise is theirs. The working directory is new, empty and removed afterwards.
+/// Standard input and output are `/dev/null`, and the start of standard error is added to the
+/// reason of a failure.
 pub fn supervise_crew<T: Serialize + DeserializeOwned>(
     bench: &Bench,
     cpus: &[usize],
@@ -64,12 +53,12 @@ pub fn supervise_crew<T: Serialize + DeserializeOwned>(
     // Always of one length, so that exact mode counts the same path walks.
     let folder = bench.scratch.join(format!("job-{:07}", std::process::id()));
     let folder = path::absolute(folder).or_fail("the scratch directory")?;
-    let (reader, writer) = pipe()?;
+    let (reader, mut writer) = pipe()?;
     let mut reader = Some(reader);
     let warden = fork(|| {
         // With the caller as the only reader, its death shows as an error on the pipe.
         reader = None;
-        let result = keep_watch(&folder, cpus, limit, &writer, direct);
+        let result = keep_watch(&folder, cpus, limit, &mut writer, direct);
         let result = remove(&folder).and(result);
         message::send(&writer, &result)
     })?
@@ -78,14 +67,13 @@ pub fn supervise_crew<T: Serialize + DeserializeOwned>(
 
     let answer = reader.map_or(Ok(None), |reader| await_answer(reader, patience));
     let status = strays::end_session(warden, matches!(answer, Ok(Some(_))));
-    answer.transpose().map_or_else(
-        || {
-            remove(&folder)?;
-            let fate = status.map_or("is stuck in the kernel".into(), fate);
-            Err(Stop::failed(format!("the test's supervisor {fate}")))
-        },
-        |answer| answer?,
-    )
+    if let Ok(Some(result)) = answer {
+        return result;
+    }
+    remove(&folder)?;
+    answer?;
+    let fate = status.map_or("is stuck in the kernel".into(), fate);
+    Err(Stop::failed(format!("the test's supervisor {fate}")))
 }
 
 /// The warden's life.
@@ -93,7 +81,7 @@ fn keep_watch<T>(
     folder: &Path,
     cpus: &[usize],
     limit: Duration,
-    caller: &OwnedFd,
+    caller: &mut OwnedFd,
     direct: impl FnOnce(&mut Crew) -> Result<T>,
 ) -> Result<(T, Noise)> {
     let complaints = detach()?;
@@ -114,7 +102,7 @@ fn keep_watch<T>(
 /// Cuts the ties to the caller. Returns the far end of the new standard error.
 fn detach() -> Result<OwnedFd> {
     // The hook of PID 1 would power the machine off.
-    panic::set_hook(Box::new(|panic| eprintln!("{panic}")));
+    panic::set_hook(Box::new(|panic| complain(panic)));
     signal::forget_handlers()?;
     process::setsid().or_fail("setsid")?;
     // Before Linux 3.4 orphans go to PID 1 instead; they still die with their process group.

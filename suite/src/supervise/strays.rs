@@ -54,7 +54,7 @@ pub fn end_session(warden: Pid, answered: bool) -> Option<WaitStatus> {
     ended.map(|(_, status)| status)
 }
 
-struct Task {
+pub struct Task {
     parent: i32,
     session: i32,
 }
@@ -69,7 +69,7 @@ fn kill_all(chosen: impl Fn(&Task) -> bool) -> bool {
         > 0
 }
 
-fn living(pid: Pid) -> Option<Task> {
+pub fn living(pid: Pid) -> Option<Task> {
     let stat = fs::read(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The name before it may hold spaces and brackets.

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process, waitpi
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 use super::checked;
-use crate::stop::{Attempt, Result, Stop, ensure};
+use crate::stop::{Attempt, Result, Stop, complain, ensure};
 
 /// Runs `body` in a child, which then exits without running any destructor of its parent's. An
 /// error goes to standard error, which the supervisor adds to the reason of a failure.
@@ -25,7 +25,7 @@ pub fn fork(body: impl FnOnce() -> Result<()>) -> Result<Child> {
     if let Some(pid) = Pid::from_raw(pid) {
         return Ok(Child(pid));
     }
-    let run = || body().inspect_err(|stop| eprintln!("{stop}")).is_ok();
+    let run = || body().inspect_err(complain).is_ok();
     let succeeded = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or(false);
     // SAFETY: ends the process; nothing is used afterwards.
     unsafe { libc::_exit((!succeeded).into()) }

@@ -1,5 +1,8 @@
 //! The job of most tests: pinned copies of one workload, timed over one shared window.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 use std::{env, fs, path};

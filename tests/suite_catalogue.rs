@@ -1,0 +1,187 @@
+//! Every test of the catalogue, run briefly on this machine.
+#![cfg(test)]
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::sync::{Mutex, PoisonError};
+
+use bootbench_record::catalogue::Better;
+use bootbench_record::orders::Orders;
+use bootbench_record::outcome::{Outcome, Status};
+use bootbench_suite::{Bench, Job, catalogue, jobs};
+use rustix::thread::{CpuSet, sched_getaffinity};
+
+fn orders(tests: &str, copies: &str, time: &str) -> Orders {
+    let mut orders = Orders::default();
+    for (key, value) in [("tests", tests), ("copies", copies), ("time", time)] {
+        orders.apply(key, value).unwrap();
+    }
+    orders
+}
+
+fn rows(orders: &Orders) -> Vec<(u32, String)> {
+    jobs(orders, 2).iter().flat_map(Job::rows).collect()
+}
+
+/// On at most `cpus` CPUs. Nothing may fail or be left behind.
+fn run(orders: &Orders, cpus: usize) -> Vec<Outcome> {
+    // Jobs fork, and must not inherit each other's pipes.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let (scratch, allowed) = (
+        tempfile::tempdir().unwrap(),
+        sched_getaffinity(None).unwrap(),
+    );
+    let bench = Bench {
+        scratch: scratch.path().into(),
+        program: env!("CARGO_BIN_EXE_bootbench-init").into(),
+        cpus: (0..CpuSet::MAX_CPU)
+            .filter(|&cpu| allowed.is_set(cpu))
+            .take(cpus)
+            .collect(),
+        time: orders.selection.time.0,
+        exact: false,
+        hosted: true,
+    };
+    let mut outcomes = Vec::new();
+    for job in jobs(orders, 2) {
+        outcomes.extend(job.run(&bench, &outcomes));
+        assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0, "{}", job.name());
+    }
+    let faults: Vec<_> = outcomes.iter().filter(|it| it.status.is_fault()).collect();
+    assert!(faults.is_empty(), "{faults:#?}");
+    outcomes
+}
+
+#[test]
+fn every_test_is_described_once() {
+    let tests = catalogue();
+    let ids: BTreeSet<&str> = tests.iter().map(|test| test.id.as_str()).collect();
+    assert_eq!(ids.len(), tests.len());
+    for test in &tests {
+        let texts = [&test.label, &test.unit, &test.does, &test.moved_by];
+        assert!(texts.iter().all(|text| !text.is_empty()), "{test:?}");
+        let own = test.id.starts_with("kernel.") || test.id.starts_with("sweep.");
+        assert_eq!(test.differs.is_empty(), own, "{}", test.id);
+        assert_eq!(
+            Better::of_unit(&test.unit),
+            Some(test.better),
+            "{}",
+            test.id
+        );
+    }
+}
+
+#[test]
+fn every_test_runs_in_the_catalogues_order() {
+    let (tests, outcomes) = (catalogue(), run(&orders("all", "1", "5ms"), 2));
+    assert_eq!(outcomes.len(), tests.len());
+    for (test, outcome) in tests.iter().zip(&outcomes) {
+        assert_eq!(outcome.test, test.id);
+        match outcome.value {
+            Some(value) => {
+                assert!(value.is_finite() && value > 0.0, "{outcome:?}");
+                assert_eq!(
+                    (&outcome.unit, outcome.revision),
+                    (&test.unit, Some(test.revision))
+                );
+            }
+            None => {
+                let optional = ["cyclictest.", "kernel.cross_"];
+                assert!(
+                    optional.iter().any(|start| test.id.starts_with(start)),
+                    "{outcome:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_derived_row_brings_what_it_needs() {
+    assert_eq!(rows(&orders("unixbench.index", "1,2", "1ms")).len(), 26);
+    assert_eq!(
+        rows(&orders("cyclictest.max", "2,4", "1ms")),
+        [(1, "cyclictest.max".into())]
+    );
+    let exact = Orders {
+        exact: true,
+        ..orders("unixbench.index", "4", "1ms")
+    };
+    assert_eq!(rows(&exact), [(1, "unixbench.index".into())]);
+}
+
+#[test]
+fn on_one_cpu_thirty_latencies_run_and_the_cross_cpu_ones_say_why_not() {
+    let outcomes = run(&orders("kernel.*", "1", "1ms"), 1);
+    let (cross, local): (Vec<_>, Vec<_>) =
+        outcomes.iter().partition(|it| it.test.contains("cross"));
+    assert!(local.len() >= 30 && local.iter().all(|it| it.unit == "ns/op"));
+    let says_why = |it: &&Outcome| it.reason.as_ref().unwrap().contains("two CPUs");
+    assert!(!cross.is_empty() && cross.iter().all(says_why));
+}
+
+#[test]
+fn sixty_four_copies_run_on_one_cpu() {
+    let tests = "unixbench.fs*,unixbench.context1,unixbench.execl,unixbench.shell1,kernel.mmap";
+    for outcome in run(&orders(tests, "64", "20ms"), 1) {
+        assert_eq!((outcome.status, outcome.samples.len()), (Status::Ok, 64));
+    }
+}
+
+#[test]
+#[ignore = "slow: takes minutes"]
+fn sixty_four_copies_of_everything_run_on_one_cpu() {
+    let outcomes = run(&orders("all", "64", "20ms"), 1);
+    assert_eq!(outcomes.len(), catalogue().len());
+}
+
+/// Other work on the machine spoils some tries, but an error in the sum would spoil them all.
+#[test]
+fn four_copies_on_one_cpu_do_about_as_much_as_one() {
+    let ratio = |_| {
+        let outcomes = run(&orders("unixbench.pipe", "1,4", "100ms"), 1);
+        outcomes[1].value.unwrap() / outcomes[0].value.unwrap()
+    };
+    assert!((0..40).map(ratio).any(|ratio| (0.8..1.25).contains(&ratio)));
+}
+
+#[test]
+fn a_sweep_records_its_rate() {
+    let outcome = &run(&orders("sweep.ws4m.r2000", "1", "10ms"), 1)[0];
+    let fact = |name: &str| outcome.facts[name].parse::<f64>().unwrap();
+    assert_eq!(
+        (fact("working_set_bytes"), fact("reads_per_call")),
+        (4_194_304.0, 2000.0)
+    );
+    assert!((fact("calls_per_second") - 1e9 / outcome.value.unwrap()).abs() < 1.0);
+}
+
+#[test]
+fn wake_up_latency_records_its_settings_or_what_it_lacks() {
+    let outcomes = run(&orders("cyclictest.loaded_*", "1", "200ms"), 1);
+    let [min, mean, p99, p999, max] = outcomes.as_slice() else {
+        panic!("{outcomes:?}");
+    };
+    if let Some(reason) = &max.reason {
+        return assert!(
+            reason.contains("RLIMIT") || reason.contains("mlockall"),
+            "{reason}"
+        );
+    }
+    let facts = ["policy", "priority", "interval_us", "count", "threads"];
+    assert_eq!(
+        facts.map(|name| &max.facts[name]),
+        ["SCHED_FIFO", "90", "200", "1000", "1"]
+    );
+    assert_eq!(
+        max.histogram.iter().map(|bucket| bucket.1).sum::<u64>(),
+        1000
+    );
+    assert!(
+        [mean, p99]
+            .iter()
+            .all(|it| (min.value..=max.value).contains(&it.value))
+    );
+    assert!(p999.reason.as_ref().unwrap().ends_with("needs --time 2s"));
+}
