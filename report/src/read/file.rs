@@ -10,7 +10,7 @@ use bootbench_record::journal;
 
 use super::found::{Catalogue, Contents};
 use super::stream::{self, LARGEST_FILE, Scanned, TOO_LARGE};
-use super::{Cause, results_csv, results_json};
+use super::{Cause, other, results_csv, results_json};
 use crate::results::{Problem, ProblemKind};
 
 pub fn scan_log(path: &Path) -> Result<Vec<Boot>, Cause> {
@@ -68,6 +68,6 @@ fn read_text(stream: impl Read, catalogue: &Catalogue) -> Result<Contents, Cause
     } else if let Some(layout) = results_csv::layout(&head) {
         results_csv::read(text, &layout, catalogue).map(Contents::of_found)
     } else {
-        Err(Cause::unusable("it holds no results that bootbench knows"))
+        other::read(text, catalogue)
     }
 }

@@ -6,6 +6,7 @@ mod file;
 mod found;
 mod input;
 mod number;
+mod other;
 mod pool;
 mod problems;
 mod results_csv;

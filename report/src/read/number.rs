@@ -4,9 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Compiles a pattern that is written in this crate, and so is known to be valid.
+/// Compiles a pattern that is written in this crate, and so is known to be valid. Digits, word
+/// characters and word boundaries are ASCII's, which is faster and what `parse` accepts.
 pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a pattern in the source is valid")
+    let text =
+        (text.replace(r"\d", "[0-9]").replace(r"\w", "[0-9A-Za-z_]")).replace(r"\b", r"(?-u:\b)");
+    Regex::new(&text).expect("a pattern in the source is valid")
 }
 
 fn notation(decimal: &str, group: &str) -> Regex {
@@ -32,6 +35,11 @@ impl Written {
     /// `None` unless the text is a finite number in some notation.
     pub fn parse(text: &str) -> Option<Self> {
         Self::scaled(text, 0)
+    }
+
+    /// For a quick look only; `Notation::value` gives the value.
+    pub fn likeliest(self) -> f64 {
+        self.with_point.or(self.with_comma).unwrap_or_default()
     }
 
     /// The number times ten to the `power`, without the rounding of a multiplication.
@@ -92,7 +100,7 @@ impl Notation {
                      write numbers with a decimal point and no thousands separators"
                 )),
             },
-            (point, comma) => Ok(point.or(comma).unwrap_or_default()),
+            _ => Ok(number.likeliest()),
         }
     }
 }

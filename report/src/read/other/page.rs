@@ -1,0 +1,194 @@
+//! Clean text in pages of about a mebibyte, so that a file of any size needs little memory.
+
+use std::cell::Cell;
+use std::io::{self, BufRead};
+use std::ops::Range;
+
+use super::markup::Cleaner;
+use super::phrases;
+
+/// A page ends at the first empty line past this size.
+const PAGE: usize = 1 << 20;
+const LARGEST_PAGE: usize = 3 * PAGE;
+/// A page starts with this many lines of the last, where a title or a header may be.
+const LINES_KEPT: usize = 40;
+/// How many lines of text are searched for a heading.
+const TITLE_REACH: usize = 6;
+
+struct Line {
+    start: usize,
+    /// In the file, from 1.
+    number: u64,
+    claimed: Cell<bool>,
+}
+
+/// Offsets count from the start of `fresh`; line indices include the lines that were kept.
+#[derive(Default)]
+pub struct Page {
+    text: String,
+    lines: Vec<Line>,
+    kept_bytes: usize,
+    kept_lines: usize,
+}
+
+impl Page {
+    /// The text that was on no earlier page.
+    pub fn fresh(&self) -> &str {
+        &self.text[self.kept_bytes..]
+    }
+
+    pub fn fresh_lines(&self) -> Range<usize> {
+        self.kept_lines..self.lines.len()
+    }
+
+    pub fn line(&self, index: usize) -> &str {
+        let end = (self.lines.get(index + 1)).map_or(self.text.len(), |next| next.start);
+        self.text[self.lines[index].start..end].trim_end_matches('\n')
+    }
+
+    pub fn number(&self, index: usize) -> u64 {
+        self.lines[index].number
+    }
+
+    pub fn number_at(&self, offset: usize) -> u64 {
+        self.number(self.index_at(offset))
+    }
+
+    pub fn index_at(&self, offset: usize) -> usize {
+        let offset = offset + self.kept_bytes;
+        self.lines.partition_point(|line| line.start <= offset) - 1
+    }
+
+    pub fn offset_of(&self, index: usize) -> usize {
+        self.lines[index].start - self.kept_bytes
+    }
+
+    pub fn is_claimed(&self, index: usize) -> bool {
+        self.lines[index].claimed.get()
+    }
+
+    pub fn claim_line(&self, index: usize) {
+        self.lines[index].claimed.set(true);
+    }
+
+    pub fn claim(&self, range: Range<usize>) {
+        let last = self.index_at(range.end.saturating_sub(1).max(range.start));
+        (self.index_at(range.start)..=last).for_each(|index| self.claim_line(index));
+    }
+
+    /// Claims the lines in `range`, and returns the title that a person put above them.
+    pub fn claim_titled(&self, range: Range<usize>) -> Option<String> {
+        let index = self.index_at(range.start);
+        let title = match self.is_claimed(index) {
+            // Where line breaks were lost, a title stands on the line of the results before it.
+            true => phrases::inline_title(&self.fresh()[self.offset_of(index)..range.start]),
+            false => self.title_above(index),
+        };
+        self.claim(range);
+        title
+    }
+
+    /// The nearest caption (`before:`) or heading since the last results, else the nearest text.
+    pub fn title_above(&self, index: usize) -> Option<String> {
+        let since_results = (0..index).rev().take(LINES_KEPT);
+        let texts: Vec<&str> = since_results
+            .take_while(|&above| !self.is_claimed(above))
+            .map(|above| self.line(above).trim())
+            .filter(|line| !phrases::is_machine_output(line))
+            .take(TITLE_REACH)
+            .collect();
+        let marked = (texts.iter()).find(|line| line.ends_with(':') || line.starts_with('#'));
+        let nearest = texts.first().filter(|line| phrases::names_a_side(line));
+        phrases::title(nearest.or(marked).or(texts.first())?)
+    }
+
+    fn turn(&mut self) {
+        let earliest = self.text.len().saturating_sub(PAGE / 8);
+        let first = (self.lines.len().saturating_sub(LINES_KEPT))
+            .max(self.lines.partition_point(|line| line.start < earliest));
+        let cut = self
+            .lines
+            .get(first)
+            .map_or(self.text.len(), |line| line.start);
+        self.text.drain(..cut);
+        self.lines.drain(..first);
+        for line in &mut self.lines {
+            line.start -= cut;
+        }
+        (self.kept_bytes, self.kept_lines) = (self.text.len(), self.lines.len());
+    }
+
+    /// Notes the lines that start in the text from `from` on.
+    fn index_from(&mut self, from: usize, number: u64) {
+        let bytes = self.text.as_bytes();
+        let starts = (from..bytes.len()).filter(|&at| at == 0 || bytes[at - 1] == b'\n');
+        self.lines.extend(starts.map(|start| Line {
+            start,
+            number,
+            claimed: Cell::new(false),
+        }));
+    }
+}
+
+pub struct Pages<R> {
+    text: R,
+    cleaner: Cleaner,
+    page: Page,
+    lines_read: u64,
+}
+
+impl<R: BufRead> Pages<R> {
+    pub fn new(text: R) -> Self {
+        Self {
+            text,
+            cleaner: Cleaner::default(),
+            page: Page::default(),
+            lines_read: 0,
+        }
+    }
+
+    pub fn next_page(&mut self) -> io::Result<Option<&Page>> {
+        self.page.turn();
+        let mut bytes = Vec::new();
+        while self.next_line(&mut bytes)? {
+            self.lines_read += 1;
+            let line = match str::from_utf8(&bytes) {
+                Ok(line) => line.into(),
+                Err(_) => {
+                    encoding_rs::WINDOWS_1252
+                        .decode_without_bom_handling(&bytes)
+                        .0
+                }
+            };
+            let before = self.page.text.len();
+            self.cleaner.clean(&line, &mut self.page.text);
+            self.page.index_from(before, self.lines_read);
+            let size = self.page.text.len();
+            if size > LARGEST_PAGE || (size > PAGE && bytes.is_empty()) {
+                break;
+            }
+        }
+        if !self.page.fresh().is_empty() && !self.page.text.ends_with('\n') {
+            self.page.text.push('\n');
+        }
+        Ok(Some(&self.page).filter(|page| !page.fresh().is_empty()))
+    }
+
+    /// A line ends with LF, CR or both.
+    fn next_line(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
+        line.clear();
+        loop {
+            let buffer = self.text.fill_buf()?;
+            let end = buffer.iter().position(|byte| b"\r\n".contains(byte));
+            let (length, ending) = (end.unwrap_or(buffer.len()), end.map(|end| buffer[end]));
+            line.extend(&buffer[..length]);
+            self.text.consume(length + usize::from(end.is_some()));
+            if ending == Some(b'\r') && self.text.fill_buf()?.starts_with(b"\n") {
+                self.text.consume(1);
+            }
+            if end.is_some() || length == 0 {
+                return Ok(end.is_some() || !line.is_empty());
+            }
+        }
+    }
+}
