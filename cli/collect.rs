@@ -1,5 +1,8 @@
 //! `bootbench collect`
 
+mod follow;
+mod source;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +25,8 @@ pub struct Args {
     /// Write the results to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    following: follow::Args,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -38,7 +43,18 @@ pub fn execute(args: &Args) -> Ended {
         FormatName::Csv => Format::Csv,
         FormatName::Json => Format::Json,
     };
-    show(&load(&inputs)?, format, args.out.as_deref())
+    let out = args.out.as_deref();
+    match (args.following.follow, inputs.as_slice()) {
+        (false, _) => show(&load(&inputs)?, format, out),
+        (true, [input]) => {
+            let (results, exit) = follow::follow(&args.following, input)?;
+            tell_problems(&results);
+            Ok(show(&results, format, out)?.max(exit))
+        }
+        (true, _) => Err(Failure::bad_input(
+            "--follow reads one input; give only one",
+        )),
+    }
 }
 
 /// Reads the inputs, and says on standard error what is wrong with them.
