@@ -210,9 +210,9 @@ pub static BONNIE: [Known; 12] = [
 
 #[rustfmt::skip]
 pub static CYCLICTEST: [Known; 5] = [
-    cyclictest("min", "Minimum latency"),
-    cyclictest("avg", "Average latency"),
-    cyclictest("max", "Maximum latency"),
-    cyclictest("p99", "99th percentile latency"),
-    cyclictest("p999", "99.9th percentile latency"),
+    cyclictest("min", "Minimum wake-up latency"),
+    cyclictest("avg", "Average wake-up latency"),
+    cyclictest("max", "Maximum wake-up latency"),
+    cyclictest("p99", "99th percentile wake-up latency"),
+    cyclictest("p999", "99.9th percentile wake-up latency"),
 ];

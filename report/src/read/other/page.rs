@@ -88,6 +88,15 @@ impl Page {
         title
     }
 
+    /// Whether the last text above a line is another reader's.
+    pub fn follows_results(&self, index: usize) -> bool {
+        let mut above = (0..index).rev().take(LINES_KEPT);
+        let text = above.find(|&above| {
+            self.is_claimed(above) || !phrases::is_machine_output(self.line(above).trim())
+        });
+        text.is_some_and(|text| self.is_claimed(text))
+    }
+
     /// The nearest caption (`before:`) or heading since the last results, else the nearest text.
     pub fn title_above(&self, index: usize) -> Option<String> {
         let since_results = (0..index).rev().take(LINES_KEPT);

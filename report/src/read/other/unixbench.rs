@@ -97,10 +97,12 @@ impl Reader {
                 self.section_for(page, range, fits, runs).copies = copies.parse().ok();
             } else if found.name("index").is_some() {
                 let title = page.claim_titled(range.clone());
+                // Other text here is a row of a test that is not known.
+                let names_a_side = title.as_deref().is_some_and(phrases::names_a_side);
                 let fits = |section: &Section| {
                     section.seen.iter().all(|&(part, _)| part == Part::Results)
                         && !section.is_scored
-                        && (title.is_none() || section.seen.is_empty())
+                        && (!names_a_side || section.seen.is_empty())
                 };
                 if !self.section.as_ref().is_some_and(fits) {
                     self.open(page.number_at(range.start), title, runs);

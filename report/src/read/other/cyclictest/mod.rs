@@ -110,7 +110,10 @@ impl Reader {
                     };
                     open.trailer.is_empty() && open.summary.get(index).is_none_or(is_update)
                 }
-                (_, Some(name)) => !open.trailer.contains_key(name),
+                (_, Some(name)) if open.trailer.contains_key(name) => false,
+                (_, Some(_)) => {
+                    title.is_none() || !open.buckets.is_empty() || !open.trailer.is_empty()
+                }
                 _ => open.trailer.is_empty() && (title.is_none() || !open.buckets.is_empty()),
             });
         if !goes_on {

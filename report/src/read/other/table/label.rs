@@ -35,8 +35,8 @@ const ALIASES: [(&str, &str); 19] = [
     ("Sequential Delete", "Sequential Create Delete"),
     ("Random Create", "Random Create Create"),
     ("Random Delete", "Random Create Delete"),
-    ("Max latency", "Maximum latency"),
-    ("Avg latency", "Average latency"),
+    ("Max latency", "Maximum wake-up latency"),
+    ("Avg latency", "Average wake-up latency"),
 ];
 
 fn all_known() -> impl DoubleEndedIterator<Item = &'static Known> {

@@ -73,7 +73,12 @@ impl<'a> Reader<'a> {
             let is_label = found
                 .as_ref()
                 .is_some_and(|(_, at)| text[at.clone()].contains(' '));
-            let Some(row) = found.and_then(|(test, at)| Row::parse(text, line, test, at)) else {
+            // Any log may hold `pipe 3`.
+            let is_word = (found.as_ref())
+                .is_some_and(|(_, at)| !text[at.clone()].contains([' ', '.', '_', '-']));
+            let row = found.and_then(|(test, at)| Row::parse(text, line, test, at));
+            let Some(row) = row.filter(|row| !(is_word && open.is_none() && row.is_lone_figure()))
+            else {
                 if gap.is_empty() && last.is_some_and(|last| holds_figures(page, index, last)) {
                     let name: String = text.trim_matches(['|', ' ']).chars().take(24).collect();
                     runs.notice(line, format!("left out, as no known test: {name}"));
@@ -322,9 +327,8 @@ fn place(
             }
             return (table, None);
         }
-        _ if row.delimiter.is_none()
-            && row.cells.iter().filter(|cell| cell.is_figure()).count() == 1 =>
-        {
+        // Right under a tool's report, it is rather a line of that report, cut short.
+        _ if row.is_lone_figure() && !page.follows_results(index) => {
             let names = vec![String::new(); row.cells.len()];
             Some(Header {
                 names,

@@ -111,6 +111,11 @@ pub struct Row {
 }
 
 impl Row {
+    /// A label and one figure need no header.
+    pub fn is_lone_figure(&self) -> bool {
+        self.delimiter.is_none() && self.cells.iter().filter(|cell| cell.is_figure()).count() == 1
+    }
+
     /// `None` for a sentence that mentions a test.
     pub fn parse(text: &str, line: u64, test: Test, label: Range<usize>) -> Option<Self> {
         let (before, after) = (&text[..label.start], &text[label.end..]);
