@@ -1,9 +1,11 @@
 #!/bin/bash
 # Builds the static guest program for another architecture, and prints its path.
 set -euo pipefail
+# shellcheck source=scripts/setup.sh
+. "$(dirname "$0")/setup.sh"
 # shellcheck source=scripts/apt-private.sh
 . "$(dirname "$0")/apt-private.sh"
-cd "$(dirname "$0")/.."
+cd "$root"
 
 usage() {
     cat <<EOF
@@ -14,28 +16,16 @@ EOF
 }
 
 case ${1-} in
-aarch64 | arm64) name=aarch64 debian=arm64 gnu=aarch64-linux-gnu target=aarch64-unknown-linux-gnu ;;
-armv7 | armhf) name=armv7 debian=armhf gnu=arm-linux-gnueabihf target=armv7-unknown-linux-gnueabihf ;;
-x86_64 | amd64) name=x86_64 debian=amd64 gnu=x86_64-linux-gnu target=x86_64-unknown-linux-gnu ;;
+aarch64 | arm64) name=aarch64 debian=arm64 gnu=aarch64-linux-gnu triple=aarch64-unknown-linux-gnu ;;
+armv7 | armhf) name=armv7 debian=armhf gnu=arm-linux-gnueabihf triple=armv7-unknown-linux-gnueabihf ;;
+x86_64 | amd64) name=x86_64 debian=amd64 gnu=x86_64-linux-gnu triple=x86_64-unknown-linux-gnu ;;
 -h | --help) usage && exit ;;
 *) usage >&2 && exit 2 ;;
 esac
 shift
-command -v cargo >/dev/null || die "cargo is missing; install Rust, or run scripts/qemu.sh once"
-
-install_linker() {
-    [[ $("$gnu-gcc" -print-file-name=libc.a 2>/dev/null) != /* ]] || return 0
-    local packages=("gcc-${gnu/_/-}" "libc6-dev-$debian-cross") sudo=()
-    command -v apt-get >/dev/null || die "install $gnu-gcc and a static C library for it"
-    [ "$(id -u)" = 0 ] || sudo=(sudo)
-    say "installing ${packages[*]}${sudo:+ with sudo}"
-    lock install
-    apt-cache show "${packages[0]}" >/dev/null 2>&1 || "${sudo[@]}" apt-get -qq update >&2
-    "${sudo[@]}" apt-get -qq -oDPkg::Lock::Timeout=300 install --no-install-recommends "${packages[@]}" >&2
-}
 
 has_standard_library() {
-    compgen -G "$(rustc --print target-libdir --target "$target")/libstd-*.rlib" >/dev/null
+    compgen -G "$(rustc --print target-libdir --target "$triple")/libstd-*.rlib" >/dev/null
 }
 
 # A standard library fits only the compiler that built it, so Debian's comes with Debian's rustc.
@@ -69,17 +59,17 @@ EOF
     chmod +x "$toolchain/rustc.part"
     mv "$toolchain/rustc.part" "$toolchain/rustc"
     "$toolchain/rustc" --version >&2 || die "Debian's rustc does not start; install the library that it names"
-    touch "$toolchain/has-$target"
+    touch "$toolchain/has-$triple"
 }
 
 choose_rust() {
     toolchain=$cache/rust
     ! has_standard_library || return 0
-    if [ ! -e "$toolchain/has-$target" ]; then
-        say "adding Rust's standard library for $target"
-        ! timeout 300 rustup target add "$target" >/dev/null 2>&1 || return 0
+    if [ ! -e "$toolchain/has-$triple" ]; then
+        say "adding Rust's standard library for $triple"
+        ! timeout 300 rustup target add "$triple" >/dev/null 2>&1 || return 0
         say "rustup cannot provide it; taking the distribution's Rust"
-        command -v dpkg-deb >/dev/null || die "install Rust's standard library for $target"
+        command -v dpkg-deb >/dev/null || die "install Rust's standard library for $triple"
         unpack_debian_rust
     fi
     export RUSTC=$toolchain/rustc
@@ -91,19 +81,21 @@ place() {
     mv "$1.$$" "$1"
 }
 
-install_linker
+lock cross
+need_rust
+[[ $("$gnu-gcc" -print-file-name=libc.a 2>/dev/null) == /* ]] ||
+    need_packages "gcc-${gnu/_/-}" "libc6-dev-$debian-cross"
 choose_rust
-target_dir=$(cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')
 # A folder of its own keeps a second compiler from making the host's build stale.
-export CARGO_TARGET_DIR=$target_dir/cross
+export CARGO_TARGET_DIR=$target/cross
 export RUSTFLAGS="-C target-feature=+crt-static -C linker=$gnu-gcc"
 if [ $# -gt 0 ]; then
-    exec cargo "$1" --target "$target" "${@:2}"
+    exec cargo "$1" --target "$triple" "${@:2}"
 fi
 
-cargo build --release --locked --target "$target" -p bootbench-init --example guest
-built=$CARGO_TARGET_DIR/$target/release/examples/guest
+cargo build --release --locked --target "$triple" -p bootbench-init --example guest
+built=$CARGO_TARGET_DIR/$triple/release/examples/guest
 version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 place "$cache/guests/$version/bootbench-init-$name"
-place "$target_dir/$target/release/bootbench-init"
-echo "$target_dir/$target/release/bootbench-init"
+place "$target/$triple/release/bootbench-init"
+echo "$target/$triple/release/bootbench-init"

@@ -1,5 +1,5 @@
 //! The guest program on its own, so that `scripts/cross.sh` need not compile the host's crates.
 
-fn main() {
+fn main() -> std::process::ExitCode {
     bootbench_init::main()
 }
