@@ -94,6 +94,16 @@ fn every_documented_count_of_system_calls_is_true() {
     assert!(checked > 50 && wrong.is_empty(), "{wrong:#?}");
 }
 
+/// A system call per batch would charge every test for the kernel's entry code.
+#[test]
+fn the_clock_is_read_without_entering_the_kernel() {
+    let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
+    // With other clock sources the vDSO may have to ask the kernel.
+    if fs::read_to_string(source).is_ok_and(|source| source.trim() == "tsc") {
+        assert_eq!(trace(&["kernel.clock", "100"]).0, [""; 0]);
+    }
+}
+
 #[test]
 fn processes_are_really_forked_and_executed() {
     for (test, forks, execs, pipes) in [
@@ -145,7 +155,7 @@ fn every_control_does_twice_the_work_for_twice_the_count() {
         };
         let counts: Vec<f64> = probed.printed.split(' ').map(instructions).collect();
         let (once, twice) = (counts[1] - counts[0], counts[2] - counts[0]);
-        // An eighth of exact mode's count is millions of instructions, unless the work is gone.
+        // An eighth of exact mode's count is far more than this, unless the work is gone.
         if once < 200_000.0 || (twice / once - 2.0).abs() > 0.02 {
             wrong.push(format!("{}: {once}, then {twice}", test.id));
         }

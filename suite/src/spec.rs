@@ -103,8 +103,8 @@ impl Unit {
 /// What exact mode does with a test.
 #[derive(Clone, Copy)]
 pub enum Exact {
-    /// Counts the instructions of this many operations. Aim for 20 million instructions in all: a
-    /// timer tick more or less is then below 0.1%.
+    /// Counts the instructions of this many operations. Aim for 4 million instructions in all: a
+    /// timer tick more or less is then below 0.1%, and emulating them takes a fraction of a second.
     Ops(u64),
     /// The test waits for a timer or a disk, so it is skipped.
     Waits,

@@ -22,7 +22,7 @@ macro_rules! working_set {
             does: concat!("One getppid, then ", $reads, " reads 64 bytes apart in ", $label),
             moved_by: "System call entry and exit, and the TLB and cache misses that follow",
             syscalls: Some(1.0),
-            exact: Exact::Ops(20_000_000 / (300 + 8 * $reads)),
+            exact: Exact::Ops(4_000_000 / (300 + 8 * $reads)),
             footprint: $bytes,
             prepare: |setting| prepare(setting, $bytes, $reads),
             ..Spec::BASE

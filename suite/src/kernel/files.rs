@@ -31,7 +31,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.stat",
         label: "Status of a path",
         does: "One stat of a path with three parts",
-        exact: Exact::Ops(12_000),
+        exact: Exact::Ops(1700),
         prepare: |_| status(|_| stat(PATH)),
         ..LOOK_UP
     },
@@ -39,7 +39,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.fstat",
         label: "Status of an open file",
         does: "One fstat",
-        exact: Exact::Ops(35_000),
+        exact: Exact::Ops(5000),
         prepare: |_| status(|file| fstat(file)),
         ..LOOK_UP
     },
@@ -48,7 +48,7 @@ pub const TESTS: &[Spec] = &[
         label: "Open and close",
         does: "Opens a path with three parts, and closes it",
         syscalls: Some(2.0),
-        exact: Exact::Ops(6000),
+        exact: Exact::Ops(850),
         prepare: open_and_close,
         ..LOOK_UP
     },
@@ -58,7 +58,7 @@ pub const TESTS: &[Spec] = &[
         does: "Creates an empty file, closes it and unlinks it",
         moved_by: "The file system, the slab allocator, RCU",
         syscalls: Some(3.0),
-        exact: Exact::Ops(2000),
+        exact: Exact::Ops(280),
         prepare: create_and_remove,
         ..LOOK_UP
     },
@@ -66,7 +66,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.read_4k",
         label: "Read 4 KiB of a file",
         does: "One pread of 4 KiB from the page cache",
-        exact: Exact::Ops(12_000),
+        exact: Exact::Ops(1700),
         prepare: |_| transfer(SMALL, |file, buffer| pread(file, buffer, 0)),
         ..CACHED
     },
@@ -74,7 +74,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.read_1m",
         label: "Read 1 MiB of a file",
         does: "One pread of 1 MiB from the page cache",
-        exact: Exact::Ops(80),
+        exact: Exact::Ops(12),
         footprint: 2 * BIG as u64,
         prepare: |_| transfer(BIG, |file, buffer| pread(file, buffer, 0)),
         ..CACHED
@@ -83,7 +83,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.write_4k",
         label: "Overwrite 4 KiB of a file",
         does: "One pwrite of 4 KiB to the page cache",
-        exact: Exact::Ops(12_000),
+        exact: Exact::Ops(1700),
         prepare: |_| transfer(SMALL, |file, buffer| pwrite(file, buffer, 0)),
         ..CACHED
     },
@@ -91,7 +91,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.write_1m",
         label: "Overwrite 1 MiB of a file",
         does: "One pwrite of 1 MiB to the page cache",
-        exact: Exact::Ops(80),
+        exact: Exact::Ops(12),
         footprint: 2 * BIG as u64,
         prepare: |_| transfer(BIG, |file, buffer| pwrite(file, buffer, 0)),
         ..CACHED

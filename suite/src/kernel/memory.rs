@@ -22,7 +22,7 @@ const FAULT_BYTES: usize = 1 << 20;
 const FAULT: Spec = Spec {
     moved_by: "Exception entry and exit, the page allocator, memory cgroups, init_on_alloc",
     syscalls: Some(0.0),
-    exact: Exact::Ops(8000),
+    exact: Exact::Ops(1100),
     footprint: 2 * FAULT_BYTES as u64,
     ..Spec::BASE
 };
@@ -34,7 +34,7 @@ pub const TESTS: &[Spec] = &[
         does: "One private mmap of 10 pages of a file; unmapping is not timed",
         moved_by: "The tree of mappings, the slab allocator, security modules",
         syscalls: Some(1.0),
-        exact: Exact::Ops(4000),
+        exact: Exact::Ops(570),
         prepare: map_files,
         ..Spec::BASE
     },
@@ -44,7 +44,7 @@ pub const TESTS: &[Spec] = &[
         does: "One munmap of 10 anonymous pages; mapping and writing them is not timed",
         moved_by: "Freeing pages, TLB flushes, the tree of mappings, init_on_free",
         syscalls: Some(1.0),
-        exact: Exact::Ops(1500),
+        exact: Exact::Ops(210),
         footprint: (MAPPINGS * MAPPING_PAGES * 4096) as u64,
         prepare: |_| Ok(Box::new(Unmapping(Vec::new()))),
         ..Spec::BASE
@@ -55,7 +55,7 @@ pub const TESTS: &[Spec] = &[
         does: "One mprotect of 10 written pages, to read-only and back in turn",
         moved_by: "Page table updates, TLB flushes",
         syscalls: Some(1.0),
-        exact: Exact::Ops(9000),
+        exact: Exact::Ops(1200),
         prepare: change_protection,
         ..Spec::BASE
     },
@@ -87,7 +87,7 @@ pub const TESTS: &[Spec] = &[
         does: "Stores to a page and discards it with MADV_DONTNEED: a fault and a TLB flush",
         moved_by: "TLB flushes (PTI doubles them), exception entry and exit",
         syscalls: Some(1.0),
-        exact: Exact::Ops(4000),
+        exact: Exact::Ops(570),
         prepare: |_| discard_page(),
         ..Spec::BASE
     },

@@ -21,7 +21,7 @@ const ROUND_TRIP: Spec = Spec {
     does: "8 bytes to another process on the same CPU and back: two task switches",
     moved_by: "The scheduler, address space switches, the pipe or network code",
     syscalls: Some(4.0),
-    exact: Exact::Ops(2000),
+    exact: Exact::Ops(280),
     ..Spec::BASE
 };
 
@@ -36,21 +36,21 @@ pub const TESTS: &[Spec] = &[
     Spec {
         id: "kernel.pipe",
         label: "A byte through a pipe",
-        exact: Exact::Ops(16_000),
+        exact: Exact::Ops(2200),
         prepare: |_| Ok(to_itself(pipe()?)),
         ..TO_ITSELF
     },
     Spec {
         id: "kernel.unix",
         label: "A byte through a Unix socket",
-        exact: Exact::Ops(6000),
+        exact: Exact::Ops(850),
         prepare: |_| Ok(to_itself(unix()?)),
         ..TO_ITSELF
     },
     Spec {
         id: "kernel.pipe_round_trip",
         label: "Pipe round trip",
-        exact: Exact::Ops(3000),
+        exact: Exact::Ops(420),
         prepare: |setting| with_partner(Ends::of_pipes()?, setting.cpu()),
         ..ROUND_TRIP
     },
@@ -63,14 +63,14 @@ pub const TESTS: &[Spec] = &[
     Spec {
         id: "kernel.udp_round_trip",
         label: "UDP round trip on loopback",
-        exact: Exact::Ops(1200),
+        exact: Exact::Ops(170),
         prepare: |setting| with_partner(Ends::of_sockets(udp()?)?, setting.cpu()),
         ..ROUND_TRIP
     },
     Spec {
         id: "kernel.tcp_round_trip",
         label: "TCP round trip on loopback",
-        exact: Exact::Ops(1000),
+        exact: Exact::Ops(140),
         prepare: |setting| with_partner(Ends::of_sockets(tcp()?)?, setting.cpu()),
         ..ROUND_TRIP
     },

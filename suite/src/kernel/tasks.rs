@@ -22,7 +22,7 @@ pub const TESTS: &[Spec] = &[
         label: "Fork a small process",
         does: "fork, exit and wait",
         moved_by: "Copying and freeing page tables, copy-on-write faults, the scheduler",
-        exact: Exact::Ops(120),
+        exact: Exact::Ops(18),
         prepare: |_| fork_holding(0),
         ..Spec::BASE
     },
@@ -31,7 +31,7 @@ pub const TESTS: &[Spec] = &[
         label: "Fork a big process",
         does: "fork, exit and wait, with 1000 more mappings of one written page each",
         moved_by: "Copying and freeing mappings and page tables",
-        exact: Exact::Ops(6),
+        exact: Exact::Ops(1),
         footprint: BIG_MAPPINGS as u64 * 5000,
         prepare: |_| fork_holding(BIG_MAPPINGS),
         ..Spec::BASE
@@ -41,7 +41,7 @@ pub const TESTS: &[Spec] = &[
         label: "Start and join a thread",
         does: "Starts a thread that ends at once, and joins it",
         moved_by: "clone and exit, kernel stacks, the scheduler",
-        exact: Exact::Ops(500),
+        exact: Exact::Ops(72),
         prepare: |_| Ok(repeat(start_and_join)),
         ..Spec::BASE
     },
@@ -50,7 +50,7 @@ pub const TESTS: &[Spec] = &[
         label: "Fork and execute a program",
         does: "fork, execve of a static program that exits at once, and wait",
         moved_by: "Building and tearing down two address spaces, page faults",
-        exact: Exact::Ops(30),
+        exact: Exact::Ops(5),
         prepare: fork_and_exec,
         ..Spec::BASE
     },

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use rustix::io::retry_on_intr;
 use rustix::thread::clock_nanosleep_absolute;
-use rustix::time::{ClockId, Timespec, clock_gettime};
+use rustix::time::{ClockId, Timespec};
 
 use crate::stop::{Attempt, Result};
+use crate::sys::time::read;
 
 pub const SECOND: u64 = 1_000_000_000;
 
@@ -25,18 +26,13 @@ impl Clock for Monotonic {
     }
 
     fn cpu_time(&self) -> u64 {
-        read(ClockId::ProcessCPUTime)
+        read(libc::CLOCK_PROCESS_CPUTIME_ID)
     }
 }
 
 /// `CLOCK_MONOTONIC`, which all processes share.
 pub fn now() -> u64 {
-    read(ClockId::Monotonic)
-}
-
-fn read(clock: ClockId) -> u64 {
-    let time = clock_gettime(clock);
-    time.tv_sec.unsigned_abs() * SECOND + time.tv_nsec.unsigned_abs()
+    read(libc::CLOCK_MONOTONIC)
 }
 
 pub fn sleep_until(time: u64) -> Result<()> {

@@ -5,6 +5,7 @@ pub mod memory;
 pub mod process;
 pub mod select;
 pub mod signal;
+pub mod time;
 
 use std::io;
 

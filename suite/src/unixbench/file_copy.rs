@@ -25,7 +25,7 @@ const fn spec<const SIZE: usize>(id: &'static str, label: &'static str) -> Spec 
         moved_by: "System call entry and exit, the page cache, the file system's write path",
         differs: "No sync or pause beforehand; beyond four copies per CPU, copies share files",
         syscalls: Some(2.0 + 3.0 / BUFFERS_PER_FILE as f64),
-        exact: Exact::Ops(10_000),
+        exact: Exact::Ops(BUFFERS_PER_FILE as u64),
         footprint: (2 * SIZE * BUFFERS_PER_FILE) as u64,
         footprints_per_cpu: PAIRS_PER_CPU,
         prepare: prepare::<SIZE>,

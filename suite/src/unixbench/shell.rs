@@ -27,7 +27,7 @@ pub const SHELL1: Spec = Spec {
     does: "A script that sorts and filters 8 KiB of text: 10 forks and execs, 4 pipes, 4 files",
     moved_by: "fork, exec, page faults, the scheduler",
     differs: "The static guest program stands in for the shell and its tools, all on one CPU",
-    exact: Exact::Ops(3),
+    exact: Exact::Ops(1),
     prepare: |setting| prepare(setting, "1"),
     ..Spec::BASE
 };

@@ -16,7 +16,7 @@ pub const SPEC: Spec = Spec {
     moved_by: "The CPU's speed; SSBD and STIBP",
     differs: "Strict arithmetic, no module optimised away, and every result checked",
     syscalls: Some(0.0),
-    exact: Exact::Ops(3),
+    exact: Exact::Ops(1),
     prepare,
     ..Spec::BASE
 };
