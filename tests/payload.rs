@@ -8,7 +8,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 
-use support::{BOOTBENCH, GUEST, Place, Ran, repository};
+use support::{BOOTBENCH, GUEST, Place, Ran, fetch_kernel, repository};
 
 const HEAD: &str = "format = 1\nname = 'p'\n";
 const NOBODY: u32 = 65534;
@@ -253,7 +253,12 @@ fn dynamic_programs_and_the_example_run_in_a_guest_on_its_scratch_disk() {
         "--scratch",
         "ext4:128M",
     ];
-    place.run(&[&payloads[..], &options].concat()).expect(0);
+    // Only the package holds the modules for the disk.
+    let kernel = fetch_kernel(&["--series", "6.1", "--deb"]);
+    let run = ["run", "--kernel", &kernel, "--accel", "tcg", "--out", "out"];
+    place
+        .bootbench(&[&run[..], &payloads, &options].concat())
+        .expect(0);
     let rows = Rows::of(&place);
     assert_eq!(rows.value("p.own.n", "1"), 42.0);
     assert_eq!(rows.value("p.ext4.n", "1"), 53.0, "ext4 is 0xef53");
