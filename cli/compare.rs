@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use bootbench_record::catalogue::TestInfo;
+use bootbench_report::attribution::{self, Attribution};
 use bootbench_report::compare::{self, Comparison, GateOutcome, Level, Remark, Warning};
 use bootbench_report::read::Input;
-use bootbench_report::render;
+use bootbench_report::render::{self, Report};
 use bootbench_report::results::Results;
 use clap::ValueEnum;
 
@@ -20,6 +22,9 @@ pub struct Args {
     inputs: Vec<OsString>,
     #[command(flatten)]
     report: ReportArgs,
+    /// Show each mitigation's share of the cost, from the results of `attribute` or `disk --attribute`
+    #[arg(long, conflicts_with_all = ["baseline", "fail_on_regression"])]
+    attribute: bool,
     /// Write the report to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -47,6 +52,57 @@ pub enum Format {
     Table,
     Markdown,
     Csv,
+    Json,
+    Html,
+    Junit,
+    Gobench,
+    Bencher,
+    Github,
+}
+
+impl Format {
+    /// Whether values alone make a report, so that one variant is enough.
+    fn takes_one_variant(self) -> bool {
+        matches!(
+            self,
+            Self::Gobench | Self::Bencher | Self::Github | Self::Html | Self::Json
+        )
+    }
+
+    /// Absent for the formats that only a comparison has.
+    fn render(self, report: &impl Report, out: Option<&Path>) -> Option<String> {
+        match self {
+            Self::Table => Some(report.table(output::wants_colour(out))),
+            Self::Markdown => Some(report.markdown()),
+            Self::Csv => Some(report.csv()),
+            Self::Json => Some(report.json()),
+            Self::Html => Some(report.html()),
+            Self::Junit | Self::Gobench | Self::Bencher | Self::Github => None,
+        }
+    }
+}
+
+impl ReportArgs {
+    fn options<'a>(&'a self, catalogue: &'a [TestInfo]) -> compare::Options<'a> {
+        compare::Options {
+            baseline: self.baseline.as_deref(),
+            threshold: self.threshold,
+            fail_on_regression: self.fail_on_regression,
+            catalogue,
+        }
+    }
+
+    /// Refuses the options that mean nothing to an attribution. Cheap enough to call before booting.
+    pub fn check_for_attribution(&self) -> Result<(), Failure> {
+        use Format::*;
+        let has_format = matches!(self.format, Table | Markdown | Csv | Json | Html);
+        if has_format && self.baseline.is_none() && self.fail_on_regression.is_none() {
+            return Ok(());
+        }
+        Err(Failure::bad_input(
+            "an attribution has no --baseline and no --fail-on-regression, and its formats are table, markdown, csv, json and html; for the others, give its results to `bootbench compare`",
+        ))
+    }
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -57,13 +113,21 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn execute(args: &Args) -> Ended {
     let inputs: Vec<_> = args.inputs.iter().map(|text| Input::parse(text)).collect();
-    report(&collect::load(&inputs)?, &args.report, args.out.as_deref())
+    let results = collect::load(&inputs)?;
+    if args.attribute {
+        return report_attribution(&results, &args.report, args.out.as_deref());
+    }
+    let ended = report(&results, &args.report, args.out.as_deref());
+    if attribution::applies_to(&results) {
+        output::say("note: add --attribute to see each mitigation's share of the cost");
+    }
+    ended
 }
 
 /// Prints the comparison. The problems of `results` were already told, when they were loaded.
 pub fn report(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended {
     let comparison = compared(results, args)?;
-    if comparison.variants.len() < 2 {
+    if comparison.variants.len() < 2 && !args.format.takes_one_variant() {
         let name = &comparison.baseline;
         return Err(unusable(
             results,
@@ -73,9 +137,11 @@ pub fn report(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended
         ));
     }
     let text = match args.format {
-        Format::Table => render::table(&comparison, output::wants_colour(out)),
-        Format::Markdown => render::markdown(&comparison),
-        Format::Csv => render::csv(&comparison),
+        Format::Junit => render::junit(&comparison),
+        Format::Gobench => render::gobench(&comparison),
+        Format::Bencher => render::bencher(&comparison),
+        Format::Github => render::github(&comparison),
+        common => common.render(&comparison, out).unwrap_or_default(),
     };
     output::deliver(&text, out)?;
     tell(&comparison.warnings, args.format);
@@ -93,11 +159,23 @@ pub fn report(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended
 
 /// The report as one self-contained page. A single variant gets its values.
 pub fn html(results: &Results, args: &ReportArgs) -> Result<String, Failure> {
-    let table = render::table(&compared(results, args)?, false);
-    Ok(format!(
-        "<pre>{}</pre>",
-        table.replace('&', "&amp;").replace('<', "&lt;")
-    ))
+    Ok(compared(results, args)?.html())
+}
+
+/// Prints each mitigation's share of the cost.
+pub fn report_attribution(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended {
+    args.check_for_attribution()?;
+    let attribution = attributed(results, args)?;
+    output::deliver(
+        &args.format.render(&attribution, out).unwrap_or_default(),
+        out,
+    )?;
+    tell(&attribution.warnings, args.format);
+    Ok(Exit::of_results(results))
+}
+
+pub fn attribution_html(results: &Results, args: &ReportArgs) -> Result<String, Failure> {
+    Ok(attributed(results, args)?.html())
 }
 
 /// Whether no row is left that further boots could decide.
@@ -106,13 +184,14 @@ pub fn all_decided(results: &Results, args: &ReportArgs) -> bool {
 }
 
 fn compared(results: &Results, args: &ReportArgs) -> Result<Comparison, Failure> {
-    let options = compare::Options {
-        baseline: args.baseline.as_deref(),
-        threshold: args.threshold,
-        fail_on_regression: args.fail_on_regression,
-        catalogue: &bootbench_suite::catalogue(),
-    };
-    compare::compare(results, &options).map_err(|error| unusable(results, error))
+    let catalogue = bootbench_suite::catalogue();
+    compare::compare(results, &args.options(&catalogue)).map_err(|error| unusable(results, error))
+}
+
+fn attributed(results: &Results, args: &ReportArgs) -> Result<Attribution, Failure> {
+    let catalogue = bootbench_suite::catalogue();
+    attribution::attribute(results, &args.options(&catalogue))
+        .map_err(|error| unusable(results, error))
 }
 
 /// Where failed boots are why a variant is missing, the input is not to blame.
@@ -135,7 +214,8 @@ fn tell(remarks: &[Remark], format: Format) {
         (Level::Alarm, "WARNING: "),
     ] {
         let told = |remark: &&Remark| {
-            remark.kind == Warning::Input || (level == Level::Note && shows_notes)
+            matches!(remark.kind, Warning::Fault | Warning::Input)
+                || (level == Level::Note && shows_notes)
         };
         for remark in remarks
             .iter()

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bootbench_record::catalogue::Better;
-
 use super::estimate::Moments;
 use super::grid::{Grid, Side};
-use super::{Bucket, Interval, Latencies, Row, Sweep, SweepPoint};
+use super::{Bucket, Latencies, Row, Sweep, SweepPoint};
 
 pub fn sweeps(grid: &Grid, rows: &[Row]) -> Vec<Sweep> {
     let places: HashMap<_, _> = (grid.lines.iter())
@@ -19,15 +17,8 @@ pub fn sweeps(grid: &Grid, rows: &[Row]) -> Vec<Sweep> {
         else {
             continue;
         };
-        let (cost, interval) = match (
-            row.ratio.filter(|ratio| *ratio > 0.0 && ratio.is_normal()),
-            subject.better,
-        ) {
-            (Some(ratio), Some(Better::Lower)) => (ratio, row.interval),
-            (Some(ratio), Some(Better::Higher)) => {
-                (ratio.recip(), row.interval.map(Interval::inverse))
-            }
-            _ => continue,
+        let Some((cost, interval)) = row.cost() else {
+            continue;
         };
         let point = SweepPoint {
             test: subject.test.clone(),

@@ -44,9 +44,12 @@ pub struct Point<'a> {
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(results: &'a Results, baseline: usize, catalogue: &'a [TestInfo]) -> Self {
-        let mut variants: Vec<_> = results.variants.iter().collect();
-        variants[..=baseline].rotate_right(1);
+    /// `order` holds the indices of the variants to take.
+    pub fn new(results: &'a Results, order: &[usize], catalogue: &'a [TestInfo]) -> Self {
+        let variants: Vec<_> = order
+            .iter()
+            .map(|&index| &results.variants[index])
+            .collect();
         let mut lines = Vec::new();
         let mut places = HashMap::new();
         for (side, variant) in variants.iter().enumerate() {

@@ -5,13 +5,13 @@ mod curves;
 pub(crate) mod estimate;
 mod gate;
 pub(crate) mod grid;
-mod judge;
+pub(crate) mod judge;
 mod model;
 pub(crate) mod states;
 mod summaries;
 mod warning;
 
-use bootbench_record::catalogue::TestInfo;
+use bootbench_record::catalogue::{Better, TestInfo};
 
 use crate::results::Results;
 use grid::Grid;
@@ -51,11 +51,9 @@ pub enum Error {
 }
 
 pub fn compare(results: &Results, options: &Options) -> Result<Comparison, Error> {
-    let grid = Grid::new(
-        results,
-        baseline_index(results, options)?,
-        options.catalogue,
-    );
+    let mut order: Vec<_> = (0..results.variants.len()).collect();
+    order[..=baseline_index(results, options)?].rotate_right(1);
+    let grid = Grid::new(results, &order, options.catalogue);
     let limit = options.fail_on_regression;
     let threshold = options.threshold.min(limit.unwrap_or(f64::INFINITY));
     let (rows, left_out) = judge::rows(&grid, threshold / 100.0);
@@ -94,6 +92,19 @@ fn baseline_index(results: &Results, options: &Options) -> Result<usize, Error> 
         asked: asked.into(),
         known: names.join(", "),
     })
+}
+
+impl Row {
+    /// The time of the same work as a multiple of the baseline's, whichever way the unit points.
+    pub(crate) fn cost(&self) -> Option<(f64, Option<Interval>)> {
+        let ratio = self
+            .ratio
+            .filter(|_| self.obstacle != Some(Obstacle::Zero))?;
+        Some(match self.subject.better? {
+            Better::Lower => (ratio, self.interval),
+            Better::Higher => (ratio.recip(), self.interval.map(Interval::inverse)),
+        })
+    }
 }
 
 impl Comparison {

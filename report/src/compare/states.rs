@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bootbench_record::state::{CMDLINE, READING};
+use bootbench_record::state::{ARCH, CMDLINE, READING};
 
 use super::Variant;
 use super::grid::Grid;
-use crate::results::VariantResults;
+use crate::results::{BootResults, VariantResults};
 
 /// Each key with its distinct values, sorted.
 pub type Found = BTreeMap<String, Vec<String>>;
@@ -33,37 +33,49 @@ pub fn found(variant: &VariantResults) -> Found {
         .collect()
 }
 
+pub fn measured_anything(boot: &BootResults) -> bool {
+    boot.measurements
+        .iter()
+        .any(|measurement| measurement.value.is_some())
+}
+
 pub fn variants(grid: &Grid) -> Vec<Variant> {
     (grid.variants.iter())
         .map(|variant| Variant {
             name: variant.name.clone(),
-            boots: (variant.boots.iter())
-                .filter(|boot| {
-                    boot.measurements
-                        .iter()
-                        .any(|measurement| measurement.value.is_some())
-                })
+            boots: variant
+                .boots
+                .iter()
+                .filter(|boot| measured_anything(boot))
                 .count(),
             state: found(variant),
         })
         .collect()
 }
 
-/// The keys in which states differ. A variant without any state differs from none.
+/// A results CSV keeps only a few keys of the state, and other tools' reports keep fewer.
+pub fn is_whole(state: &Found) -> bool {
+    state.contains_key(ARCH)
+}
+
+/// Whether a state says anything about `key`, if only that the kernel does not offer it.
+pub fn covers(state: &Found, key: &str) -> bool {
+    is_whole(state) || state.contains_key(key)
+}
+
+/// The keys in which states are known to differ.
 pub fn differences<'a>(states: impl IntoIterator<Item = &'a Found>) -> Vec<String> {
-    let states: Vec<_> = states
-        .into_iter()
-        .filter(|state| !state.is_empty())
-        .collect();
+    let states: Vec<_> = states.into_iter().collect();
     let keys: BTreeSet<_> = states.iter().flat_map(|state| state.keys()).collect();
-    (keys.into_iter())
-        .filter(|key| {
-            states
-                .iter()
-                .any(|state| state.get(*key) != states[0].get(*key))
-        })
-        .cloned()
-        .collect()
+    let differs = |key: &&String| {
+        let mut known = states
+            .iter()
+            .filter(|state| covers(state, key))
+            .map(|state| state.get(*key));
+        let first = known.next();
+        known.any(|other| Some(other) != first)
+    };
+    keys.into_iter().filter(differs).cloned().collect()
 }
 
 pub fn shown(state: &Found, key: &str) -> String {

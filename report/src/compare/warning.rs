@@ -19,6 +19,8 @@ pub enum Level {
 pub enum Warning {
     SameState,
     PtiNotAsAsked,
+    SameAsFarAsKnown,
+    Fault,
     Input,
     UnlikeSides,
     UnlikeLengths,
@@ -93,6 +95,9 @@ impl Warning {
             Self::SameState => {
                 "A parameter may be misspelt, overridden, or without effect on this CPU and kernel; or it acts on something that is not recorded. Check it, and pin the state with --expect."
             }
+            Self::SameAsFarAsKnown => {
+                "These results hold only part of the state: compare the run folder or the logs to see the rest."
+            }
             Self::PtiNotAsAsked => {
                 "Look for a parameter that overrides it, and check that the kernel was built with page-table isolation."
             }
@@ -147,7 +152,7 @@ impl Warning {
             }
             Self::Unoptimised => "Build it with `cargo build --release`, and measure again.",
             Self::FilesInMemory => "They time the kernel's file code and no disk.",
-            Self::Input | Self::LeftOut | Self::Budgeted | Self::SameSetup => "",
+            Self::Fault | Self::Input | Self::LeftOut | Self::Budgeted | Self::SameSetup => "",
         }
     }
 }

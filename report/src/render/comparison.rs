@@ -2,10 +2,10 @@
 
 use bootbench_record::catalogue::Better;
 
-use super::document::{Answer, Block, Cell, Table, Tone};
+use super::document::{Answer, Appendix, Block, Cell, Table, Tone, opening};
 use super::words::{self, count, row_name, some_of};
-use crate::compare::states::shown;
-use crate::compare::{Comparison, GateOutcome, Level, Obstacle, Row, Variant, Verdict};
+use crate::compare::states::{covers, shown};
+use crate::compare::{Comparison, GateOutcome, Obstacle, Row, Variant, Verdict};
 
 /// How many losses, and how many gains, the answer names.
 const LOSSES_NAMED: usize = 3;
@@ -14,14 +14,7 @@ const GAINS_NAMED: usize = 1;
 const LONGEST_TITLE: usize = 12;
 
 pub fn document(comparison: &Comparison) -> Vec<Block> {
-    let (alarms, others) = comparison
-        .warnings
-        .iter()
-        .cloned()
-        .partition(|remark| remark.level == Level::Alarm);
-    let mut blocks = vec![Block::Remarks(alarms)];
-    blocks.extend(answers(comparison).into_iter().map(Block::Answer));
-    blocks.push(Block::Remarks(others));
+    let mut blocks = opening(answers(comparison), &comparison.warnings);
     for rows in sections(comparison) {
         blocks.push(Block::Heading(section_title(comparison, &rows[0])));
         blocks.push(Block::Table(row_table(comparison, rows)));
@@ -29,10 +22,11 @@ pub fn document(comparison: &Comparison) -> Vec<Block> {
     if !comparison.rows.is_empty() {
         blocks.push(Block::Text(legend(comparison)));
     }
-    for (title, table, notes) in appendices(comparison) {
-        blocks.extend([Block::Heading(title.into()), Block::Table(table)]);
-        blocks.extend(notes.into_iter().map(Block::Text));
-    }
+    blocks.extend(
+        appendices(comparison)
+            .into_iter()
+            .flat_map(Appendix::blocks),
+    );
     blocks
 }
 
@@ -175,6 +169,7 @@ pub fn in_words(row: &Row) -> String {
     let ratio = row.ratio.unwrap_or(1.0);
     let percent = words::percent((ratio - 1.0).abs() * 100.0);
     let change = match (row.subject.better, ratio > 1.0, words::factor(ratio)) {
+        _ if row.ratio.is_none() || row.subject.better.is_none() => "went".into(),
         (Some(Better::Higher), _, Some(factor)) => format!("is {factor} as fast"),
         (Some(Better::Higher), true, None) => format!("gains {percent}"),
         (Some(Better::Higher), false, None) => format!("loses {percent}"),
@@ -230,8 +225,8 @@ fn row_table(comparison: &Comparison, rows: &[Row]) -> Table {
     table.without_empty_columns()
 }
 
-/// The tables after the rows, each with its title and its notes.
-pub fn appendices(comparison: &Comparison) -> Vec<(&'static str, Table, Vec<String>)> {
+/// The tables after the rows.
+pub fn appendices(comparison: &Comparison) -> [Appendix; 3] {
     let mut families = Table::new(&[
         "variant",
         "family",
@@ -286,11 +281,11 @@ pub fn appendices(comparison: &Comparison) -> Vec<(&'static str, Table, Vec<Stri
             Vec::new(),
         ),
     ];
-    (tables
-        .into_iter()
-        .filter(|(_, table, _)| !table.rows.is_empty()))
-    .map(|(title, table, notes)| (title, table.without_empty_columns(), notes))
-    .collect()
+    tables.map(|(title, table, notes)| Appendix {
+        title,
+        table,
+        notes,
+    })
 }
 
 fn state_table(comparison: &Comparison) -> Table {
@@ -300,7 +295,7 @@ fn state_table(comparison: &Comparison) -> Table {
         for variant in comparison
             .variants
             .iter()
-            .filter(|variant| !variant.state.is_empty())
+            .filter(|variant| covers(&variant.state, key))
         {
             let value = shown(&variant.state, key);
             match groups.iter_mut().find(|(known, _)| *known == value) {

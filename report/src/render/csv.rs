@@ -1,5 +1,6 @@
-//! The comparison CSV.
+//! Reports as CSV.
 
+use crate::attribution::{Attribution, Bill, Share, Total};
 use crate::compare::Comparison;
 use crate::listing::text::to_cell;
 
@@ -22,6 +23,43 @@ pub fn comparison(comparison: &Comparison) -> String {
         ]
     });
     sheet(header, rows)
+}
+
+/// A line for each share, and one without a share for a test that has none.
+pub fn attribution(attribution: &Attribution) -> String {
+    let header =
+        "test,copies,unit,default_value,all_off_value,cost,total,mitigation,share,ci_low,ci_high";
+    let line = |bill: &Bill, share: Option<&Share>| {
+        let interval = share.and_then(|share| share.interval);
+        let total = match bill.total {
+            Total::Cost => "cost",
+            Total::Gain => "gain",
+            Total::Undetected => "undetected",
+            Total::Unreplicated => "unreplicated",
+        };
+        vec![
+            to_cell(&bill.subject.test),
+            optional(bill.subject.copies),
+            to_cell(&bill.subject.unit),
+            bill.default_value.to_string(),
+            bill.all_off_value.to_string(),
+            optional(bill.cost),
+            total.into(),
+            optional(share.map(|share| to_cell(&share.mitigation))),
+            optional(share.map(|share| share.percent)),
+            optional(interval.map(|interval| interval.low)),
+            optional(interval.map(|interval| interval.high)),
+        ]
+    };
+    let lines = attribution.bills.iter().flat_map(|bill| {
+        let shares = bill
+            .shares
+            .iter()
+            .map(Some)
+            .chain([bill.remainder.as_ref()]);
+        shares.map(move |share| line(bill, share))
+    });
+    sheet(header, lines)
 }
 
 fn optional(number: Option<impl ToString>) -> String {

@@ -1,6 +1,6 @@
 //! A report as headings, sentences and tables, before it is laid out for a terminal or a page.
 
-use crate::compare::{Remark, Verdict};
+use crate::compare::{Level, Remark, Verdict};
 
 pub enum Block {
     Heading(String),
@@ -100,4 +100,42 @@ impl From<Verdict> for Tone {
             Verdict::Inconclusive | Verdict::Unreplicated => Self::Doubtful,
         }
     }
+}
+
+/// A table with its title and its notes.
+pub struct Appendix {
+    pub title: &'static str,
+    pub table: Table,
+    pub notes: Vec<String>,
+}
+
+impl Appendix {
+    /// None if the table is empty.
+    pub fn blocks(self) -> Vec<Block> {
+        if self.table.rows.is_empty() {
+            return Vec::new();
+        }
+        let table = [
+            Block::Heading(self.title.into()),
+            Block::Table(self.table.without_empty_columns()),
+        ];
+        table
+            .into_iter()
+            .chain(self.notes.into_iter().map(Block::Text))
+            .collect()
+    }
+}
+
+/// The answers come first, unless an alarm says not to believe them.
+pub fn opening(answers: Vec<Answer>, remarks: &[Remark]) -> Vec<Block> {
+    let (alarms, others) = remarks
+        .iter()
+        .cloned()
+        .partition(|remark| remark.level == Level::Alarm);
+    let answers = answers.into_iter().map(Block::Answer);
+    [Block::Remarks(alarms)]
+        .into_iter()
+        .chain(answers)
+        .chain([Block::Remarks(others)])
+        .collect()
 }

@@ -85,6 +85,23 @@ pub fn value(value: f64) -> String {
     }
 }
 
+/// Without trailing zeros, for the label of an axis.
+pub fn round_value(number: f64) -> String {
+    let text = value(number);
+    let (digits, suffix) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    match digits.contains('.') {
+        true => format!(
+            "{}{suffix}",
+            digits.trim_end_matches('0').trim_end_matches('.')
+        ),
+        false => text,
+    }
+}
+
+pub fn signed_percent(change: f64) -> String {
+    format!("{}{}", if change > 0.0 { "+" } else { "" }, percent(change))
+}
+
 pub fn ratio(ratio: f64) -> String {
     if (0.01..1.0).contains(&ratio) {
         format!("{ratio:.3}")

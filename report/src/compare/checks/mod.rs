@@ -8,14 +8,14 @@ mod switches;
 
 use super::grid::Grid;
 use super::{Comparison, Remark, Warning};
+use crate::results::ProblemKind;
 
 pub fn all(grid: &Grid, comparison: &Comparison) -> Vec<Remark> {
     let mut remarks = switches::check(grid, &comparison.variants);
-    remarks.extend(
-        grid.problems
-            .iter()
-            .map(|problem| Warning::Input.says(&problem.message)),
-    );
+    remarks.extend(grid.problems.iter().map(|problem| match problem.kind {
+        ProblemKind::Notice => Warning::Input.says(&problem.message),
+        _ => Warning::Fault.says(&problem.message),
+    }));
     remarks.extend(likeness::check(grid));
     remarks.extend(rows::check(comparison));
     remarks.extend(steadiness::check(

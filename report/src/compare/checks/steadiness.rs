@@ -9,7 +9,7 @@ use bootbench_record::state::SETTLED;
 use crate::compare::estimate::{Moments, NO_SPREAD, StandardError};
 use crate::compare::grid::{Grid, Line, Logged, Point, log_moments, mean_speeds};
 use crate::compare::{Remark, Warning};
-use crate::render::words::{count, distinct, percent, row_name, some_of};
+use crate::render::words::{count, distinct, percent, row_name, signed_percent, some_of};
 
 /// The chance that steady boots are accused of an outlier, and that they are accused of drift.
 const FALSE_ACCUSATION: f64 = 0.01;
@@ -135,11 +135,7 @@ pub fn check(grid: &Grid, threshold: f64) -> Vec<Remark> {
 }
 
 fn change(log: f64) -> String {
-    format!(
-        "{}{}",
-        if log > 0.0 { "+" } else { "" },
-        percent(log.exp_m1() * 100.0)
-    )
+    signed_percent(log.exp_m1() * 100.0)
 }
 
 /// A small shift in every test of a boot shows only in their mean.

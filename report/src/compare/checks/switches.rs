@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bootbench_record::state::{CMDLINE, PTI, PTI_EVIDENCE, SETTLED, TWEAK};
 
 use crate::compare::grid::Grid;
-use crate::compare::states::shown;
+use crate::compare::states::{is_whole, shown};
 use crate::compare::{Remark, Variant, Warning};
 use crate::render::words::some_of;
 
@@ -21,7 +21,7 @@ pub fn check(grid: &Grid, variants: &[Variant]) -> Vec<Remark> {
             .iter()
             .filter(|(key, _)| is_effect(key))
             .collect();
-        if !effects.is_empty() {
+        if variant.state.contains_key(CMDLINE) {
             alike.entry((kernel, effects)).or_default().push(variant);
         }
     }
@@ -57,7 +57,14 @@ fn same_state(group: &[&Variant]) -> Remark {
             "{names} had the same kernel release and build, the same command line and the same state."
         ));
     }
-    Warning::SameState.says(format!(
+    let about_pti = differing.iter().any(|word| word.contains("pti"));
+    let sure = is_whole(&group[0].state) || (about_pti && group[0].state.contains_key(PTI));
+    let kind = if sure {
+        Warning::SameState
+    } else {
+        Warning::SameAsFarAsKnown
+    };
+    kind.says(format!(
         "{names} were found in the same state (pti={}), although their command lines differ in {}.",
         shown(&group[0].state, PTI),
         some_of(differing.iter().map(|word| format!("`{word}`"))),

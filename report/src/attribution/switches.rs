@@ -1,0 +1,96 @@
+//! What the guests' states prove about each switch.
+
+use bootbench_record::state::{PTI, VULNERABILITY};
+
+use super::{Cast, Change, Effect, Mitigated, Switch};
+use crate::compare::states::{self, Found, shown};
+use crate::results::{Results, VariantResults};
+
+/// The kernel's words for a defence that costs time. Under "Vulnerable" too, it may still clear
+/// buffers without the microcode, and sanitise pointers.
+const IN_FORCE: [&str; 3] = ["Mitigation", "attempted", "sanitization"];
+
+fn evidence(variant: &VariantResults) -> Found {
+    let mut found = states::found(variant);
+    found.retain(|key, values| {
+        (key == PTI || key.starts_with(VULNERABILITY)) && *values != ["unknown"]
+    });
+    found
+}
+
+/// Without the vulnerabilities files, a state can show a change but cannot rule one out.
+fn is_complete(state: &Found) -> bool {
+    state.keys().any(|key| key.starts_with(VULNERABILITY))
+}
+
+pub fn active(variant: &VariantResults) -> Option<Vec<Mitigated>> {
+    let state = evidence(variant);
+    let in_force = |key: &str, value: &str| match key {
+        PTI => value == "on",
+        // That is about the guests of this kernel, and costs the kernel itself nothing.
+        _ => !value.starts_with("KVM:") && IN_FORCE.iter().any(|word| value.contains(word)),
+    };
+    let active: Vec<_> = (state.iter())
+        .filter(|(key, values)| values.iter().any(|value| in_force(key, value)))
+        .map(|(key, _)| Mitigated {
+            key: key.clone(),
+            value: shown(&state, key),
+        })
+        .collect();
+    (is_complete(&state) || !active.is_empty()).then_some(active)
+}
+
+/// The single switches in the cast's order, and `mitigations=off`.
+pub fn prove(results: &Results, cast: &Cast) -> (Vec<Switch>, Option<Switch>) {
+    let default = evidence(&results.variants[cast.default]);
+    let judge = |index: usize, mitigation| switch(&default, &results.variants[index], mitigation);
+    let singles: Vec<_> = cast
+        .switches
+        .iter()
+        .map(|&(index, name)| judge(index, name))
+        .collect();
+    let with_sharers = |mut switch: Switch| {
+        for change in &mut switch.changes {
+            change.shared_with = (singles.iter())
+                .filter(|other| {
+                    other.variant != switch.variant
+                        && other.changes.iter().any(|theirs| theirs.key == change.key)
+                })
+                .map(|other| other.mitigation.clone())
+                .collect();
+        }
+        switch
+    };
+    (
+        singles.iter().cloned().map(with_sharers).collect(),
+        cast.all_off.map(|index| with_sharers(judge(index, "all"))),
+    )
+}
+
+fn switch(default: &Found, variant: &VariantResults, mitigation: &str) -> Switch {
+    let state = evidence(variant);
+
+    let changes: Vec<_> = (states::differences([default, &state]).into_iter())
+        .map(|key| Change {
+            default: shown(default, &key),
+            found: shown(&state, &key),
+            key,
+            shared_with: Vec::new(),
+        })
+        .collect();
+    let effect = if !variant.boots.iter().any(states::measured_anything) {
+        Effect::Unmeasured
+    } else if !changes.is_empty() {
+        Effect::TookEffect
+    } else if is_complete(default) && is_complete(&state) {
+        Effect::ChangedNothing
+    } else {
+        Effect::Unproven
+    };
+    Switch {
+        mitigation: mitigation.into(),
+        variant: variant.name.clone(),
+        effect,
+        changes,
+    }
+}

@@ -1,0 +1,169 @@
+//! Line charts on two logarithmic axes: the sweep's curves and the latency histograms.
+
+use super::scale::{Scale, Tick, extent, rounded};
+use super::{COLOURS, Key, colour_of};
+use crate::compare::{Comparison, Latencies, Sweep};
+use crate::render::words::{self, round_value, row_name};
+
+pub struct Chart {
+    pub title: String,
+    pub x_title: String,
+    pub y_title: &'static str,
+    pub x_ticks: Vec<Tick>,
+    pub y_ticks: Vec<Tick>,
+    pub curves: Vec<Curve>,
+}
+
+pub struct Curve {
+    pub key: Key,
+    /// SVG coordinates, in a square of 100.
+    pub points: String,
+    pub filled: bool,
+    pub marks: Vec<Mark>,
+}
+
+pub struct Mark {
+    pub x: f64,
+    pub y: f64,
+    pub whisker: Option<(f64, f64)>,
+    pub tooltip: String,
+}
+
+/// On a page, y grows downwards.
+fn downwards(position: f64) -> f64 {
+    rounded(100.0 - position)
+}
+
+fn y_ticks(scale: Scale, label: impl Fn(f64) -> String) -> Vec<Tick> {
+    scale
+        .ticks(label)
+        .into_iter()
+        .map(|tick| Tick {
+            at: downwards(tick.at),
+            ..tick
+        })
+        .collect()
+}
+
+fn coordinates(points: impl Iterator<Item = (f64, f64)>) -> String {
+    points
+        .map(|(x, y)| format!("{x},{y}"))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub fn sweeps(comparison: &Comparison) -> Vec<Chart> {
+    let together = |a: &Sweep, b: &Sweep| a.variant == b.variant && a.copies == b.copies;
+    comparison
+        .sweeps
+        .chunk_by(together)
+        .map(|curves| sweep(&comparison.baseline, curves))
+        .collect()
+}
+
+fn sweep(baseline: &str, sweeps: &[Sweep]) -> Chart {
+    let points = || sweeps.iter().flat_map(|sweep| &sweep.points);
+    let x = Scale::covering(points().map(|point| point.calls_per_second));
+    let y = Scale::covering(points().map(|point| point.cost).chain([0.98, 1.02]));
+    let curve = |(index, sweep): (usize, &Sweep)| {
+        let marks: Vec<_> = (sweep.points.iter())
+            .map(|point| Mark {
+                x: x.at(point.calls_per_second),
+                y: downwards(y.at(point.cost)),
+                whisker: point.interval.map(|interval| {
+                    (
+                        downwards(y.at(interval.low)),
+                        downwards(y.at(interval.high)),
+                    )
+                }),
+                tooltip: format!(
+                    "{}: {} at {} calls/s",
+                    point.test,
+                    words::signed_percent((point.cost - 1.0) * 100.0),
+                    words::value(point.calls_per_second)
+                ),
+            })
+            .collect();
+        Curve {
+            key: Key {
+                name: working_set(sweep.working_set_bytes),
+                colour: (index + 1) % COLOURS,
+            },
+            points: coordinates(marks.iter().map(|mark| (mark.x, mark.y))),
+            filled: false,
+            marks,
+        }
+    };
+    Chart {
+        title: format!(
+            "{} against {baseline}, {}",
+            sweeps[0].variant,
+            words::copies(sweeps[0].copies)
+        ),
+        x_title: format!("system calls per second in {baseline}"),
+        y_title: "cost of the same work, by working set",
+        x_ticks: x.ticks(round_value),
+        y_ticks: y_ticks(y, |cost| round_value(cost) + "×"),
+        curves: sweeps.iter().enumerate().map(curve).collect(),
+    }
+}
+
+fn working_set(bytes: u64) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    let (shift, unit) = units
+        .into_iter()
+        .find(|(shift, _)| bytes >> shift > 0)
+        .unwrap_or((0, "B"));
+    format!(
+        "{} {unit}",
+        round_value(bytes as f64 / f64::from(1 << shift))
+    )
+}
+
+pub fn latencies(comparison: &Comparison) -> Vec<Chart> {
+    let together = |a: &Latencies, b: &Latencies| a.test == b.test && a.copies == b.copies;
+    comparison
+        .latencies
+        .chunk_by(together)
+        .map(|sides| histogram(comparison, sides))
+        .collect()
+}
+
+fn histogram(comparison: &Comparison, sides: &[Latencies]) -> Chart {
+    let buckets = || sides.iter().flat_map(|side| &side.buckets);
+    let x = Scale::covering(buckets().flat_map(|bucket| [bucket.from_ns, bucket.to_ns]));
+    let (rarest, commonest) = extent(buckets().map(|bucket| bucket.fraction)).unwrap_or((1.0, 1.0));
+    let y = Scale::covering([rarest / 2.0, commonest]);
+    let curve = |side: &Latencies| {
+        let mut outline: Vec<(f64, f64)> = Vec::new();
+        for bucket in &side.buckets {
+            let (left, right, top) = (
+                x.at(bucket.from_ns),
+                x.at(bucket.to_ns),
+                downwards(y.at(bucket.fraction)),
+            );
+            // The outline goes down to the axis only where there is a gap.
+            if outline.pop_if(|last| last.0 == left).is_none() {
+                outline.push((left, 100.0));
+            }
+            outline.extend([(left, top), (right, top), (right, 100.0)]);
+        }
+        Curve {
+            key: Key {
+                name: side.variant.clone(),
+                colour: colour_of(&comparison.variants, &side.variant),
+            },
+            points: coordinates(outline.into_iter()),
+            filled: true,
+            marks: Vec::new(),
+        }
+    };
+    Chart {
+        title: row_name(&sides[0].test, sides[0].copies),
+        x_title: "latency in µs".into(),
+        y_title: "share of all wake-ups",
+        x_ticks: x.ticks(|nanoseconds| round_value(nanoseconds / 1e3)),
+        y_ticks: y_ticks(y, |fraction| round_value(fraction * 100.0) + "%"),
+        curves: sides.iter().map(curve).collect(),
+    }
+}

@@ -1,0 +1,206 @@
+//! Formats for tools that track values over time and judge them by their own rules.
+
+use std::collections::BTreeMap;
+
+use bootbench_record::catalogue::{Better, EXACT_UNIT};
+use serde::Serialize;
+
+use super::json;
+use super::words::{self, count, plain, row_name};
+use crate::compare::{Comparison, Level, Subject, Values};
+
+/// The Go benchmark format: a line for each boot, under a `variant` key for `benchstat -col`.
+pub fn gobench(comparison: &Comparison) -> String {
+    let mut lines: Vec<_> = comparison
+        .warnings
+        .iter()
+        .map(|remark| format!("# {}", plain(&remark.text())))
+        .collect();
+    let mut directions = BTreeMap::new();
+    for Values { subject, .. } in &comparison.values {
+        // A unit can have only one direction in a file.
+        let better = directions.entry(go_unit(subject)).or_insert(subject.better);
+        *better = better.filter(|better| Some(*better) == subject.better);
+    }
+    for (unit, better) in directions {
+        let exact = if unit == EXACT_UNIT {
+            " assume=exact"
+        } else {
+            ""
+        };
+        lines.extend(better.map(|better| format!("Unit {unit} better={}{exact}", better.as_str())));
+    }
+    for variant in &comparison.variants {
+        lines.push(format!("\nvariant: {}", plain(&variant.name)));
+        for values in comparison
+            .values
+            .iter()
+            .filter(|values| values.variant == variant.name)
+        {
+            let (name, unit) = (go_name(&values.subject), go_unit(&values.subject));
+            lines.extend(
+                values
+                    .boots
+                    .iter()
+                    .map(|boot| format!("{name} 1 {} {unit}", boot.value)),
+            );
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+/// Without white space, which ends a field.
+fn go_field(text: &str) -> String {
+    plain(text).replace(char::is_whitespace, "_")
+}
+
+fn go_unit(subject: &Subject) -> String {
+    if subject.unit.is_empty() {
+        "value".into()
+    } else {
+        go_field(&subject.unit)
+    }
+}
+
+/// After `Benchmark`, a name goes on with a capital.
+fn go_name(subject: &Subject) -> String {
+    let mut name = go_field(&subject.test);
+    match name.get_mut(..1) {
+        Some(first) if first.as_bytes()[0].is_ascii_alphabetic() => first.make_ascii_uppercase(),
+        _ => name.insert_str(0, "Test_"),
+    }
+    let copies = subject
+        .copies
+        .map_or("unknown".into(), |copies| copies.to_string());
+    format!("Benchmark{name}/copies={copies}")
+}
+
+/// A lone variant is not named, so that a series goes on when the kernel's release changes.
+fn series_name(comparison: &Comparison, values: &Values) -> String {
+    let name = row_name(&values.subject.test, values.subject.copies);
+    plain(&if comparison.variants.len() == 1 {
+        name
+    } else {
+        format!("{}: {name}", values.variant)
+    })
+}
+
+#[derive(Serialize)]
+struct BencherMetric {
+    value: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lower_value: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upper_value: Option<f64>,
+}
+
+/// Bencher Metric Format.
+pub fn bencher(comparison: &Comparison) -> String {
+    let benchmarks = comparison.values.iter().map(|values| {
+        let metric = BencherMetric {
+            value: values.value,
+            lower_value: values.interval.map(|interval| interval.low),
+            upper_value: values.interval.map(|interval| interval.high),
+        };
+        (
+            series_name(comparison, values),
+            BTreeMap::from([(bencher_measure(&values.subject.unit), metric)]),
+        )
+    });
+    json(&benchmarks.collect::<BTreeMap<_, _>>())
+}
+
+/// A built-in measure where its unit is ours, else a slug of at most 64 characters.
+fn bencher_measure(unit: &str) -> String {
+    let slug = unit.to_ascii_lowercase().replace('/', " per ");
+    let words = slug
+        .split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-");
+    slug.truncate(64);
+    match unit {
+        "ns" | "ns/op" => "latency",
+        "lps" | "/s" => "throughput",
+        "µs" => "us",
+        EXACT_UNIT => "instructions",
+        _ if slug.is_empty() => "value",
+        _ => slug.trim_end_matches('-'),
+    }
+    .into()
+}
+
+#[derive(Serialize)]
+struct GithubEntry {
+    name: String,
+    unit: String,
+    value: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    range: Option<String>,
+    extra: String,
+}
+
+/// For github-action-benchmark's `customSmallerIsBetter`. A file has one direction, so rates are
+/// turned into times.
+pub fn github(comparison: &Comparison) -> String {
+    let notes = comparison
+        .warnings
+        .iter()
+        .filter(|remark| remark.level == Level::Note);
+    let notes: String = notes
+        .map(|note| format!("\n{}", plain(&note.message)))
+        .collect();
+    let entry = |values: &Values| {
+        let unit = plain(&values.subject.unit);
+        let (cost_unit, value, interval) = match values.subject.better? {
+            Better::Lower => (
+                unit.clone(),
+                values.value,
+                values
+                    .interval
+                    .map(|interval| (interval.low, interval.high)),
+            ),
+            Better::Higher => {
+                let (cost_unit, scale) = reciprocal(&unit);
+                (
+                    cost_unit,
+                    scale / values.value,
+                    values
+                        .interval
+                        .map(|interval| (scale / interval.high, scale / interval.low)),
+                )
+            }
+        };
+        let reach = interval
+            .map(|(low, high)| (high - low) / 2.0)
+            .filter(|reach| reach.is_finite());
+        value.is_finite().then(|| GithubEntry {
+            name: series_name(comparison, values),
+            unit: cost_unit,
+            value,
+            range: reach.map(|reach| format!("± {}", words::value(reach))),
+            extra: format!(
+                "{} {unit} from {}{notes}",
+                values.value,
+                count(values.boots.len(), "boot")
+            ),
+        })
+    };
+    json(
+        &comparison
+            .values
+            .iter()
+            .filter_map(entry)
+            .collect::<Vec<_>>(),
+    )
+}
+
+/// The unit of `scale / rate`, and that scale.
+fn reciprocal(rate: &str) -> (String, f64) {
+    match (rate, rate.strip_suffix("/s")) {
+        ("lps" | "/s", _) => ("ns/op".into(), 1e9),
+        ("lpm", _) => ("ns/op".into(), 60e9),
+        ("KBps", _) => ("ns/KB".into(), 1e9),
+        (_, Some(amount)) => (format!("ns/{amount}"), 1e9),
+        (_, None) => (format!("1e6/{rate}"), 1e6),
+    }
+}
