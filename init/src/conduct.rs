@@ -9,8 +9,10 @@ use bootbench_record::record::{Record, Start};
 use bootbench_record::state::{PTI, State};
 use bootbench_suite::{Bench, Job};
 
+use crate::heat::Heat;
 use crate::state::{self, cpus, kernel};
 use crate::transcript::Transcript;
+use crate::watchdog::Watchdog;
 
 pub struct Setting {
     pub scratch: PathBuf,
@@ -68,6 +70,7 @@ pub fn measure(
     orders: &Orders,
     jobs: &[Job],
     setting: Setting,
+    watchdog: &mut Watchdog,
 ) -> Result<(), String> {
     check_selection(orders)?;
     transcript.start_clock();
@@ -88,14 +91,23 @@ pub fn measure(
         hosted: setting.hosted,
     };
     let mut outcomes: Vec<Outcome> = Vec::new();
+    let mut heat = Heat::watch(Path::new("/sys"));
     for (job, number) in jobs.iter().zip(1..) {
         transcript.show(&format!("[{number}/{}] {}", jobs.len(), job.name()));
+        transcript.note(watchdog.allow(job.time_limit(bench.time)).err());
         transcript.drain();
-        for outcome in job.run(&bench, &outcomes) {
+        let measured = job.run(&bench, &outcomes);
+        heat.look();
+        for outcome in measured {
             transcript.emit(Record::Test(outcome.clone()));
             outcomes.push(outcome);
         }
     }
+    let (readings, note) = heat.conclude();
+    if !readings.is_empty() {
+        transcript.emit(Record::State(readings));
+    }
+    transcript.note(note);
     Ok(())
 }
 

@@ -49,7 +49,15 @@ impl Consoles {
         if ports.is_empty() && screens.is_empty() {
             ports.extend(Terminal::open("console", None));
         }
+        if !screens.is_empty() {
+            // A blinking cursor wakes a CPU five times a second. A text-mode screen has no such file.
+            let _blinks_in_hardware = std::fs::write("/sys/class/graphics/fbcon/cursor_blink", "0");
+        }
         Self { ports, screens }
+    }
+
+    pub fn has_port(&self) -> bool {
+        !self.ports.is_empty()
     }
 }
 

@@ -20,3 +20,19 @@ pub fn entries(folder: impl AsRef<Path>) -> Vec<(String, PathBuf)> {
     entries.sort();
     entries
 }
+
+#[cfg(test)]
+pub mod tests {
+    use std::fs;
+
+    /// A folder that holds each text at its path.
+    pub fn tree<const COUNT: usize>(files: [(&str, &str); COUNT]) -> tempfile::TempDir {
+        let root = tempfile::tempdir().unwrap();
+        for (path, text) in files {
+            let path = root.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        root
+    }
+}

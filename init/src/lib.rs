@@ -3,15 +3,21 @@
 
 mod conduct;
 mod console;
+mod disks;
+mod drivers;
 mod files;
+mod heat;
 mod modules;
 mod mounts;
 mod pid1;
+mod results;
 mod scratch;
 mod settle;
 mod state;
 mod sys;
 mod transcript;
+mod tweaks;
+mod watchdog;
 mod worker;
 
 use std::path::Path;

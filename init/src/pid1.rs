@@ -5,54 +5,150 @@ use std::time::Duration;
 
 use bootbench_record::orders::{Ending, ORDERS_PATH, Orders};
 use bootbench_record::params;
-use bootbench_record::record::Record;
+use bootbench_record::state::{State, TWEAK};
 use rustix::system::{RebootCommand, reboot};
 
 use crate::conduct::{self, Setting};
 use crate::console::Consoles;
+use crate::disks::Disk;
+use crate::drivers::Drivers;
+use crate::results::{self, NoResults, Results};
 use crate::transcript::Transcript;
-use crate::{files, modules, mounts, scratch, settle, sys};
+use crate::watchdog::{self, Watchdog};
+use crate::{files, modules, mounts, scratch, settle, sys, tweaks};
 
-pub fn run() -> ! {
-    let mut ending = Ending::default();
-    // The transcript reports a panic in measuring. This catches one in reporting.
-    let _printed_by_the_hook =
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| boot(&mut ending)));
-    end(ending)
+/// How long the summary stays on a screen that no serial port backs up.
+const READING_TIME: Duration = Duration::from_secs(3);
+
+/// What must outlive a panic, to end the machine well.
+#[derive(Default)]
+struct Machine {
+    ending: Ending,
+    watchdog: Watchdog,
+    has_port: bool,
+    /// What preparing it found out.
+    found: State,
 }
 
-fn boot(ending: &mut Ending) {
-    let mut troubles = mounts::mount_all();
-    troubles.extend(
-        sys::silence_kernel()
-            .err()
-            .map(|error| format!("cannot silence the kernel: {error}")),
-    );
-    let consoles = Consoles::find();
-    let (orders, refusal) = read_orders();
-    *ending = orders.ending;
+pub fn run() -> ! {
+    let mut machine = Machine::default();
+    // The transcript reports a panic in measuring. This catches one in reporting.
+    let _printed_by_the_hook =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| machine.boot()));
+    // A reboot that hangs would stall a plan. A machine that is meant to stop must stay so.
+    if machine.ending != Ending::Reboot {
+        machine.watchdog.release();
+    }
+    if !machine.has_port {
+        std::thread::sleep(READING_TIME);
+    }
+    end(machine.ending)
+}
 
-    Transcript::new(Box::new(consoles)).keep(|transcript| {
-        let jobs = conduct::announce(transcript, &orders, false);
-        refusal.map_or(Ok(()), Err)?;
+impl Machine {
+    fn boot(&mut self) {
+        let mut troubles = mounts::mount_all();
+        let silenced = sys::silence_kernel();
         troubles.extend(
-            sys::raise_loopback()
+            silenced
                 .err()
-                .map(|error| format!("cannot bring up loopback: {error}")),
+                .map(|error| format!("cannot silence the kernel: {error}")),
         );
-        troubles.extend(modules::load(&orders.modules));
-        for trouble in troubles {
-            transcript.emit(Record::Note(trouble));
+        let consoles = Consoles::find();
+        let (orders, refusal) = read_orders();
+        self.has_port = consoles.has_port();
+        self.ending = orders.ending;
+
+        let mut transcript = Transcript::new(Box::new(consoles));
+        transcript.keep(|transcript| {
+            let jobs = conduct::announce(transcript, &orders, false);
+            transcript.note(troubles);
+            transcript.note(modules::load(&orders.modules));
+            let mut drivers = Drivers::new(&orders);
+            drivers.load_for_new_devices();
+            let scratch_partition = self.attach_results(transcript, &orders, &mut drivers);
+            transcript.note(drivers.troubles);
+            refusal.map_or(Ok(()), Err)?;
+            scratch::mount(&orders, scratch_partition?)?;
+            let raised = sys::raise_loopback();
+            transcript.note(
+                raised
+                    .err()
+                    .map(|error| format!("cannot bring up loopback: {error}")),
+            );
+            self.quieten(transcript, &orders);
+            let setting = Setting {
+                scratch: scratch::PATH.into(),
+                program: "/init".into(),
+                hosted: false,
+                found: std::mem::take(&mut self.found),
+            };
+            conduct::measure(transcript, &orders, &jobs, setting, &mut self.watchdog)?;
+            transcript.note(self.watchdog.allow(watchdog::LEAVING).err());
+            Ok(())
+        });
+        if transcript.journal_is_full() {
+            self.stop_plan(&orders);
         }
-        scratch::mount(&orders)?;
-        let setting = Setting {
-            scratch: scratch::PATH.into(),
-            program: "/init".into(),
-            hosted: false,
-            found: settle::wait_for_quiet(),
+    }
+
+    /// Arms the watchdog and opens the journal, if there is to be one. Returns the disk and UUID of
+    /// the scratch partition that its header names.
+    fn attach_results(
+        &mut self,
+        transcript: &mut Transcript,
+        orders: &Orders,
+        drivers: &mut Drivers,
+    ) -> Result<Option<(Disk, String)>, String> {
+        let Some(uuid) = &orders.results else {
+            return Ok(None);
         };
-        conduct::measure(transcript, &orders, &jobs, setting)
-    });
+        let watchdog = match orders.tweaks.watchdog {
+            true => self
+                .watchdog
+                .arm(drivers)
+                .unwrap_or(tweaks::UNAVAILABLE.into()),
+            false => "off".into(),
+        };
+        self.found.insert(format!("{TWEAK}watchdog"), watchdog);
+
+        let error = match results::find(uuid, orders.role.position, drivers) {
+            Ok(Results { journal, disk }) => {
+                let scratch = journal.header().scratch.clone();
+                transcript.save_in(journal);
+                if transcript.journal_is_full() && !self.has_port {
+                    return Err("the results partition is full".into());
+                }
+                return Ok(scratch.map(|uuid| (disk, uuid)));
+            }
+            Err(error) => error,
+        };
+        let trouble = format!("cannot use the results partition {uuid}: {error}");
+        // A missing driver is one variant's fault. Anything else would befall every later boot.
+        if !matches!(error, NoResults::Absent) {
+            self.stop_plan(orders);
+        }
+        // Measuring is worth it only if the results can get out another way.
+        if !self.has_port {
+            return Err(trouble);
+        }
+        transcript.note([trouble]);
+        Ok(None)
+    }
+
+    fn stop_plan(&mut self, orders: &Orders) {
+        if orders.role.position.is_some() {
+            self.ending = Ending::Poweroff;
+        }
+    }
+
+    fn quieten(&mut self, transcript: &mut Transcript, orders: &Orders) {
+        transcript.note(self.watchdog.allow(watchdog::PREPARING).err());
+        let (outcomes, notes) = tweaks::apply(&orders.tweaks);
+        transcript.note(notes);
+        self.found.extend(outcomes);
+        self.found.extend(settle::wait_for_quiet());
+    }
 }
 
 /// The packed orders with the boot parameters applied, and why they must not be carried out.

@@ -1,9 +1,11 @@
 //! The few calls that rustix lacks. All of this crate's `unsafe` is here.
 #![allow(unsafe_code)]
 
+use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
 
+use rustix::ioctl::{Getter, Opcode, Updater, ioctl, opcode};
 use rustix::net::{AddressFamily, SocketType, socket};
 
 // Actions of syslog(2).
@@ -64,6 +66,34 @@ pub fn raise_loopback() -> io::Result<()> {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
     }
+}
+
+/// Returns the time-out that the hardware granted, in seconds. It counts from now.
+pub fn set_watchdog(device: &File, mut seconds: i32) -> io::Result<i32> {
+    const SET_TIMEOUT: Opcode = opcode::read_write::<i32>(b'W', 6);
+    // SAFETY: WDIOC_SETTIMEOUT reads and writes one int.
+    unsafe { ioctl(device, Updater::<SET_TIMEOUT, i32>::new(&mut seconds)) }?;
+    Ok(seconds)
+}
+
+pub fn run_watchdog(device: &File, running: bool) -> io::Result<()> {
+    const SET_OPTIONS: Opcode = opcode::read::<i32>(b'W', 4);
+    const DISABLE: i32 = 1;
+    const ENABLE: i32 = 2;
+    let mut option = if running { ENABLE } else { DISABLE };
+    // SAFETY: WDIOC_SETOPTIONS reads one int, whatever its number suggests.
+    Ok(unsafe { ioctl(device, Updater::<SET_OPTIONS, i32>::new(&mut option)) }?)
+}
+
+pub fn watchdog_name(device: &File) -> io::Result<String> {
+    /// `struct watchdog_info`: two 32-bit numbers, then the name.
+    type Info = [u8; 40];
+    const GET_SUPPORT: Opcode = opcode::read::<Info>(b'W', 0);
+    // SAFETY: WDIOC_GETSUPPORT fills one `watchdog_info`.
+    let info = unsafe { ioctl(device, Getter::<GET_SUPPORT, Info>::new()) }?;
+    Ok(String::from_utf8_lossy(&info[8..])
+        .trim_end_matches('\0')
+        .into())
 }
 
 /// The hypervisor's signature; `None` on bare metal.

@@ -2,9 +2,11 @@
 //! a second time, and are summed up for a person.
 
 use std::any::Any;
+use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
+use bootbench_record::journal::{JournalError, Writer};
 use bootbench_record::outcome::Outcome;
 use bootbench_record::record::{BootId, End, Record};
 use bootbench_record::serial::LAST_WORDS;
@@ -32,6 +34,9 @@ pub struct Transcript {
     boot: BootId,
     records: Vec<Record>,
     outlet: Box<dyn Outlet>,
+    journal: Option<Writer<File>>,
+    /// Why a record did not reach the journal. Only the first such failure gets a note.
+    unsaved: Option<JournalError>,
     since: Instant,
 }
 
@@ -41,13 +46,15 @@ impl Transcript {
             boot: new_boot_id(),
             records: Vec::new(),
             outlet,
+            journal: None,
+            unsaved: None,
             since: Instant::now(),
         }
     }
 
     /// Runs `work`, and closes the transcript whether it succeeds, gives up or panics.
-    pub fn keep(mut self, work: impl FnOnce(&mut Self) -> Result<(), String>) {
-        let failure = catch_unwind(AssertUnwindSafe(|| work(&mut self)))
+    pub fn keep(&mut self, work: impl FnOnce(&mut Self) -> Result<(), String>) {
+        let failure = catch_unwind(AssertUnwindSafe(|| work(self)))
             .unwrap_or_else(|panic| Err(describe_panic(&*panic)))
             .err();
         self.emit(Record::End(End {
@@ -77,6 +84,37 @@ impl Transcript {
         let number = u32::try_from(self.records.len() + 1).unwrap_or(u32::MAX);
         self.outlet.send(self.boot, number, &record);
         self.records.push(record);
+        self.save(number);
+    }
+
+    pub fn note(&mut self, notes: impl IntoIterator<Item = String>) {
+        notes
+            .into_iter()
+            .for_each(|note| self.emit(Record::Note(note)));
+    }
+
+    /// Saves the records so far in `journal`, and each later one as it is emitted.
+    pub fn save_in(&mut self, journal: Writer<File>) {
+        self.journal = Some(journal);
+        for (number, _) in (1..).zip(0..self.records.len()) {
+            self.save(number);
+        }
+    }
+
+    pub fn journal_is_full(&self) -> bool {
+        self.journal.as_ref().is_some_and(Writer::is_full)
+    }
+
+    fn save(&mut self, number: u32) {
+        let record = &self.records[number as usize - 1];
+        if let Some(journal) = &mut self.journal
+            && let Err(error) = journal.append(self.boot, number, record)
+            && self.unsaved.is_none()
+        {
+            let note = format!("cannot save a record on the results partition: {error}");
+            self.unsaved = Some(error);
+            self.note([note]);
+        }
     }
 
     /// Keeps to the characters and the width of records, which every console passes unchanged.

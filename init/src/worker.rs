@@ -12,6 +12,7 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 
 use crate::conduct::{self, Setting};
 use crate::transcript::{Outlet, Transcript};
+use crate::watchdog::Watchdog;
 
 pub fn run(orders: &Path, scratch: &Path) -> ExitCode {
     Transcript::new(Box::new(StandardOutput)).keep(|transcript| {
@@ -26,7 +27,13 @@ pub fn run(orders: &Path, scratch: &Path) -> ExitCode {
             hosted: true,
             found: State::new(),
         };
-        conduct::measure(transcript, &orders, &jobs, setting)
+        conduct::measure(
+            transcript,
+            &orders,
+            &jobs,
+            setting,
+            &mut Watchdog::default(),
+        )
     });
     ExitCode::SUCCESS
 }

@@ -1,6 +1,9 @@
 //! Orders: the part of a plan that is packed into the initramfs, and the boot parameters that
 //! override it. The guest program beside them is of the same version, so they are no stored format.
 
+mod driver;
+mod tweaks;
+
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -9,9 +12,14 @@ use crate::payload::Payload;
 use crate::record::Role;
 use crate::selection::Selection;
 use crate::{BadValue, name};
+pub use driver::{Driver, Purpose};
+pub use tweaks::Tweaks;
 
 /// Where the orders lie in the initramfs, as JSON.
 pub const ORDERS_PATH: &str = "bootbench/orders.json";
+
+/// The blocks of an empty scratch partition, each after its offset as a little-endian `u64`.
+pub const SCRATCH_TEMPLATE_PATH: &str = "/bootbench/scratch.blocks";
 
 /// The guest program holds this text, so the host can check one of any architecture without
 /// running it. Raise the number after the slash when orders change in a way that an older guest
@@ -31,11 +39,14 @@ pub struct Orders {
     pub guest_hash: String,
     /// Paths of kernel modules in the initramfs, in load order.
     pub modules: Vec<String>,
+    /// Further modules, in load order, for hardware that the machine may have.
+    pub drivers: Vec<Driver>,
     pub payloads: Vec<Payload>,
     /// Mount the virtual scratch disk under the file tests.
     pub scratch_disk: bool,
     /// The partition UUID of the results partition.
     pub results: Option<String>,
+    pub tweaks: Tweaks,
 }
 
 impl Orders {
@@ -56,7 +67,14 @@ impl Orders {
                 let uuid = uuid.ok_or_else(|| BadValue::new(value, "of the form PARTUUID=UUID"))?;
                 self.results = Some(uuid.to_ascii_lowercase());
             }
-            _ => return Err(BadValue::new(key, "one of bootbench's boot parameters")),
+            "slot" => {
+                let (block, position) = value
+                    .split_once(':')
+                    .and_then(|(block, position)| block.parse().ok().zip(position.parse().ok()))
+                    .ok_or_else(|| BadValue::new(value, "of the form BLOCK:POSITION"))?;
+                (self.role.block, self.role.position) = (Some(block), Some(position));
+            }
+            _ => self.tweaks.apply(key, value)?,
         }
         Ok(())
     }

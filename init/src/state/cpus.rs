@@ -1,5 +1,7 @@
 //! The processors: what they are, how many, and which may be used.
 
+use std::path::{Path, PathBuf};
+
 use rustix::thread::{CpuSet, sched_getaffinity};
 
 use super::CPU_FOLDER;
@@ -59,6 +61,16 @@ fn count_list(list: &str) -> Option<u32> {
         Some(last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)? + 1)
     };
     list.split(',').map(count_range).sum()
+}
+
+/// Each CPU's own folder within sysfs's `cpu` folder.
+pub fn folders(parent: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    files::entries(parent)
+        .into_iter()
+        .filter_map(|(name, folder)| {
+            let number = name.strip_prefix("cpu")?.parse::<u32>();
+            number.is_ok().then_some(folder)
+        })
 }
 
 pub fn usable() -> rustix::io::Result<Vec<usize>> {

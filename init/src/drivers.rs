@@ -1,0 +1,76 @@
+//! Loads the packed drivers for which the machine has hardware, as udev would.
+
+use std::collections::HashSet;
+
+use bootbench_record::orders::{Driver, Orders, Purpose};
+
+use crate::{files, modules};
+
+pub struct Drivers<'a> {
+    /// In the host's order. Each leaves the list when it is loaded.
+    waiting: Vec<&'a Driver>,
+    /// A boot without a results partition leaves disks and watchdogs alone.
+    only_cpu: bool,
+    /// The sysfs paths of the devices that were looked at.
+    seen: HashSet<std::path::PathBuf>,
+    /// No failure is fatal: whatever needed the driver will say so.
+    pub troubles: Vec<String>,
+}
+
+impl<'a> Drivers<'a> {
+    pub fn new(orders: &'a Orders) -> Self {
+        Self {
+            waiting: orders.drivers.iter().collect(),
+            only_cpu: orders.results.is_none(),
+            seen: HashSet::new(),
+            troubles: Vec::new(),
+        }
+    }
+
+    /// Serves the devices that have appeared since the last call, and those that their drivers
+    /// bring to light. Returns whether it loaded any.
+    pub fn load_for_new_devices(&mut self) -> bool {
+        let before = self.waiting.len();
+        while !self.waiting.is_empty() {
+            let devices = self.new_devices();
+            if devices.is_empty() {
+                break;
+            }
+            for driver in self.waiting.clone() {
+                let wanted = !self.only_cpu || driver.purpose == Some(Purpose::Cpu);
+                if wanted && driver.drives_any(&devices) {
+                    self.load(&driver.name);
+                }
+            }
+        }
+        self.waiting.len() < before
+    }
+
+    pub fn load(&mut self, name: &str) {
+        let Some(index) = self.waiting.iter().position(|driver| driver.name == name) else {
+            return;
+        };
+        let driver = self.waiting.remove(index);
+        for need in &driver.needs {
+            self.load(need);
+        }
+        self.troubles.extend(modules::load(&[driver.path()]));
+    }
+
+    /// Their aliases.
+    fn new_devices(&mut self) -> Vec<String> {
+        let buses = files::entries("/sys/bus").into_iter();
+        let devices = buses.flat_map(|(_, bus)| files::entries(bus.join("devices")));
+        let mut aliases = Vec::new();
+        for (_, device) in devices {
+            if self.seen.insert(device.clone()) {
+                let facts = files::text(device.join("uevent")).unwrap_or_default();
+                let alias = facts
+                    .lines()
+                    .filter_map(|line| line.strip_prefix("MODALIAS="));
+                aliases.extend(alias.map(String::from));
+            }
+        }
+        aliases
+    }
+}

@@ -1,0 +1,87 @@
+//! Finds the one partition that this boot may write its results to.
+
+use std::fs::File;
+use std::path::Path;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use bootbench_record::journal::{JournalError, Writer};
+
+use crate::disks::Disk;
+use crate::drivers::Drivers;
+
+/// Since the last driver was loaded. A USB disk takes seconds to appear, and more to spin up.
+const WAIT: Duration = Duration::from_secs(30);
+const PAUSE: Duration = Duration::from_millis(100);
+
+pub struct Results {
+    pub journal: Writer<File>,
+    pub disk: Disk,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NoResults {
+    #[error(
+        "it did not appear; check the UUID, and build the initramfs with --kernel for its storage drivers"
+    )]
+    Absent,
+    #[error("several disks have it; unplug the copies")]
+    Ambiguous,
+    #[error("its header names another partition; format it anew")]
+    Foreign,
+    #[error(
+        "the boot loader's count of boots did not reach the disk, so the plan could repeat for ever; use another disk"
+    )]
+    NotCounted,
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+}
+
+/// `position` is this boot's in a disk's plan.
+pub fn find(
+    uuid: &str,
+    position: Option<u32>,
+    drivers: &mut Drivers,
+) -> Result<Results, NoResults> {
+    let mut since = Instant::now();
+    loop {
+        if drivers.load_for_new_devices() {
+            since = Instant::now();
+        }
+        match look(uuid, position) {
+            // A copy of the same image may appear before the disk that was booted.
+            Err(NoResults::Absent | NoResults::NotCounted) if since.elapsed() < WAIT => {
+                sleep(PAUSE)
+            }
+            found => return found,
+        }
+    }
+}
+
+fn look(uuid: &str, position: Option<u32>) -> Result<Results, NoResults> {
+    let mut found = Err(NoResults::Absent);
+    for disk in Disk::all() {
+        let Some(device) = disk.partition(uuid) else {
+            continue;
+        };
+        match (open(&device, uuid, position), found.is_ok()) {
+            (Ok(_), true) => return Err(NoResults::Ambiguous),
+            (Err(_), true) => {}
+            (opened, false) => found = opened.map(|journal| Results { journal, disk }),
+        }
+    }
+    found
+}
+
+fn open(device: &Path, uuid: &str, position: Option<u32>) -> Result<Writer<File>, NoResults> {
+    let file = File::options().read(true).write(true).open(device);
+    let journal = Writer::open(file.map_err(JournalError::from)?, position)?;
+    let header = journal.header();
+    if header.partition.as_ref().is_some_and(|own| own != uuid) {
+        return Err(NoResults::Foreign);
+    }
+    if header.plan.is_some() && position.is_some_and(|position| position != journal.started()) {
+        return Err(NoResults::NotCounted);
+    }
+    Ok(journal)
+}
