@@ -2,27 +2,32 @@
 
 use std::path::PathBuf;
 
+use bootbench_image::disk::add_drivers;
 use bootbench_image::{Initramfs, Kernel};
 
+use super::options::TweakArgs;
 use crate::exit::{Ended, Exit, Failure};
 use crate::host::{guest_program, host_arch};
 use crate::options::TestArgs;
-use crate::output::{say, write_file};
+use crate::output::{say, warn, write_file};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The file to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// Build for this kernel's architecture
+    /// Build for this kernel's architecture, and add its drivers for a results partition
     #[arg(long, value_name = "FILE")]
     kernel: Option<PathBuf>,
     #[command(flatten)]
     tests: TestArgs,
+    #[command(flatten)]
+    tweaks: TweakArgs,
 }
 
 pub fn execute(args: &Args) -> Ended {
-    let (orders, payloads) = args.tests.orders()?;
+    let (mut orders, payloads) = args.tests.orders()?;
+    orders.tweaks = args.tweaks.tweaks();
     let kernel = args
         .kernel
         .as_deref()
@@ -39,6 +44,14 @@ pub fn execute(args: &Args) -> Ended {
             .check_fits(arch, None)
             .and_then(|()| payload.add_to(&mut initramfs));
         added.map_err(Failure::bad_input)?;
+    }
+    if let Some(kernel) = &kernel {
+        let drivers = add_drivers(&mut initramfs, kernel, None).map_err(Failure::bad_input)?;
+        if !drivers.reaches_any_disk() {
+            warn(
+                "no storage driver was found for this kernel; unless they are built in, give its package or built tree to use a results partition",
+            );
+        }
     }
     let bytes = initramfs.to_bytes().map_err(Failure::bad_input)?;
     write_file(&args.out, &bytes)?;

@@ -1,6 +1,10 @@
 //! The commands that make something to boot elsewhere.
 
+mod disk;
+mod format;
 mod initramfs;
+mod netboot;
+mod options;
 
 use crate::exit::Ended;
 
@@ -8,10 +12,19 @@ use crate::exit::Ended;
 pub enum Command {
     /// Build an initramfs that runs the tests under any boot loader
     Initramfs(initramfs::Args),
+    /// Build a disk image that boots every variant in turn, unattended
+    Disk(disk::Args),
+    /// Write a folder for iPXE and PXELINUX, with an entry per variant
+    Netboot(netboot::Args),
+    /// Make an empty partition a results partition, for use with your own boot loader
+    Format(format::Args),
 }
 
 pub fn execute(command: &Command) -> Ended {
     match command {
         Command::Initramfs(args) => initramfs::execute(args),
+        Command::Disk(args) => disk::execute(args),
+        Command::Netboot(args) => netboot::execute(args),
+        Command::Format(args) => format::execute(args),
     }
 }

@@ -1,0 +1,41 @@
+//! `bootbench netboot`: a folder for a lab's boot server.
+
+use std::path::PathBuf;
+
+use bootbench_image::disk::write_netboot;
+
+use super::options::{MachineArgs, failure};
+use crate::exit::{Ended, Exit};
+use crate::options::{TestArgs, VariantArgs, draft_plan};
+use crate::output::say;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to write
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    variants: VariantArgs,
+    #[command(flatten)]
+    tests: TestArgs,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+pub fn execute(args: &Args) -> Ended {
+    let plan = draft_plan(&args.variants, &args.tests, 1);
+    let prepared = args.machine.prepare(plan, args.tests.init.as_deref())?;
+    let has_pxelinux = write_netboot(&prepared.ingredients(), &args.out)
+        .map_err(|error| failure(error, &args.out))?;
+    say(format_args!(
+        "wrote {}\nFor iPXE, boot boot.ipxe for a menu, or a numbered script for one variant.",
+        args.out.display()
+    ));
+    say(match has_pxelinux {
+        true => "For PXELINUX, boot pxelinux.0.",
+        false => {
+            "For PXELINUX, add pxelinux.0 and ldlinux.c32 (Debian: pxelinux, syslinux-common)."
+        }
+    });
+    Ok(Exit::Done)
+}

@@ -1,0 +1,81 @@
+//! An empty ext4 as the few blocks that make it one. The guest writes them before each boot's
+//! tests, so no boot inherits another's files, fragments or unfinished journal.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use bootbench_record::journal::BLOCK;
+use bootbench_record::scratch::Scratch;
+use rustix::fs::{SeekFrom, seek};
+use rustix::io::Errno;
+
+use super::layout::{MIB, used_blocks};
+use super::{DiskError, tool};
+
+/// Named in full, so that the host's mke2fs.conf has no say. Linux 2.6.32 knows them all, and
+/// `uninit_bg` keeps the kernel from reading tables that were never written.
+const FEATURES: &str = "none,has_journal,ext_attr,dir_index,filetype,extent,flex_bg,\
+    sparse_super,large_file,huge_file,uninit_bg,dir_nlink,extra_isize";
+
+/// Each block follows its offset, a little-endian `u64`.
+pub(super) fn template(scratch: Scratch) -> Result<Vec<u8>, DiskError> {
+    let file = tempfile::NamedTempFile::new().map_err(DiskError::Temporary)?;
+    (file.as_file().set_len(scratch.size.bytes())).map_err(DiskError::Temporary)?;
+    tool::run("mke2fs", "e2fsprogs", |command| {
+        command
+            .args([
+                "-q", "-F", "-t", "ext4", "-b", "4096", "-I", "256", "-i", "16384",
+            ])
+            .args(["-m", "0", "-O", FEATURES])
+            .args(["-E", "nodiscard,lazy_itable_init=1,lazy_journal_init=1"])
+            .arg(file.path())
+    })?;
+    collect(file.as_file()).map_err(DiskError::Temporary)
+}
+
+fn collect(file: &File) -> io::Result<Vec<u8>> {
+    let mut template = Vec::new();
+    let mut next = 0;
+    loop {
+        let start = match seek(file, SeekFrom::Data(next)) {
+            Err(Errno::NXIO) => return Ok(template),
+            found => found? / MIB * MIB,
+        };
+        let mut bytes = vec![0; 256 * BLOCK];
+        file.read_exact_at(&mut bytes, start)?;
+        for (within, block) in used_blocks(&bytes) {
+            template.extend((start + within).to_le_bytes());
+            template.extend(block);
+        }
+        next = start + MIB;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_template_makes_a_sound_file_system_over_old_data() {
+        for size in ["ext4:128M", "ext4:385M"] {
+            let scratch: Scratch = size.parse().unwrap();
+            let partition = tempfile::NamedTempFile::new().unwrap();
+            let old = vec![0xa5; 256 * BLOCK];
+            for offset in (0..scratch.size.bytes()).step_by(old.len()) {
+                partition.as_file().write_all_at(&old, offset).unwrap();
+            }
+            let template = template(scratch).unwrap();
+            assert!(template.len() < 200_000);
+            for entry in template.chunks(8 + BLOCK) {
+                let (offset, block) = entry.split_first_chunk().unwrap();
+                let offset = u64::from_le_bytes(*offset);
+                partition.as_file().write_all_at(block, offset).unwrap();
+            }
+            tool::run("e2fsck", "e2fsprogs", |command| {
+                command.arg("-fn").arg(partition.path())
+            })
+            .unwrap();
+        }
+    }
+}

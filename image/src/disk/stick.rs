@@ -1,0 +1,202 @@
+//! The disk image: GRUB, the kernels, the results partition and perhaps a scratch partition.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use bootbench_record::journal::{self, BLOCK, Header};
+use bootbench_record::orders::SCRATCH_TEMPLATE_PATH;
+use bootbench_record::params::PREFIX;
+use bootbench_record::plan::Plan;
+use bootbench_record::scratch::Scratch;
+
+use super::drivers::{Bus, Packed, add_drivers};
+use super::entry::{Entry, file_names};
+use super::grub::{self, Grub, Step};
+use super::layout::{Layout, MIB, Uuid, write_sparse};
+use super::{DiskError, Ingredients, fat, scratch};
+
+/// Every fault that the kernel notices ends in a reboot, after time to read the screen.
+const GUARDS: [&str; 4] = [
+    "panic=5",
+    "oops=panic",
+    "softlockup_panic=1",
+    "nmi_watchdog=panic",
+];
+
+/// Returns the image's size. `tests` counts the tests that the plan selects.
+pub fn write_disk(
+    ingredients: &Ingredients,
+    bus: Bus,
+    tests: usize,
+    out: &Path,
+) -> Result<u64, DiskError> {
+    let Ingredients { plan, kernels, .. } = *ingredients;
+    if let Some(index) = kernels
+        .iter()
+        .position(|kernel| kernel.arch().name != "x86_64")
+    {
+        return Err(DiskError::Architecture(plan.kernels[index].name.clone()));
+    }
+    check_free(out)?;
+    let folder = out.parent().filter(|parent| !parent.as_os_str().is_empty());
+    let file = tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(folder.unwrap_or(Path::new(".")))?;
+
+    let results = Uuid::random()?;
+    let grub = Grub::build()?;
+    let mut files = boot_files(ingredients, bus, results)?;
+    files.push((
+        format!("EFI/BOOT/{}", kernels[0].arch().efi_file),
+        grub.efi.clone(),
+    ));
+    let boot = fat::partition(&files, Uuid::random()?.serial())?;
+    let scratch = Uuid::random()?;
+    let layout = Layout {
+        boot_size: boot.len() as u64,
+        results: (results, results_size(plan, tests)),
+        scratch: plan.scratch.map(|planned| (scratch, planned.size.bytes())),
+    };
+    let header = Header {
+        partition: Some(results.text()),
+        scratch: layout.scratch.map(|(uuid, _)| uuid.text()),
+        plan: Some(for_header(plan)),
+        ..Header::new(&results.0, layout.results.1)
+    };
+
+    let image = file.as_file();
+    layout.write(image)?;
+    grub.install_for_bios(image)?;
+    write_sparse(image, Layout::BOOT_OFFSET, &boot)?;
+    write_sparse(image, layout.results_offset(), &header.encode()?)?;
+    image.sync_all()?;
+    let image = file.persist(out).map_err(|failed| failed.error)?;
+    Ok(image.metadata()?.len())
+}
+
+/// A disk is passed around, and where its kernels once lay is nobody's business.
+fn for_header(plan: &Plan) -> Plan {
+    let mut plan = plan.clone();
+    let kernels = plan.kernels.iter_mut().map(|kernel| &mut kernel.path);
+    let payloads = plan.payloads.iter_mut().map(|payload| &mut payload.path);
+    kernels.chain(payloads).for_each(PathBuf::clear);
+    plan
+}
+
+fn check_free(out: &Path) -> Result<(), DiskError> {
+    let holds_results =
+        || journal::read(out).is_ok_and(|found| found.is_some_and(|found| !found.boots.is_empty()));
+    let reason = match fs::metadata(out) {
+        Ok(existing) if !existing.is_file() => {
+            "is not a file; give --out a file, and write that to the disk, as scripts/bare-metal.sh does"
+        }
+        Ok(_) if holds_results() => "holds results; remove it, or give --out another name",
+        _ => return Ok(()),
+    };
+    let path = out.into();
+    Err(DiskError::Occupied { path, reason })
+}
+
+fn boot_files(
+    ingredients: &Ingredients,
+    bus: Bus,
+    results: Uuid,
+) -> Result<Vec<(String, Vec<u8>)>, DiskError> {
+    let Ingredients { plan, kernels, .. } = *ingredients;
+    let mut steps = steps(ingredients)?;
+    let early = ingredients.early_archive()?;
+    let template = plan.scratch.map(scratch::template).transpose()?;
+    let packed = ingredients.for_each_kernel(|index, mut initramfs| {
+        let file_system = plan.scratch.map(|_| Scratch::FILE_SYSTEM);
+        let drivers = add_drivers(&mut initramfs, &kernels[index], file_system)?;
+        check_drivers(&plan.kernels[index].name, &drivers, bus, file_system)?;
+        if let Some(template) = &template {
+            initramfs.add_file(SCRATCH_TEMPLATE_PATH, 0o644, template.clone());
+        }
+        let orders = initramfs.orders_mut();
+        orders.results = Some(results.text());
+        orders.scratch_disk = false;
+        let watched = drivers.lacking(&[grub::WATCHDOG_DRIVER]).is_empty();
+        Ok(([early.clone(), initramfs.to_bytes()?].concat(), watched))
+    })?;
+    for step in &mut steps {
+        step.watched = packed[step.kernel].1;
+    }
+    let mut files = vec![(grub::SCRIPT_PATH.into(), grub::script(&steps).into())];
+    for (index, (initramfs, _)) in packed.into_iter().enumerate() {
+        let (kernel_name, initramfs_name) = file_names(index);
+        files.push((kernel_name, kernels[index].image().into()));
+        files.push((initramfs_name, initramfs));
+    }
+    Ok(files)
+}
+
+fn steps(ingredients: &Ingredients) -> Result<Vec<Step>, DiskError> {
+    let schedule = ingredients.plan.schedule();
+    let steps = schedule.iter().map(|slot| {
+        let ending = if Some(slot) == schedule.last() {
+            "poweroff"
+        } else {
+            "reboot"
+        };
+        let mut binding = GUARDS.map(String::from).to_vec();
+        binding.push(format!("{PREFIX}slot={}:{}", slot.block, slot.position));
+        binding.push(format!("{PREFIX}end={ending}"));
+        let kernel = slot.variant.kernel;
+        let entry = Entry::new(&slot.variant, &ingredients.kernels[kernel], &binding)?;
+        Ok(Step {
+            position: slot.position,
+            kernel,
+            entry: entry.check("GRUB", |word| word.contains(['\'', '\\']))?,
+            watched: false,
+        })
+    });
+    steps.collect()
+}
+
+fn check_drivers(
+    kernel: &str,
+    drivers: &Packed,
+    bus: Bus,
+    file_system: Option<&str>,
+) -> Result<(), DiskError> {
+    let needs = [
+        (
+            format!("reach the disk over {}", bus.name),
+            drivers.lacking_for(bus),
+            ". If the disk is attached otherwise, say how with --bus",
+        ),
+        (
+            "mount the scratch partition".into(),
+            drivers.lacking(file_system.as_slice()),
+            "",
+        ),
+    ];
+    match needs
+        .into_iter()
+        .find(|(_, missing, _)| !missing.is_empty())
+    {
+        Some((purpose, missing, hint)) => Err(DiskError::MissingDrivers {
+            kernel: kernel.into(),
+            purpose,
+            missing,
+            hint,
+        }),
+        None => Ok(()),
+    }
+}
+
+/// The machine is unknown, so there is room for one with many CPUs.
+fn results_size(plan: &Plan, tests: usize) -> u64 {
+    const CPUS: u32 = 256;
+    const SAMPLES_OF_A_COPY: u64 = 256;
+    /// The start, the state, notes, and the histograms of latency tests.
+    const REST_OF_A_BOOT: u64 = MIB / 2;
+    let counts = plan.selection.copy_counts(CPUS);
+    let test: u64 = (counts.into_iter())
+        .map(|copies| 2 * BLOCK as u64 + u64::from(copies) * SAMPLES_OF_A_COPY)
+        .sum();
+    let boot = REST_OF_A_BOOT + test * tests as u64;
+    (8 * MIB + boot * plan.schedule().len() as u64).next_multiple_of(MIB)
+}

@@ -1,0 +1,168 @@
+//! Plans that run from the first boot to power-off.
+
+use std::fs;
+
+use bootbench_record::params;
+
+use crate::rig::*;
+use crate::support::{Place, fetch_kernel};
+
+const PTI: [&str; 6] = [
+    "--variant",
+    "off:nopti",
+    "on:pti=on",
+    "--expect",
+    "off:pti=off",
+    "on:pti=on",
+];
+
+#[test]
+fn a_usb_stick_runs_its_plan_and_writes_no_other_disk() {
+    let place = Place::new();
+    let others = bystanders(&place);
+    disk(
+        &place,
+        STICK,
+        &[&PTI[..], &["--boots", "1", "--scratch", "ext4:128M"]].concat(),
+    )
+    .expect(0);
+    // A real stick is larger than the image.
+    let stick = fs::File::options()
+        .write(true)
+        .open(place.path(STICK))
+        .unwrap();
+    stick
+        .set_len(stick.metadata().unwrap().len() + (8 << 20))
+        .unwrap();
+    run_to_power_off(&place, &[BYSTANDERS, USB]);
+
+    let boots = good_boots(&place);
+    let roles = boots.iter().map(|boot| &boot.start().unwrap().role);
+    assert!(
+        roles
+            .map(|role| (role.block, role.position))
+            .eq([(Some(1), Some(1)), (Some(1), Some(2))])
+    );
+    for boot in &boots {
+        assert!(boot.role().unwrap().kernel_hash.is_some());
+        assert_eq!(boot.state()["scratch"], "ext4");
+        assert_eq!(boot.state()["tweak.watchdog"], "Software Watchdog");
+    }
+    assert_eq!(
+        place
+            .bootbench(&["collect", STICK, "--format", "csv"])
+            .expect(0)
+            .rows()
+            .len(),
+        2
+    );
+    others.check();
+
+    let finished = Untouched::watch(&place, &[STICK]);
+    run_to_power_off(&place, &[USB]);
+    disk(&place, STICK, &[]).expect(2).saying("holds results");
+    finished.check();
+}
+
+#[test]
+#[ignore = "slow: 16 boots"]
+fn one_image_runs_eight_boots_under_bios_and_under_uefi() {
+    let place = Place::new();
+    let others = bystanders(&place);
+    let new = format!("new={}", fetch_kernel(&["--series", "6.12"]));
+    disk(
+        &place,
+        "fresh.img",
+        &[&PTI[..], &["--kernel", &new, "--boots", "2"]].concat(),
+    )
+    .expect(0);
+    for firmware in ["", UEFI] {
+        fs::copy(place.path("fresh.img"), place.path(STICK)).unwrap();
+        run_to_power_off(&place, &[firmware, BYSTANDERS, USB]);
+        let boots = good_boots(&place);
+        assert_eq!(boots.len(), 8);
+        let cmdline = |index: usize| params::significant(&boots[index].start().unwrap().cmdline);
+        let twin = (4..8).find(|&index| boots[index].variant() == boots[0].variant());
+        assert_eq!(cmdline(0), cmdline(twin.unwrap()));
+
+        let rows = place
+            .bootbench(&["collect", STICK, "--format", "csv"])
+            .expect(0)
+            .rows();
+        assert_eq!(rows.iter().filter(|row| row["boot"] == "2").count(), 4);
+        let rows = place
+            .bootbench(&["compare", STICK, "--format", "csv"])
+            .expect(0)
+            .rows();
+        assert_eq!(
+            rows.iter().filter(|row| !row["ci_low"].is_empty()).count(),
+            3
+        );
+        others.check();
+    }
+}
+
+#[test]
+#[ignore = "slow: 8 boots"]
+fn both_kernels_reach_the_disk_on_every_bus() {
+    let place = Place::new();
+    let new = fetch_kernel(&["--series", "6.12"]);
+    disk(
+        &place,
+        "fresh.img",
+        &["--kernel", &new, "--boots", "1", "--scratch", "ext4:128M"],
+    )
+    .expect(0);
+    let usb2 = "-device usb-ehci -device usb-storage,drive=stick,bootindex=0";
+    for bus in [NVME, AHCI, VIRTIO, usb2] {
+        fs::copy(place.path("fresh.img"), place.path(STICK)).unwrap();
+        run_to_power_off(&place, &[bus]);
+        assert_eq!(good_boots(&place).len(), 2, "{bus}");
+    }
+}
+
+#[test]
+#[ignore = "slow: 2 boots on four CPUs"]
+fn tweaks_are_recorded_and_can_be_turned_off() {
+    let place = Place::new();
+    place.write("update.bin", [1, 0, 0, 0].repeat(512));
+    let plain = "plain:bootbench.smt=keep bootbench.irqs=keep bootbench.watchdog=off 'x=\"a $b;\"";
+    disk(&place, STICK, &["--variant", plain])
+        .expect(2)
+        .saying("GRUB would change");
+    let plain = plain.replace('\'', "");
+    let options = [
+        "--boots",
+        "1",
+        "--copies",
+        "1",
+        "--no-smt",
+        "--microcode",
+        "update.bin",
+    ];
+    disk(
+        &place,
+        STICK,
+        &[&options[..], &["--variant", "quiet:", &plain]].concat(),
+    )
+    .expect(0);
+    let board = "-M q35 -global ICH9-LPC.noreboot=off -smp 4,cores=2,threads=2";
+    run_to_power_off(&place, &[board, VIRTIO]);
+
+    for boot in good_boots(&place) {
+        let is_plain = boot.variant().unwrap() == "plain";
+        let expected = match is_plain {
+            true => ["kept", "4", "kept", "off"],
+            false => ["off", "2", "moved", "iTCO_wdt"],
+        };
+        let state = boot.state();
+        assert_eq!(
+            ["tweak.smt", "cpus.online", "tweak.irqs", "tweak.watchdog"].map(|key| &state[key]),
+            expected
+        );
+        assert_eq!(
+            params::words(&state["cmdline"]).contains(&"x=a $b;".into()),
+            is_plain
+        );
+    }
+}
