@@ -114,7 +114,7 @@ define() {
     if [ "$part" = full ]; then
         goal=all label=make timeout=7d memory=16G options=
     else
-        goal=all-libdecnumber label="make all-libdecnumber" timeout=1h memory=768M
+        goal=all-libdecnumber label="make all-libdecnumber" timeout=3h memory=768M
         # A build in three stages has no goal for a single library.
         options=', "--disable-bootstrap"'
     fi
@@ -128,6 +128,7 @@ memory = "$memory"
 name = "configure"
 label = "GCC $version configure"
 run = ["/usr/src/gcc/configure", "--disable-multilib"$options]
+timeout = "1h"
 
 [[step]]
 name = "make"
