@@ -41,7 +41,7 @@ impl Work for Copies {
 
     /// All copies may share one emulated CPU, and each finishes two operations however slow.
     fn limit(&self, time: Duration) -> Duration {
-        time * 2 + Duration::from_secs(50) + Duration::from_secs(10) * self.count
+        time * 2 + Duration::from_secs(40) + Duration::from_secs(20) * self.count
     }
 
     fn run(&self, bench: &Bench, _: &[Outcome]) -> Result<Vec<Outcome>> {
