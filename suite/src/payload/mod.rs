@@ -79,7 +79,10 @@ impl Work for Run {
 
     fn run(&self, bench: &Bench, _: &[Outcome]) -> Result<Vec<Outcome>> {
         let copies = self.measure(bench);
-        Ok(outcomes::of(&self.payload, self.count, copies))
+        let mut rows = outcomes::of(&self.payload, self.count, copies);
+        rows.retain(|row| self.tests.contains(&row.test));
+        output::drop_repeated_tails(rows.iter_mut().filter_map(|row| row.reason.as_mut()));
+        Ok(rows)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a command prints. It goes to a file, so that no reader runs while the command is timed.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -8,6 +9,7 @@ use crate::stop::{Attempt, Result};
 
 /// Enough for a compiler's complaint, and still short on a serial line.
 const TAIL_BYTES: u64 = 800;
+const BEFORE_TAIL: &str = "; its output ends: ";
 /// Binary output may hold no line end at all.
 const LONGEST_LINE: u64 = 1 << 20;
 
@@ -39,8 +41,20 @@ pub fn each_line(path: &Path, mut visit: impl FnMut(&str)) -> io::Result<()> {
 pub fn after(why: &str, path: &Path) -> String {
     match tail(path) {
         Ok(tail) if tail.is_empty() => format!("{why}; it printed nothing"),
-        Ok(tail) => format!("{why}; its output ends: {tail}"),
+        Ok(tail) => format!("{why}{BEFORE_TAIL}{tail}"),
         Err(error) => format!("{why}; its output is unreadable: {error}"),
+    }
+}
+
+/// One failure is the reason for many rows, and only the first needs its output.
+pub fn drop_repeated_tails<'a>(reasons: impl Iterator<Item = &'a mut String>) {
+    let mut seen = HashSet::new();
+    for reason in reasons {
+        if let Some(start) = reason.find(BEFORE_TAIL)
+            && !seen.insert(reason[start..].to_owned())
+        {
+            reason.truncate(start);
+        }
     }
 }
 
