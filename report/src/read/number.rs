@@ -42,6 +42,11 @@ impl Written {
         self.with_point.or(self.with_comma).unwrap_or_default()
     }
 
+    /// For figures that never have three decimals: `1,234` and `1.234` are both 1234.
+    pub fn ungrouped(self) -> f64 {
+        self.likeliest().max(self.with_comma.unwrap_or(f64::MIN))
+    }
+
     /// The number times ten to the `power`, without the rounding of a multiplication.
     pub fn scaled(text: &str, power: u8) -> Option<Self> {
         let read = |notation: &Regex, decimal: char| {

@@ -29,8 +29,8 @@ static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct Reader {
     run: Option<Run>,
-    /// Rows of several runs alternate, with nothing to say whose each is.
-    is_mingled: bool,
+    /// A test follows itself: it was repeated, or rows of several runs alternate.
+    has_twins: bool,
 }
 
 impl Reader {
@@ -49,15 +49,15 @@ impl Reader {
             let title = page.claim_titled(range);
             let rows = self.run.as_ref().map_or(&[][..], |run| &run.rows);
             if let Some(row) = row {
-                let earlier = rows.iter().position(|earlier| earlier.test == row.test);
+                let earlier = rows.iter().rposition(|earlier| earlier.test == row.test);
                 let is_adjacent = title.is_none() && earlier.is_some_and(|at| at + 1 == rows.len());
                 if is_adjacent && rows.last() == Some(&row) {
                     continue;
-                } else if is_adjacent {
-                    self.is_mingled |= rows.len() > 1;
                 }
-                let is_new = (earlier.is_some() && !self.is_mingled)
-                    || (!rows.is_empty() && title.as_deref().is_some_and(phrases::names_a_side));
+                let names_a_side = title.as_deref().is_some_and(phrases::names_a_side);
+                self.has_twins |= is_adjacent;
+                let is_new =
+                    (earlier.is_some() && !self.has_twins) || (names_a_side && !rows.is_empty());
                 self.open(is_new, line, title, runs).rows.push(row);
             } else if text("trailer").is_none() {
                 let is_new = !rows.is_empty();
@@ -88,14 +88,23 @@ impl Reader {
     }
 
     pub fn finish(&mut self, runs: &mut Runs) {
-        match self.run.take() {
-            Some(run) if std::mem::take(&mut self.is_mingled) => runs.loss(
-                run.line,
-                "AIM9 rows of several runs alternate from here on, and were left out; \
-                 put each run's rows together",
-            ),
-            Some(run) => runs.add(run),
-            None => {}
+        let Some(run) = self.run.take() else {
+            return;
+        };
+        if !std::mem::take(&mut self.has_twins) {
+            runs.add(run);
+        } else if run.rows.iter().all(|row| row.test == run.rows[0].test) {
+            for row in run.rows {
+                let rows = vec![row];
+                runs.add(Run {
+                    rows,
+                    ..Run::new(run.tool, run.line, run.owner.clone())
+                });
+            }
+        } else {
+            let what = "AIM9 rows of several runs alternate from here on, and were left out; \
+                put each run's rows together";
+            runs.loss(run.line, what);
         }
     }
 }

@@ -65,7 +65,8 @@ impl CsvLayout {
         };
         let mut run = Run::new("bonnie++", line, owner);
         run.rows = measurements(&BONNIE, &rates).filter(|rows| !rows.is_empty())?;
-        run.set_copies(fields[3].parse().ok().filter(|_| self.is_named));
+        let copies = fields[3].split(['.', ',']).next()?.parse().ok();
+        run.set_copies(copies.filter(|_| self.is_named));
         Some(run)
     }
 }

@@ -12,7 +12,7 @@ use super::known::{BONNIE, Known};
 use super::page::Page;
 use super::runs::{Owner, Run, Runs};
 use super::{cells, printed};
-use crate::read::number::pattern;
+use crate::read::number::{Written, pattern};
 use crate::results::Measurement;
 
 /// A rate and its share of the CPU.
@@ -24,7 +24,7 @@ static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:Version\s+(?P<version>\S+)\s+)?-+Sequential\s+(?P<table>Output|Create)-",
         r"|Concurrency\s+(?P<copies>\d+)\s+-Per",
         r"|(?P<columns>(?:K?/sec\s+%\s?CPU?\s*){5}/sec\s+%\s?CPU?)",
-        r"|(?P<csv>(?:[,;\t][-+\w.:/\x22]*){12,})",
+        r"|(?P<csv>(?:[,;\t] ?[-+\w.:/\x22]*){12,})",
     ))
 });
 static TRANSFER_ROW: LazyLock<Regex> = LazyLock::new(|| {
@@ -253,7 +253,8 @@ fn measurements(tests: &[Known], rates: &[&str]) -> Option<Vec<Measurement>> {
             .position(|&suffix| rate.ends_with(suffix));
         let per_step = |steps: usize| steps + usize::from(test.unit == "/s");
         let scale: f64 = std::iter::repeat_n(1024.0, steps.map_or(0, per_step)).product();
-        Some(test.measured(printed(rate.trim_end_matches(['k', 'm', 'g']))? * scale))
+        let rate = Written::parse(rate.trim_end_matches(['k', 'm', 'g']))?;
+        Some(test.measured(rate.ungrouped() * scale))
     };
     let given = tests.iter().zip(rates).filter(|(_, rate)| !rate.is_empty());
     given.map(measure).collect()

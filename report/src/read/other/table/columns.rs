@@ -6,6 +6,7 @@ use bootbench_record::outcome::Status;
 use regex::Regex;
 
 use super::header::Header;
+use super::points::holds_index_points;
 use super::row::{Cell, Row, split_unit, unit_alone};
 use crate::read::Cause;
 use crate::read::number::{Notation, pattern};
@@ -36,16 +37,16 @@ pub struct Column {
     pub rows: Vec<Measurement>,
 }
 
-struct Candidate {
+pub struct Candidate {
     index: usize,
     name: String,
     copies: Option<Stated>,
-    unit: Option<String>,
-    values: Vec<Option<f64>>,
+    pub unit: Option<String>,
+    pub values: Vec<Option<f64>>,
 }
 
 pub fn of(header: &Header, rows: &[Row], runs: &mut Runs) -> Result<Vec<Column>, Cause> {
-    let mut candidates = candidates(header, rows)?;
+    let mut candidates = candidates(header, rows, runs)?;
     drop_derived(&mut candidates, rows, runs);
     let is_indexed = holds_index_points(header, rows, &candidates, runs);
     let copies_column = header.names.iter().position(|name| COPIES.is_match(name));
@@ -125,7 +126,7 @@ fn is_same_unit(written: &str, own: &str) -> bool {
 }
 
 /// The columns whose names and cells allow them to be variants.
-fn candidates(header: &Header, rows: &[Row]) -> Result<Vec<Candidate>, Cause> {
+fn candidates(header: &Header, rows: &[Row], runs: &mut Runs) -> Result<Vec<Candidate>, Cause> {
     let cells = |index: usize| rows.iter().filter_map(move |row| row.cells.get(index));
     let is_quotient = |name: &str| {
         let is_column = |part: &str| {
@@ -145,11 +146,17 @@ fn candidates(header: &Header, rows: &[Row]) -> Result<Vec<Candidate>, Cause> {
     let indices: Vec<_> = (0..header.names.len())
         .filter(|&index| {
             let name = header.names[index].as_str();
-            let is_derived = DERIVED.is_match(name)
-                || is_quotient(name)
-                || cells(index).any(|cell| *cell == Cell::Ratio);
+            let is_ratio = is_quotient(name) || cells(index).any(|cell| *cell == Cell::Ratio);
             let is_aside = COPIES.is_match(name) || is_before_label(index);
-            cells(index).any(Cell::is_figure) && !is_derived && !is_aside
+            let may_be_variant = cells(index).any(Cell::is_figure) && !is_ratio && !is_aside;
+            if may_be_variant && DERIVED.is_match(name) {
+                runs.notice(
+                    rows[0].line,
+                    format!("by its name, the column `{name}` is no variant"),
+                );
+                return false;
+            }
+            may_be_variant
         })
         .collect();
     let mut notation = Notation::between(rows[0].delimiter.unwrap_or(' '));
@@ -265,64 +272,4 @@ fn follows_from(column: &Candidate, others: &[&Candidate]) -> bool {
         (nearby.clone().filter(|other| other.index != one.index))
             .any(|other| rules.iter().any(|&rule| holds(one, other, rule)))
     })
-}
-
-/// UnixBench's rates differ as its baselines do, by orders of magnitude; its index points do not.
-fn holds_index_points(
-    header: &Header,
-    rows: &[Row],
-    columns: &[Candidate],
-    runs: &mut Runs,
-) -> bool {
-    let baseline = |row: &Row| {
-        row.test
-            .known
-            .filter(|test| test.family == "unixbench" && test.factor > 0.0)
-            .map(|test| test.factor)
-    };
-    let has_unit = |row: &Row| {
-        row.unit.is_some()
-            || row
-                .cells
-                .iter()
-                .any(|cell| matches!(cell, Cell::Number(_, Some(_)) | Cell::Text(_)))
-    };
-    let (mut as_points, mut as_rates, mut largest) = (0.0, 0.0, None::<f64>);
-    for column in columns.iter().filter(|column| column.unit.is_none()) {
-        let pairs: Vec<(f64, f64)> = (rows.iter().zip(&column.values))
-            .filter_map(|(row, value)| Some((value.filter(|&value| value > 0.0)?, baseline(row)?)))
-            .collect();
-        as_points += scatter(pairs.iter().map(|(value, _)| value.ln()));
-        as_rates += scatter(
-            pairs
-                .iter()
-                .map(|(value, baseline)| (value / baseline).ln()),
-        );
-        largest = pairs
-            .iter()
-            .map(|&(value, _)| value)
-            .chain(largest)
-            .reduce(f64::max);
-    }
-    let margin = 4.0 * columns.len() as f64;
-    if (as_points - as_rates).abs() > margin {
-        return as_points < as_rates;
-    }
-    let says_index = header.corner.to_lowercase().contains(INDEX_UNIT);
-    let is_small = largest.is_some_and(|largest| largest < 1e5);
-    if is_small && !rows.iter().all(has_unit) {
-        let taken = if says_index { "index points" } else { "rates" };
-        let what = format!(
-            "the table may hold rates or index points, and was read as {taken}; \
-             add (index) or the unit to its labels"
-        );
-        runs.notice(rows[0].line, what);
-    }
-    says_index && is_small
-}
-
-/// The sum of squared distances from the mean.
-fn scatter(values: impl ExactSizeIterator<Item = f64> + Clone) -> f64 {
-    let mean = values.clone().sum::<f64>() / values.len().max(1) as f64;
-    values.map(|value| (value - mean).powi(2)).sum()
 }

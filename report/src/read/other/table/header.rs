@@ -8,6 +8,7 @@ use super::row::{Cell, Row, split};
 use crate::read::number::pattern;
 use crate::read::other::page::Page;
 use crate::read::other::phrases::{self, Stated};
+use crate::read::other::runs::Runs;
 
 /// How many lines above the first known row the header may be.
 const REACH: usize = 30;
@@ -47,7 +48,7 @@ impl Header {
     }
 
     /// The header above the line `first`, which holds `row`. Its lines are claimed.
-    pub fn above(page: &Page, first: usize, row: &Row) -> Option<Self> {
+    pub fn above(page: &Page, first: usize, row: &Row, runs: &mut Runs) -> Option<Self> {
         let mut lines = (0..first)
             .rev()
             .take(REACH)
@@ -79,11 +80,12 @@ impl Header {
             top = index;
         }
         header.title = page.title_above(top);
-        (top..first).for_each(|index| {
-            if index == top || !holds_figures(page, index, row) {
-                page.claim_line(index);
+        for index in top..first {
+            if index > top && holds_figures(page, index, row) {
+                leave_out(page, index, runs);
             }
-        });
+            page.claim_line(index);
+        }
         Some(header)
     }
 
@@ -162,18 +164,16 @@ fn plain_names(text: &str, row: &Row) -> Option<(Vec<String>, String)> {
     {
         counts.push(named.len() - ratios - 1);
     }
-    let candidates = [spaced, words]
-        .into_iter()
-        .filter(|_| !is_sentence && !rest.is_empty());
-    let (mut found, count) = candidates
-        .flat_map(|names| counts.iter().map(move |&count| (names.clone(), count)))
-        .find(|(names, count)| {
-            names.len() == *count
-                || (corner.trim().is_empty()
-                    && names.len() == count + 1
-                    && *count == named.len()
-                    && !text.starts_with("   "))
-        })?;
+    // One name more than columns is a corner, unless the line starts over the figures.
+    let may_have_corner = corner.trim().is_empty() && !text.starts_with("   ");
+    let fit = |count: usize| {
+        let has_corner = |length| may_have_corner && count == named.len() && length == count + 1;
+        let mut ways = [&spaced, &words].into_iter();
+        let names = ways.find(|names| names.len() == count || has_corner(names.len()))?;
+        Some((names.clone(), count))
+    };
+    let is_header = !is_sentence && !rest.is_empty();
+    let (mut found, count) = counts.into_iter().find_map(fit).filter(|_| is_header)?;
     let corner = if found.len() > count {
         found.remove(0)
     } else {
@@ -202,6 +202,20 @@ fn is_difference(cells: &[Cell], index: usize) -> bool {
 fn is_group(line: &str, row: &Row) -> bool {
     let cells = split(line, row.delimiter);
     row.delimiter.is_some() && cells.len() > 1 && cells[1..].iter().all(String::is_empty)
+}
+
+pub fn leave_out(page: &Page, index: usize, runs: &mut Runs) {
+    let start: String = page
+        .line(index)
+        .trim_matches(['|', ' '])
+        .chars()
+        .take(24)
+        .collect();
+    runs.notice(
+        page.number(index),
+        format!("left out, as no known test: {start}"),
+    );
+    page.claim_line(index);
 }
 
 /// Whether a line is a row with an unknown label, and not a header such as `Kernel 6.1 6.12`.

@@ -1,8 +1,10 @@
 //! Home-made tables: known tests down the side, variants across the top.
 
 mod columns;
+mod crowded;
 mod header;
 mod label;
+mod points;
 mod row;
 
 use std::collections::{HashMap, HashSet};
@@ -11,7 +13,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use self::columns::Column;
-use self::header::{Header, holds_figures};
+use self::header::{Header, holds_figures, leave_out};
 use self::label::LABEL;
 use self::row::{Cell, Row};
 use super::page::Page;
@@ -80,9 +82,7 @@ impl<'a> Reader<'a> {
             let Some(row) = row.filter(|row| !(is_word && open.is_none() && row.is_lone_figure()))
             else {
                 if gap.is_empty() && last.is_some_and(|last| holds_figures(page, index, last)) {
-                    let name: String = text.trim_matches(['|', ' ']).chars().take(24).collect();
-                    runs.notice(line, format!("left out, as no known test: {name}"));
-                    page.claim_line(index);
+                    leave_out(page, index, runs);
                     continue;
                 } else if SHELL_TIME.is_match(text) {
                     runs.notice(
@@ -110,96 +110,6 @@ impl<'a> Reader<'a> {
             gap.clear();
         }
         self.close(open, runs)
-    }
-
-    /// A line with many labels: tests across the top, or a table that lost its line breaks.
-    fn read_crowded(&mut self, page: &Page, index: usize, runs: &mut Runs) -> Result<(), Cause> {
-        let (text, line) = (page.line(index), page.number(index));
-        let starts: Vec<_> = LABEL.find_iter(text).map(|label| label.start()).collect();
-        let ends = starts[1..].iter().copied().chain([text.len()]);
-        let mut rows: Vec<Row> = Vec::new();
-        let mut unread = 0;
-        for (&start, end) in starts.iter().zip(ends) {
-            let piece = text[start..end].trim_end_matches(['|', ' ']);
-            let above = rows.last().and_then(|row| row.test.known);
-            let found = label::find(piece, above, self.catalogue);
-            match found.and_then(|(test, at)| Row::parse(piece, line, test, at)) {
-                Some(row) => rows.push(row),
-                None => unread += 1,
-            }
-        }
-        let Some(first) = rows.first() else {
-            let turned = self.turned(page, index);
-            return self.close(turned, runs);
-        };
-        let head = text[..starts[0]].trim_end_matches(['|', ' ', '-', ':']);
-        let is_whole = unread == 0 && rows.iter().all(|row| row.cells.len() == first.cells.len());
-        let header = Header::of(head, first).or_else(|| Header::above(page, index, first));
-        page.claim_line(index);
-        match header.filter(|_| is_whole) {
-            Some(header) => self.close(
-                Some(Table {
-                    header: Some(header),
-                    rows,
-                }),
-                runs,
-            )?,
-            None => runs.loss(
-                line,
-                "a table seems to have lost its line breaks; put each row on a line",
-            ),
-        }
-        Ok(())
-    }
-
-    /// Turns a table with tests across the top, such as UnixBench's own CSV.
-    fn turned(&self, page: &Page, index: usize) -> Option<Table> {
-        let text = page.line(index);
-        let delimiter = Some(
-            ['|', ';', '\t', ',']
-                .into_iter()
-                .find(|&c| text.contains(c))?,
-        );
-        let labels = row::split(text, delimiter);
-        let below = (index + 1..page.fresh_lines().end)
-            .filter(|&below| page.line(below).contains(char::is_alphanumeric))
-            .map(|below| (below, row::split(page.line(below), delimiter)))
-            .take_while(|(_, cells)| cells.len() == labels.len() && *cells != labels);
-        let (indices, lines): (Vec<_>, Vec<_>) = below.take(MOST_COLUMNS).unzip();
-        let row = |(column, text): (usize, &String)| {
-            let (test, _) = label::find(text, None, self.catalogue)?;
-            Some(Row {
-                line: page.number(index),
-                test,
-                copies: None,
-                unit: row::split_unit(text).1,
-                delimiter,
-                label_cell: Some(0),
-                cells: lines
-                    .iter()
-                    .map(|cells| Cell::parse(&cells[column]))
-                    .collect(),
-            })
-        };
-        let rows: Vec<_> = labels.iter().enumerate().map(row).collect();
-        let name = |cells: &Vec<String>| {
-            let others = (0..labels.len()).filter(|&column| rows[column].is_none());
-            let part = |column: usize| match columns::COPIES.is_match(&labels[column]) {
-                true => Some(format!("({} copies)", cells[column])),
-                false => (column == 0).then(|| cells[0].clone()),
-            };
-            others.filter_map(part).collect::<Vec<_>>().join(" ")
-        };
-        let header = Header {
-            names: lines.iter().map(name).collect(),
-            corner: String::new(),
-            title: page.title_above(index),
-        };
-        (index..=*indices.last()?).for_each(|index| page.claim_line(index));
-        Some(Table {
-            header: Some(header),
-            rows: rows.into_iter().flatten().collect(),
-        })
     }
 
     fn close(&mut self, table: Option<Table>, runs: &mut Runs) -> Result<(), Cause> {
@@ -336,7 +246,7 @@ fn place(
                 title: page.title_above(index),
             })
         }
-        _ => Header::above(page, index, &row),
+        _ => Header::above(page, index, &row, runs),
     };
     // One line such as `4 copies` between rows is a subheading.
     let header = header.or_else(|| match (gap, &open) {

@@ -31,6 +31,9 @@ static PLAIN_CELL: LazyLock<Regex> = LazyLock::new(|| {
 static UNIT_ALONE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^[(\[]?({UNIT})[)\]]?$")));
 static BRACKETED_UNIT: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r" *[(\[]({UNIT})[)\]]")));
+/// What still belongs to the label in a row of plain columns: `(lps):`, or a line of dots.
+static LABEL_TAIL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:\s*[(\[][^()]*[)\]])*(?:\s*[:=]|\s*\.{2,})?"));
 static ORDINAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\s*•-]*(?:\d{1,3}[.)]?(?:\s+|$))?"));
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,7 +116,11 @@ pub struct Row {
 impl Row {
     /// A label and one figure need no header.
     pub fn is_lone_figure(&self) -> bool {
-        self.delimiter.is_none() && self.cells.iter().filter(|cell| cell.is_figure()).count() == 1
+        let columns = self
+            .cells
+            .iter()
+            .filter(|cell| !matches!(cell, Cell::Text(_)));
+        self.delimiter.is_none() && columns.count() == 1
     }
 
     /// `None` for a sentence that mentions a test.
@@ -131,29 +138,18 @@ impl Row {
             None => {
                 // AIM9 puts a description after the figures, with or without a name before them.
                 let after = LABEL.replace(after, "");
-                let figures = after.find(|c: char| c.is_ascii_digit() || "+-".contains(c));
-                let bracket = after
-                    .find(')')
-                    .filter(|_| after.trim_start().starts_with('('));
-                let start = bracket
-                    .map(|end| end + 1)
-                    .or(figures)
-                    .unwrap_or(after.len());
-                let start = start - usize::from(after[..start].ends_with('.'));
+                let start = LABEL_TAIL.find(&after).map_or(0, |tail| tail.end());
                 let before = split(&ORDINAL.replace(before, ""), None);
                 let cells = [before, split(&after[start..], None)].concat();
                 (None, after[..start].to_owned(), cells)
             }
         };
-        let mut cells: Vec<_> = cells.iter().map(|cell| Cell::parse(cell)).collect();
+        let cells: Vec<_> = cells.iter().map(|cell| Cell::parse(cell)).collect();
         let (remark, unit) = split_unit(&remark);
         let remark = phrases::heading(&remark);
         let unit = unit.or(unit_alone(&remark.name));
-        let is_remark_known =
-            remark.name.is_empty() || unit.is_some() || is_plain_gap(&remark.name);
-        if delimiter.is_none() && is_plain_gap(&remark.name) {
-            cells.insert(0, Cell::Missing);
-        }
+        let is_remark_known = remark.name.is_empty() || unit.is_some();
+
         let is_prose = delimiter.is_none() && cells.iter().any(is_word);
         (is_remark_known && !is_prose && cells.iter().any(Cell::is_figure)).then_some(Self {
             line,
@@ -165,10 +161,6 @@ impl Row {
             cells,
         })
     }
-}
-
-fn is_plain_gap(text: &str) -> bool {
-    !text.is_empty() && MISSING.is_match(text)
 }
 
 fn is_word(cell: &Cell) -> bool {

@@ -1,0 +1,231 @@
+//! Other tools' reports and home-made tables, clean and as people save them.
+#![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
+
+use bootbench_report::read::{Input, read};
+use bootbench_report::results::{ProblemKind, Results};
+
+const UNIXBENCH: &str = "   BYTE UNIX Benchmarks (Version 5.1.3)
+
+Benchmark Run: Mon Jan 05 2026 10:00:00 - 10:05:00
+4 CPUs in system; running 4 parallel copies of tests
+
+Pipe Throughput                             1244000.0 lps   (10.0 s, 7 samples)
+Process Creation                               5040.0 lps   (30.0 s, 2 samples)
+
+System Benchmarks Partial Index              BASELINE       RESULT    INDEX
+Pipe Throughput                               12440.0    1244000.0   1000.0
+Process Creation                                126.0       5040.0    400.0
+                                                                   ========
+System Benchmarks Index Score (Partial Only)                          632.5
+";
+const AIM9: &str = "AIM Independent Resource Benchmark - Suite IX v1.1
+     1 brk_test            10.00       1000  100.00000      1700000.00 System Memory Allocations/second
+     2 shell_rtns_2        10.00        505   50.50000           50.50 Shell Scripts/second
+";
+const BONNIE: &str = "\
+Version  2.00       ------Sequential Output------ --Sequential Input- --Random-
+                    -Per Chr- --Block-- -Rewrite- -Per Chr- --Block-- --Seeks--
+Name:Size etc        /sec %CP  /sec %CP  /sec %CP  /sec %CP  /sec %CP  /sec %CP
+box              8G  500k  99  100m  20 50.0m  10 +++++ +++  1.0g  30 250.5   5
+";
+const BONNIE_CSV: &str = "1.98,2.00,box,1,17,8G,,8192,5,500,99,102411,20,51222,10,+++++,+++,\
+                          1048999,30,250.5,5,,,,,,,,,,,,,,,,,,1ms,2ms,3ms,4ms,5ms,6ms,,,,,,\n";
+const SUMMARY: &str = "\
+T: 0 (  901) P:90 I:200 C:   1000 Min:      2 Act:    3 Avg:    5 Max:      40
+T: 1 (  902) P:90 I:200 C:   1000 Min:      3 Act:    3 Avg:    4 Max:      77
+";
+const HISTOGRAM: &str = "# Histogram\n000000 000000\t000000\n000001 000990\t000980\n\
+    000002 000010\t000015\n# Total: 000001000 000000995\n# Min Latencies: 00001 00001\n\
+    # Avg Latencies: 00001 00001\n# Max Latencies: 00002 00090\n# Histogram Overflows: 00000 00005\n";
+const JSON: &str = r#"{ "file_version": 1, "rt_test_version:": "2.40", "resolution_in_ns": 1,
+  "thread": { "0": { "histogram": { "1500": 9, "2500": 1 },
+  "cycles": 10, "min": 1500, "max": 2500, "avg": 1600.00 } } }"#;
+
+fn try_read(bytes: &[u8]) -> Result<Results, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("f.txt");
+    std::fs::write(&path, bytes).unwrap();
+    read(&[Input { name: None, path }], &[]).map_err(|error| error.to_string())
+}
+
+/// Each boot as `variant: test*copies=value ...`.
+fn found(text: impl AsRef<[u8]>) -> String {
+    let mut boots = Vec::new();
+    for variant in try_read(text.as_ref()).unwrap().variants {
+        for boot in variant.boots {
+            let rows = boot.measurements.iter().map(|row| {
+                let copies = row.copies.map_or("?".into(), |copies| copies.to_string());
+                let value = row
+                    .value
+                    .map_or(row.status.to_string(), |value| value.to_string());
+                format!(" {}*{copies}={value}", row.test.split_once('.').unwrap().1)
+            });
+            boots.push(format!("{}:{}", variant.name, rows.collect::<String>()));
+        }
+    }
+    boots.join("; ")
+}
+
+#[test]
+fn every_report_reads_alike_however_it_was_saved() {
+    let reports = [
+        (
+            UNIXBENCH,
+            "f: pipe*4=1244000 spawn*4=5040 partial_index*4=632.5",
+        ),
+        (AIM9, "f: brk_test*1=1700000 shell_rtns_2*1=50.5"),
+        (
+            BONNIE,
+            "f: putc*?=500 put_block*?=102400 rewrite*?=51200 getc*?=too-fast get_block*?=1048576 seeks*?=250.5",
+        ),
+        (
+            &format!("{BONNIE}{BONNIE_CSV}"),
+            "f: putc*1=500 put_block*1=102411 rewrite*1=51222 getc*1=too-fast get_block*1=1048999 seeks*1=250.5",
+        ),
+        (SUMMARY, "f: min*2=3 avg*2=5 max*2=77"),
+        (
+            HISTOGRAM,
+            "f: min*2=1 avg*2=1 max*2=90 p99*2=2 p999*2=skipped",
+        ),
+        (
+            JSON,
+            "f: min*1=1.5 avg*1=1.6 max*1=2.5 p99*1=2.5 p999*1=2.5",
+        ),
+    ];
+    for (clean, expected) in reports {
+        let each_line = |before: &str, after: &str| -> String {
+            clean
+                .lines()
+                .flat_map(|line| [before, line, after])
+                .collect()
+        };
+        let saved = [
+            clean.into(),
+            each_line("> > ", "\r\n"),
+            each_line("\x1b[32m", "\x1b[0m\n\n"),
+            each_line("<p>", "</p>").replace(' ', "&nbsp;"),
+            clean.split_whitespace().collect::<Vec<_>>().join(" "),
+            format!("\u{feff}Hello all,\n\n```\n{clean}\n```\n"),
+        ];
+        for text in saved {
+            assert_eq!(found(&text), expected, "{text}");
+        }
+        let utf16: Vec<_> = clean.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        assert_eq!(found(utf16), expected);
+    }
+}
+
+#[test]
+fn a_cut_report_gives_no_wrong_value() {
+    for clean in [UNIXBENCH, AIM9] {
+        let whole = found(clean) + " ";
+        for cut in (0..clean.len()).map(|end| &clean[..end]) {
+            let results = try_read(cut.as_bytes()).unwrap_or_default();
+            let boots = results.variants.iter().flat_map(|variant| &variant.boots);
+            for value in boots
+                .flat_map(|boot| &boot.measurements)
+                .filter_map(|row| row.value)
+            {
+                assert!(whole.contains(&format!("={value} ")), "{cut}");
+            }
+        }
+    }
+}
+
+#[test]
+fn titles_part_runs_and_repeats_are_boots() {
+    let later = SUMMARY.replace("77", "88").replace("90", "91");
+    let titled = found(format!("before:\n{SUMMARY}\nafter:\n{later}"));
+    assert_eq!(
+        titled,
+        "before: min*2=3 avg*2=5 max*2=77; after: min*2=3 avg*2=5 max*2=88"
+    );
+    let numbered = found(format!("Run 1\n{SUMMARY}\nRun 2\n{later}"));
+    assert_eq!(
+        numbered,
+        titled.replace("before", "f").replace("after", "f")
+    );
+    assert_eq!(found(UNIXBENCH.repeat(2)), found(UNIXBENCH));
+}
+
+#[test]
+fn a_changed_digit_is_noticed() {
+    assert!(found(UNIXBENCH.replacen("5040.0", "540.0", 1)).contains("spawn*4=lost"));
+    assert!(found(AIM9.replace("1700000", "170000")).contains("brk_test*1=lost"));
+}
+
+#[test]
+fn tables_of_every_shape_read_alike() {
+    let tables = [
+        "| Test | old (2 copies) | new (2 copies) | Diff |\n|--|--|--|--|\n| Pipe Throughput | 900000.5 | **450000** | -50% |\n| Process Creation | 8000 | 6000 | -25% |",
+        "2-way old new new/old\nPipe Throughput 900000.5 450000 0.50\nProcess Creation 8000 6000 0.75",
+        "2 copies;;\n\nTest;old;new\nPipe Throughput;900.000,5;450.000\n;;\nProcess Creation;8.000;6.000",
+        "Test,old / 2 CPU,new / 2 CPU,x\nPipe Throughput,\"900,000.5\",450000,0.5\nProcess Creation,8000,6000,0.75",
+        "name\tcopies\told\tnew\nunixbench.pipe\t2\t900000.5\t450000\nspawn\t2\t8000\t6000",
+        "2 copies\n\n                  old         new\nPipe Throughput   900000.5 lps  450 K (-50%)\nProcess Creation  8000 lps  6000 (-25%)",
+        "<table><tr><th>2-way<th>old<th>new</tr>\n<tr><td>Pipe Throughput</td>\n<td>900000.5</td><td>450000</td></tr><tr><td>Process Creation<td>8000<td>6000</table>",
+    ];
+    for table in tables {
+        assert_eq!(
+            found(table),
+            "old: pipe*2=900000.5 spawn*2=8000; new: pipe*2=450000 spawn*2=6000",
+            "{table}"
+        );
+    }
+}
+
+#[test]
+fn multi_is_an_unknown_count_and_points_are_not_rates() {
+    let table = "Test,a (Single),a (Multi)\nPipe Throughput,700,2000\nProcess Creation,600,1500\n";
+    assert_eq!(
+        found(table),
+        "a: pipe*1=700 spawn*1=600 pipe*?=2000 spawn*?=1500"
+    );
+    let results = try_read(table.as_bytes()).unwrap();
+    assert_eq!(results.variants[0].boots[0].measurements[0].unit, "index");
+}
+
+#[test]
+fn plain_columns_keep_their_owners() {
+    let gaps = "Test old new\nPipe Throughput - 500000\nProcess Creation 5000 n/a";
+    assert_eq!(found(gaps), "old: spawn*?=5000; new: pipe*?=500000");
+    let uneven = "Test   with patch  without patch gain\nPipe Throughput 600000 500000 +20%";
+    assert_eq!(
+        found(uneven),
+        "with patch: pipe*?=600000; without patch: pipe*?=500000"
+    );
+}
+
+#[test]
+fn what_is_left_out_is_named() {
+    let results =
+        try_read(b"Test a b\nPipe Throughput 500000 400000\nCoffee 3 4\nProcess Creation 700\n")
+            .unwrap();
+    let said: Vec<_> = results
+        .problems
+        .iter()
+        .map(|problem| (problem.kind, &problem.message))
+        .collect();
+    assert!(
+        matches!(said[..], [(ProblemKind::Notice, unknown), (ProblemKind::Incomplete, short)]
+        if unknown.contains("Coffee") && short.contains("line 4")),
+        "{said:?}"
+    );
+    let refusals = [
+        (
+            "Pipe Throughput 500000 400000".into(),
+            "no line above it names",
+        ),
+        ("Test;a;b\nPipe Throughput;1,234;2,345".into(), "ambiguous"),
+        (
+            "sieve 1000 1 5.00\nsieve 1000 2 10.00\nfun_cal 1000 1 512000.00".into(),
+            "alternate",
+        ),
+        ("Dear all,\nit got slower.".into(), "holds no results"),
+        ("x".repeat(5 << 20), "longer than 4 MiB"),
+    ];
+    for (text, cause) in refusals {
+        let error = try_read(String::as_bytes(&text)).unwrap_err();
+        assert!(error.contains(cause), "{error}");
+    }
+}
