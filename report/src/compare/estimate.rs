@@ -48,13 +48,11 @@ impl Moments {
     /// `values` is not empty.
     pub fn of(values: &[f64]) -> Self {
         let count = values.len() as f64;
-        // Counting from the first value keeps the mean of equal values exact.
+        // Counting from the first value keeps the mean of equal values exact; halves cannot overflow.
         let origin = values.first().copied().unwrap_or_default();
-        let mean = origin
-            + values
-                .iter()
-                .map(|value| value / count - origin / count)
-                .sum::<f64>();
+        let half_step = |value: &f64| (value / 2.0 - origin / 2.0) / count;
+        let half_way: f64 = values.iter().map(half_step).sum();
+        let mean = (origin + half_way + half_way).clamp(f64::MIN, f64::MAX);
         let squares = values.iter().map(|value| (value - mean).powi(2)).sum();
         Self {
             count,

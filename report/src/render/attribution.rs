@@ -63,6 +63,9 @@ pub fn total(bill: &Bill) -> String {
 }
 
 pub fn share_percent(percent: f64) -> String {
+    if percent.abs() >= 1e3 {
+        return words::percent(percent);
+    }
     // Adding 0 turns -0 into 0.
     format!("{:.1}%", (percent * 10.0).round() / 10.0 + 0.0)
 }

@@ -145,6 +145,18 @@ fn answer(comparison: &Comparison, variant: &Variant) -> Answer {
         .chain(gains)
         .map(|(row, ..)| Tone::from(row.verdict).of(in_words(row)))
         .collect();
+    // With few boots, even a tenfold loss can fail the correction. It must not go unmentioned.
+    let suspects = some_of(
+        (rows.iter())
+            .filter(|row| row.obstacle == Some(Obstacle::Noise))
+            .filter(|row| row.at_gate(comparison.threshold_percent) == GateOutcome::Unjudged)
+            .map(|row| row_name(&row.subject.test, row.subject.copies)),
+    );
+    if !suspects.is_empty() {
+        points.push(Tone::Doubtful.of(format!(
+            "may be slower, but need more boots to tell: {suspects}"
+        )));
+    }
     if !rows.is_empty() {
         let verdicts = Verdict::ALL
             .into_iter()
@@ -188,8 +200,8 @@ pub fn in_words(row: &Row) -> String {
 
 pub fn needs(row: &Row) -> String {
     match (row.obstacle, row.boots_needed) {
-        (Some(Obstacle::Noise), Some(boots)) => format!("~{boots} boots"),
-        (Some(Obstacle::Noise), None) => ">1000 boots".into(),
+        (Some(Obstacle::Noise), Some(boots)) => format!("~{boots}"),
+        (Some(Obstacle::Noise), None) => ">1000".into(),
         _ => String::new(),
     }
 }

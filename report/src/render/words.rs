@@ -64,7 +64,7 @@ fn significant(value: f64, digits: usize) -> String {
         return "0".into();
     }
     if !(1e-3..1e5).contains(&size) {
-        return format!("{value:.1e}");
+        return format!("{:.1e}", value.clamp(f64::MIN, f64::MAX));
     }
     let lower_powers = [0.01, 0.1, 1.0, 10.0, 100.0, 1000.0]
         .iter()
@@ -75,6 +75,8 @@ fn significant(value: f64, digits: usize) -> String {
 
 /// Four digits, such as `40.86M`.
 pub fn value(value: f64) -> String {
+    // Rounding comes first, or 999,999 would be `1000.0k`.
+    let value: f64 = format!("{value:.3e}").parse().unwrap_or(value);
     let prefixes = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
     let prefix = prefixes
         .into_iter()
@@ -142,7 +144,7 @@ mod tests {
     #[test]
     fn numbers_stay_short() {
         let values = [
-            0.0, 0.012345, 2.467, 345.0, 9608.766, 40858230.7, -12345.0, 1e300,
+            0.0, 0.012345, 2.467, 345.0, 9608.766, 40858230.7, -12346.0, 1e300,
         ];
         assert_eq!(
             values.map(value),

@@ -34,7 +34,7 @@ impl Bars {
     pub fn new(attribution: &Attribution) -> Self {
         let edges = billed(attribution)
             .flat_map(stacked)
-            .flat_map(|(share, from)| [from, from + share.percent.abs()]);
+            .flat_map(|(share, from)| [from, from + drawn(share).abs()]);
         let (low, high) = extent(edges.chain([0.0, 100.0])).unwrap_or((0.0, 100.0));
         let length = |percent: f64| rounded(100.0 * percent / (high - low));
         let segment = |(share, from): (&Share, f64)| {
@@ -44,7 +44,7 @@ impl Bars {
                 .position(|switch| switch.mitigation == share.mitigation);
             // The first colour is a grey, and is kept for the remainder.
             let colour = switch.map_or(0, |index| 1 + index % (COLOURS - 1));
-            let width = length(share.percent.abs());
+            let width = length(drawn(share).abs());
             Segment {
                 key: Key {
                     name: share.mitigation.clone(),
@@ -74,12 +74,17 @@ fn stacked(bill: &Bill) -> impl Iterator<Item = (&Share, f64)> {
     let (mut left, mut right) = (0.0, 0.0);
     bill.shares.iter().chain(&bill.remainder).map(move |share| {
         if share.percent < 0.0 {
-            left += share.percent;
+            left += drawn(share);
             (share, left)
         } else {
             let from = right;
-            right += share.percent;
+            right += drawn(share);
             (share, from)
         }
     })
+}
+
+/// A share of over a hundred totals is a fault in the results, and is drawn no longer than that.
+fn drawn(share: &Share) -> f64 {
+    share.percent.clamp(-1e4, 1e4)
 }

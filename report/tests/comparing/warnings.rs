@@ -1,0 +1,220 @@
+use bootbench_record::outcome::{Noise, Sample};
+use bootbench_report::compare::{Level, Warning};
+use bootbench_report::results::{BootResults, Results};
+
+use crate::made_up::*;
+
+fn said(results: &Results, kind: Warning) -> String {
+    let remarks = compared(results)
+        .warnings
+        .into_iter()
+        .filter(|remark| remark.kind == kind);
+    remarks.map(|remark| remark.message).collect()
+}
+
+#[track_caller]
+fn assert_says(results: &Results, kind: Warning, words: &str) {
+    assert!(
+        said(results, kind).contains(words),
+        "no `{words}` in {:#?}",
+        compared(results).warnings
+    );
+}
+
+fn with_states(old: &[(&str, &str)], new: &[(&str, &str)]) -> Results {
+    let mut results = single("lps", &STEADY, &STEADY);
+    set_state(&mut results.variants[0], old);
+    set_state(&mut results.variants[1], new);
+    results
+}
+
+#[test]
+fn a_clean_comparison_has_no_warning() {
+    let results = with_states(
+        &[("cmdline", "nopti"), ("pti", "off")],
+        &[("cmdline", "pti=on"), ("pti", "on")],
+    );
+    assert_eq!(compared(&results).warnings, []);
+}
+
+#[test]
+fn a_parameter_that_changed_nothing_is_an_alarm() {
+    let old = [
+        ("cmdline", "quiet bootbench.variant=old"),
+        ("pti", "on"),
+        ("reading.heat", "40"),
+    ];
+    let misspelt = with_states(
+        &old,
+        &[
+            ("cmdline", "quiet nopit"),
+            ("pti", "on"),
+            ("reading.heat", "45"),
+        ],
+    );
+    assert_says(
+        &misspelt,
+        Warning::SameState,
+        "same state (pti=on), although their command lines differ in `nopit`.",
+    );
+    assert_eq!(compared(&misspelt).warnings[0].level, Level::Alarm);
+
+    let overridden = with_states(
+        &old,
+        &[("cmdline", "nopti nosmt"), ("pti", "on"), ("smt", "off")],
+    );
+    assert_says(
+        &overridden,
+        Warning::PtiNotAsAsked,
+        "new was booted with `nopti`, but PTI was on",
+    );
+
+    let itself = with_states(
+        &old,
+        &[("cmdline", "quiet bootbench.variant=new"), ("pti", "on")],
+    );
+    assert_eq!(compared(&itself).warnings[0].kind, Warning::SameSetup);
+}
+
+#[test]
+fn part_of_a_state_proves_no_likeness_and_no_difference() {
+    let mut results = with_states(
+        &[("cmdline", ""), ("pti", "on")],
+        &[("cmdline", "mds=off"), ("pti", "on")],
+    );
+    for side in 0..2 {
+        for boot in &mut results.variants[side].boots {
+            boot.state.remove("arch");
+        }
+        assert_eq!(compared(&results).state_differences, ["cmdline"]);
+        assert_eq!(said(&results, Warning::SameState), "");
+    }
+    assert_says(&results, Warning::SameAsFarAsKnown, "`mds=off`");
+}
+
+#[test]
+fn unlike_sides_are_named() {
+    type Mark = fn(&mut BootResults, &str);
+    let marks: [(&str, Mark); 5] = [
+        ("source", |boot, mark| {
+            boot.measurements[0].source = mark.into()
+        }),
+        ("test revision", |boot, mark| {
+            boot.measurements[0].revision = mark.parse().ok()
+        }),
+        ("CPU", |boot, mark| {
+            drop(boot.state.insert("cpu.model".into(), mark.into()))
+        }),
+        ("accelerator", |boot, mark| boot.accel = Some(mark.into())),
+        ("number of wake-ups", |boot, mark| {
+            drop(
+                boot.measurements[0]
+                    .facts
+                    .insert("count".into(), mark.into()),
+            )
+        }),
+    ];
+    for (what, set) in marks {
+        let series = [("cyclictest.max", "us", &STEADY[..])];
+        let mut results = pair(&series, &series);
+        for (variant, mark) in results.variants.iter_mut().zip(["100", "900"]) {
+            variant.boots.iter_mut().for_each(|boot| set(boot, mark));
+        }
+        let expected =
+            format!("The sides differ in {what} for cyclictest.max: 100 in old, 900 in new.");
+        assert_eq!(compared(&results).warnings[0].message, expected);
+    }
+}
+
+#[test]
+fn variants_on_separate_machines_are_compared_with_a_warning() {
+    let mut results = single("lps", &STEADY, &steady(0.5));
+    for (variant, machine) in results.variants.iter_mut().zip(["x", "y"]) {
+        variant
+            .boots
+            .iter_mut()
+            .for_each(|boot| boot.machine = Some(machine.into()));
+    }
+    assert_says(&results, Warning::NoSharedMachine, "old ran on x, new on y");
+    assert_near(compared(&results).rows[0].ratio.unwrap(), 0.5);
+}
+
+#[test]
+fn moved_controls_come_with_what_could_explain_them() {
+    let mut results = pair(
+        &[("control.a", "lps", &STEADY)],
+        &[("control.a", "lps", &steady(0.9))],
+    );
+    set_state(&mut results.variants[0], &[("governor", "performance")]);
+    set_state(&mut results.variants[1], &[("governor", "powersave")]);
+    assert_says(
+        &results,
+        Warning::ControlsMoved,
+        "governor (powersave against performance)",
+    );
+}
+
+#[test]
+fn single_boots_need_most_controls_to_move_the_same_way() {
+    let controls = |name, [a, b, c]: [f64; 3]| {
+        variant(
+            name,
+            &[
+                ("control.a", "lps", &[a]),
+                ("control.b", "lps", &[b]),
+                ("control.c", "lps", &[c]),
+            ],
+        )
+    };
+    let warning = |new| {
+        said(
+            &results([controls("old", [100.0; 3]), controls("new", new)]),
+            Warning::ControlsMoved,
+        )
+    };
+    assert!(warning([96.0, 96.0, 100.0]).contains("2 of 3, typically 4.0% worse"));
+    assert_eq!(warning([96.0, 104.0, 100.0]), "");
+}
+
+#[test]
+fn unsteady_boots_are_named() {
+    let with = |new: &[f64]| single("lps", &STEADY, new);
+    assert_says(
+        &with(&[100.0, 101.0, 60.0, 99.0, 100.5]),
+        Warning::OutlyingBoot,
+        "Boot 3 of new is far from its siblings in t.a (-40%)",
+    );
+    assert_says(
+        &with(&[70.0, 130.0, 90.0, 115.0, 100.0]),
+        Warning::NoisyTest,
+        "t.a (17%)",
+    );
+    let falling = [100.0, 98.1, 95.9, 94.1, 92.0];
+    assert_says(
+        &single("lps", &falling, &falling),
+        Warning::Drift,
+        "t.a (-8.0%)",
+    );
+    assert_says(
+        &single("insn/op", &[5.0, 5.1], &[5.0]),
+        Warning::InexactCounts,
+        "t.a",
+    );
+    assert_says(
+        &with_states(&[], &[("settled", "no")]),
+        Warning::Unsettled,
+        "5 boots of new",
+    );
+
+    let mut disturbed = with(&STEADY);
+    for measurement in measurements(&mut disturbed.variants[1]) {
+        measurement.noise = Some(Noise {
+            wall_us: 1000,
+            steal_us: Some(200),
+            ..Noise::default()
+        });
+        measurement.samples = vec![[Sample(10, 100), Sample(10, 300)].repeat(5)];
+    }
+    assert_says(&disturbed, Warning::Disturbed, "t.a");
+    assert_says(&disturbed, Warning::NoisyTest, "Samples");
+}
