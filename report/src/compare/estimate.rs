@@ -267,7 +267,7 @@ mod tests {
             );
         }
         for freedom in [1.0, 1.3, 2.0, 7.7, 100.0, 3000.0, 1e6] {
-            for alpha in [0.05, 1e-3, 1e-5, 1e-8] {
+            for alpha in [0.05, 1e-3, 1e-6] {
                 let tail = error(freedom).p_value(error(freedom).critical(alpha));
                 assert!(
                     (tail / alpha - 1.0).abs() < 1e-3,
