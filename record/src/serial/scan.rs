@@ -96,7 +96,7 @@ impl Scanner {
         let mut word = std::mem::take(&mut self.word);
         if word.starts_with('@') && self.accept(&word, listener) {
             self.torn = None;
-        } else if word.starts_with(MARKER) || MARKER.starts_with(word.trim_end_matches('[')) {
+        } else if word.starts_with(MARKER) || (word.starts_with('@') && self.torn.is_none()) {
             self.torn = Some((word.chars().take(WIDTH).collect(), 0));
         } else if let Some((head, words_since)) = self.torn.take()
             && !self.mend(&head, &word, listener)
