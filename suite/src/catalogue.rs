@@ -62,6 +62,6 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
         jobs.extend(chosen(after_the_index(), false));
     }
     jobs.extend(cyclictest::jobs(selection));
-    jobs.extend(payload::jobs(orders));
+    jobs.extend(payload::jobs(orders, cpus_present));
     jobs
 }

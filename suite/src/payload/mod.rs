@@ -9,7 +9,6 @@ mod output;
 mod root;
 mod workspace;
 
-use std::path::Path;
 use std::time::Duration;
 
 use bootbench_record::orders::Orders;
@@ -22,7 +21,7 @@ use crate::job::{Bench, Job, Work};
 use crate::stop::{Result, Stop};
 use crate::supervise::{Gate, supervise_crew};
 
-pub fn jobs(orders: &Orders) -> Vec<Job> {
+pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     let mut jobs = Vec::new();
     for payload in &orders.payloads {
         let Some((payload, tests)) = selected(payload, &orders.selection) else {
@@ -30,7 +29,7 @@ pub fn jobs(orders: &Orders) -> Vec<Job> {
         };
         let counts = match payload.parallel || orders.exact {
             true => vec![1],
-            false => orders.selection.copy_counts(cpus_present()),
+            false => orders.selection.copy_counts(cpus_present),
         };
         for count in counts {
             let run = Run {
@@ -42,12 +41,6 @@ pub fn jobs(orders: &Orders) -> Vec<Job> {
         }
     }
     jobs
-}
-
-/// Each has a folder in sysfs, online or not.
-fn cpus_present() -> u32 {
-    let exists = |cpu: &u32| Path::new(&format!("/sys/devices/system/cpu/cpu{cpu}")).exists();
-    (0..u32::MAX).find(|cpu| !exists(cpu)).unwrap_or(1)
 }
 
 /// The payload without the steps after its last selected test, and the selected tests.
