@@ -1,5 +1,6 @@
 //! The `bootbench` command.
 
+mod attribute;
 mod collect;
 mod compare;
 mod exit;
@@ -27,11 +28,13 @@ use crate::exit::{Ended, Failure};
 )]
 enum Command {
     /// Boot kernels under QEMU, measure, and compare
-    Run(Box<run::Args>),
+    Run(Box<run::RunArgs>),
     /// Say what changed between variants, and how surely
     Compare(compare::Args),
     /// Read results from run folders, logs, disks or other tools' reports
     Collect(collect::Args),
+    /// Find what each active mitigation costs
+    Attribute(Box<run::Args>),
     /// Run the tests on this system, without a reboot and without root
     Host(host::Args),
     #[command(flatten)]
@@ -41,14 +44,15 @@ enum Command {
 }
 
 impl Command {
-    fn execute(&self) -> Ended {
+    fn execute(self) -> Ended {
         match self {
-            Self::Run(args) => run::execute(args),
-            Self::Compare(args) => compare::execute(args),
-            Self::Collect(args) => collect::execute(args),
-            Self::Host(args) => host::execute(args),
-            Self::Media(command) => media::execute(command),
-            Self::List(args) => list::execute(args),
+            Self::Run(args) => run::execute(*args),
+            Self::Compare(args) => compare::execute(&args),
+            Self::Collect(args) => collect::execute(&args),
+            Self::Attribute(args) => attribute::execute(&args),
+            Self::Host(args) => host::execute(&args),
+            Self::Media(command) => media::execute(&command),
+            Self::List(args) => list::execute(&args),
         }
     }
 }

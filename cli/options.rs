@@ -133,6 +133,7 @@ pub fn draft_plan(variants: &VariantArgs, tests: &TestArgs, boots: u32) -> Plan 
         guest_hash: None,
         expect: variants.expect.clone(),
         scratch: None,
+        device_type: None,
         selection: tests.selection(),
         qemu: Qemu::default(),
         kernels: kernels.collect(),

@@ -10,20 +10,40 @@ as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+missing_packages() {
+    local package
+    for package; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || echo "$package"
+    done
+}
+
 # Installs those of the Debian packages named that are missing, and says which.
 need_packages() {
-    local package missing=()
+    local missing
     if ! command -v apt-get >/dev/null; then
         say "This is not Debian or Ubuntu. Make sure that you have the like of: $*"
         return
     fi
-    for package; do
-        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
-    done
+    mapfile -t missing < <(missing_packages "$@")
     [ ${#missing[@]} -gt 0 ] || return 0
     say "Installing with apt-get, as root: ${missing[*]}"
     as_root apt-get update -qq >&2 || say "Some package lists could not be updated; trying with the rest."
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# As need_packages, but services that come with them are not started, now or at the next boot:
+# LAVA's would listen on every interface.
+need_packages_idle() {
+    local guard=/usr/sbin/policy-rc.d wants=/etc/systemd/system/multi-user.target.wants before status=0 unit
+    [ -n "$(missing_packages "$@")" ] || return 0
+    before=$(ls $wants 2>/dev/null) || true
+    [ -e $guard ] || printf '#!/bin/sh\n# bootbench\nexit 101\n' | as_root install -m 755 /dev/stdin $guard
+    need_packages "$@" || status=$?
+    ! grep -qx '# bootbench' $guard || as_root rm $guard
+    for unit in "$wants"/{lava,apache2,postgresql}*; do
+        [ ! -L "$unit" ] || grep -qxF "${unit##*/}" <<<"$before" || as_root rm "$unit"
+    done
+    return $status
 }
 
 has_new_rust() {

@@ -3,14 +3,12 @@
 use std::path::Path;
 
 use bootbench_record::orders::Orders;
-use bootbench_report::read::{Input, read};
 use bootbench_runner::{
     Course, Experiment, Patience, QemuBooter, RunError, Store, carry_out, check_for_qemu,
     choose_accel,
 };
 
 use super::machine::MachineArgs;
-use crate::compare::{ReportArgs, all_decided};
 use crate::exit::Failure;
 use crate::options::check_tests;
 use crate::progress;
@@ -20,7 +18,7 @@ pub fn under_qemu(
     mut experiment: Experiment,
     out: &Path,
     machine: &MachineArgs,
-    report: &ReportArgs,
+    decided: &dyn Fn() -> bool,
 ) -> Result<Store, Failure> {
     check_tests(&experiment.orders())?;
     check_for_qemu(&experiment)?;
@@ -40,20 +38,11 @@ pub fn under_qemu(
             return Ok(());
         }
         store.keep_guest(&experiment.guest)?;
-        let decided = || {
-            let inputs = [Input {
-                name: None,
-                path: out.into(),
-            }];
-            // If the folder cannot be read, more boots will not help; reporting will say why.
-            read(&inputs, &bootbench_suite::catalogue())
-                .map_or(true, |results| all_decided(&results, report))
-        };
         let course = Course {
             plan,
             store: &store,
             lanes,
-            decided: &decided,
+            decided,
         };
         let patience = patience(&experiment.qemu_orders(), plan.qemu.smp, machine.timeout.0);
         let booted = QemuBooter::prepare(&experiment, &store, patience)

@@ -1,22 +1,27 @@
 //! `bootbench run`: boot under QEMU, then compare.
 
+mod against;
 pub mod booting;
-pub mod machine;
+mod lava;
+mod machine;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use bootbench_record::folder::{RunFolder, read_plan};
 use bootbench_record::plan::{Plan, Shard};
 use bootbench_record::selection::Span;
-use bootbench_report::listing::{self, Format};
-use bootbench_report::read::Input;
+use bootbench_report::listing;
+use bootbench_report::read::{Input, read};
 use bootbench_report::results::Results;
 use bootbench_runner::{Experiment, Store};
 
+use self::against::Stored;
+use self::lava::LavaArgs;
 use self::machine::MachineArgs;
 use crate::collect;
-use crate::compare::{self, ReportArgs};
-use crate::exit::{Ended, Failure};
+use crate::compare::{self, Format, ReportArgs};
+use crate::exit::{Ended, Exit, Failure};
 use crate::options::{TestArgs, VariantArgs, draft_plan};
 use crate::output::{say, warn};
 
@@ -26,14 +31,16 @@ const PLANNED: [&str; 15] = [
     "cpu", "smp", "memory", "machine", "dtb", "scratch",
 ];
 
+/// The options of `run` that `attribute` takes too.
 #[derive(clap::Args)]
+#[group(id = "run")]
 pub struct Args {
     /// Repeat this plan, instead of making one from the options
     #[arg(value_name = "PLAN.toml", conflicts_with_all = PLANNED, required_unless_present = "kernels")]
-    plan: Option<PathBuf>,
+    pub plan: Option<PathBuf>,
     /// The run folder. The same command with the same folder resumes
     #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    pub out: PathBuf,
     /// After --boots, add boots until every row is decided or this time is spent
     #[arg(long, value_name = "TIME", conflicts_with_all = ["shard", "jobs"])]
     budget: Option<Span>,
@@ -43,44 +50,88 @@ pub struct Args {
     #[command(flatten)]
     variants: VariantArgs,
     #[command(flatten)]
-    tests: TestArgs,
+    pub tests: TestArgs,
     #[command(flatten)]
-    machine: MachineArgs,
+    pub machine: MachineArgs,
     #[command(flatten, next_help_heading = "Report")]
-    report: ReportArgs,
+    pub report: ReportArgs,
 }
 
-pub fn execute(args: &Args) -> Ended {
+#[derive(clap::Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    common: Args,
+    /// Compare with stored results, such as a run folder or a CSV file, as the baseline
+    #[arg(
+        long,
+        value_name = "[NAME=]RESULTS",
+        help_heading = "Report",
+        conflicts_with = "budget"
+    )]
+    against: Option<OsString>,
+    #[command(flatten)]
+    lava: LavaArgs,
+}
+
+pub fn execute(
+    RunArgs {
+        common: mut args,
+        against,
+        lava,
+    }: RunArgs,
+) -> Ended {
     let plan = args.plan()?;
-    let store = if is_finished_run_of(&plan, &args.out) {
-        Store::open(&args.out)?
-    } else {
-        let planned_guest = plan.guest_hash.clone();
-        let experiment = Experiment::open(plan, args.tests.init.as_deref())?;
-        if planned_guest.is_some_and(|hash| hash != experiment.guest.hash()) {
-            warn(
-                "the plan was made with another guest program; to use that one, give --init the bootbench-init of its run folder",
-            );
-        }
-        check_baseline(&experiment.plan, &args.report)?;
-        booting::under_qemu(experiment, &args.out, &args.machine, &args.report)?
+    let stored =
+        against.map(|argument| Stored::read(&argument, args.report.baseline.as_deref(), &plan));
+    let stored = stored.transpose()?;
+    if let Some(stored) = &stored {
+        // It comes first in the results, which makes it the baseline under any name.
+        args.report
+            .baseline
+            .take_if(|asked| asked == stored.name() || stored.was_called(asked));
+    }
+    let store = match lava.lab()? {
+        None => args.boot(plan)?,
+        Some(lab) => match lava.boot(&lab, plan, &args)? {
+            Some(store) => store,
+            None => return Ok(Exit::Done),
+        },
     };
-    let results = collect::load(&[Input {
-        name: None,
-        path: args.out.clone(),
-    }])?;
-    keep_reports(&store, &results, compare::html(&results, &args.report))?;
-    let alone = store
-        .stored_plan()?
-        .is_some_and(|plan| plan.variants().len() == 1);
+    let own = load(&args.out)?;
+    let with_stored = stored.map(|stored| stored.beside(own.clone()));
+    let results = with_stored.as_ref().unwrap_or(&own);
+    keep_reports(&store, &own, compare::html(results, &args.report))?;
+
+    let alone = with_stored.is_none()
+        && store
+            .stored_plan()?
+            .is_some_and(|plan| plan.variants().len() == 1);
     match alone {
-        true => collect::show(&results, Format::Table, None),
-        false => compare::report(&results, &args.report, None),
+        true => show_alone(results, &args.report),
+        false => compare::report(results, &args.report, None),
     }
 }
 
+/// One variant has nothing to be compared with, so a gate cannot pass it.
+fn show_alone(results: &Results, report: &ReportArgs) -> Ended {
+    let format = match report.format {
+        Format::Csv => listing::Format::Csv,
+        Format::Json => listing::Format::Json,
+        Format::Table | Format::Markdown | Format::Junit => listing::Format::Table,
+        Format::Html | Format::Gobench | Format::Bencher | Format::Github => {
+            return compare::report(results, report, None);
+        }
+    };
+    let exit = collect::show(results, format, None)?;
+    if report.fail_on_regression.is_none() {
+        return Ok(exit);
+    }
+    say("error: --fail-on-regression has nothing to compare; add a second variant, or --against");
+    Ok(exit.max(Exit::Unjudged))
+}
+
 impl Args {
-    fn plan(&self) -> Result<Plan, Failure> {
+    pub fn plan(&self) -> Result<Plan, Failure> {
         let mut plan = match &self.plan {
             Some(path) => {
                 let mut plan = read_plan(path).map_err(Failure::bad_input)?;
@@ -98,6 +149,46 @@ impl Args {
         plan.shard = self.shard.or(plan.shard);
         Ok(plan)
     }
+
+    /// Makes the boots that the folder still lacks, and returns it, locked.
+    pub fn boot(&self, plan: Plan) -> Result<Store, Failure> {
+        if is_finished_run_of(&plan, &self.out) {
+            return Ok(Store::open(&self.out)?);
+        }
+        let experiment = self.open(Plan {
+            device_type: None,
+            ..plan
+        })?;
+        let decided = || {
+            let results = read(&[unnamed(&self.out)], &bootbench_suite::catalogue());
+            // If the folder cannot be read, more boots will not help; reporting will say why.
+            results.map_or(true, |results| compare::all_decided(&results, &self.report))
+        };
+        booting::under_qemu(experiment, &self.out, &self.machine, &decided)
+    }
+
+    fn open(&self, plan: Plan) -> Result<Experiment, Failure> {
+        let planned_guest = plan.guest_hash.clone();
+        let experiment = Experiment::open(plan, self.tests.init.as_deref())?;
+        if planned_guest.is_some_and(|hash| hash != experiment.guest.hash()) {
+            warn(
+                "the plan was made with another guest program; to use that one, give --init the bootbench-init of its run folder",
+            );
+        }
+        check_baseline(&experiment.plan, self.report.baseline.as_deref())?;
+        Ok(experiment)
+    }
+}
+
+fn unnamed(path: &Path) -> Input {
+    Input {
+        name: None,
+        path: path.into(),
+    }
+}
+
+pub fn load(folder: &Path) -> Result<Results, Failure> {
+    collect::load(&[unnamed(folder)])
 }
 
 /// A finished run is reported again even after its kernels are gone.
@@ -110,13 +201,15 @@ fn is_finished_run_of(plan: &Plan, out: &Path) -> bool {
 }
 
 /// A misspelt baseline should not be found out after the last boot.
-fn check_baseline(plan: &Plan, report: &ReportArgs) -> Result<(), Failure> {
+fn check_baseline(plan: &Plan, baseline: Option<&str>) -> Result<(), Failure> {
     let names = plan.common_role().variants;
-    match &report.baseline {
-        Some(baseline) if !names.contains(baseline) => Err(Failure::bad_input(format!(
-            "--baseline {baseline} names no variant; they are: {}",
-            names.join(", ")
-        ))),
+    match baseline {
+        Some(baseline) if !names.iter().any(|name| name == baseline) => {
+            Err(Failure::bad_input(format!(
+                "--baseline {baseline} names no variant; they are: {}",
+                names.join(", ")
+            )))
+        }
         _ => Ok(()),
     }
 }
@@ -131,7 +224,7 @@ pub fn keep_reports(
     let root = store.folder().root();
     store.put(
         &root.join("results.csv"),
-        listing::render(results, Format::Csv).as_bytes(),
+        listing::render(results, listing::Format::Csv).as_bytes(),
     )?;
     if let Ok(html) = html {
         let path = root.join("report.html");

@@ -39,6 +39,9 @@ pub struct Plan {
     pub expect: Vec<Expectation>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub scratch: Option<Scratch>,
+    /// The type of the LAVA devices that make the boots, instead of this machine's QEMU.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub device_type: Option<String>,
     #[serde(default, rename = "measure")]
     pub selection: Selection,
     #[serde(default)]
@@ -228,6 +231,7 @@ impl Plan {
             guest_hash,
             expect,
             scratch,
+            device_type,
             selection,
             qemu,
             kernels,
@@ -246,6 +250,7 @@ impl Plan {
             ("expectations", expect == b.expect),
             ("scratch disk", scratch == b.scratch),
             ("QEMU's settings", qemu == b.qemu),
+            ("LAVA device type", device_type == b.device_type),
             ("payloads", payloads == b.payloads),
         ];
         parts

@@ -75,6 +75,23 @@ impl Experiment {
         }
     }
 
+    /// The plan's device tree, or else the one that its machine needs.
+    pub(crate) fn device_tree(&self, kernel: &Kernel) -> Result<Option<Vec<u8>>, RunError> {
+        let (arch, settings) = (self.arch(), &self.plan.qemu);
+        let usual = arch
+            .board(settings.machine.as_deref().unwrap_or(arch.machine))
+            .dtb;
+        let found = match &settings.dtb {
+            Some(path) if path.exists() => std::fs::read(path)
+                .map_err(|error| format!("cannot read {}: {error}", path.display())),
+            named => match named.as_deref().and_then(Path::to_str).or(usual) {
+                Some(name) => kernel.device_tree(name).map_err(|error| error.to_string()),
+                None => return Ok(None),
+            },
+        };
+        found.map(Some).map_err(RunError::BadInput)
+    }
+
     /// The guest program, `orders` and the payloads.
     pub fn initramfs(&self, orders: Orders) -> Result<Initramfs, RunError> {
         let mut initramfs = Initramfs::new(&self.guest, orders);

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use bootbench_image::GuestProgram;
 use bootbench_image::payload::Packed;
+use bootbench_record::name;
 use bootbench_record::orders::Orders;
 use bootbench_record::record::Witness;
 use bootbench_record::schedule::{Slot, Variant};
@@ -53,6 +54,10 @@ pub fn measure_here(
     );
     store.create(&scratch)?;
     orders.guest_hash = guest.hash().into();
+    // A running system's command line is too long for a name.
+    orders.role.variant = Some(name::sanitise(
+        &rustix::system::uname().release().to_string_lossy(),
+    ));
     orders.payloads.clear();
     for (payload, number) in payloads.iter().zip(1..) {
         let place = temporary.path().join(format!("payload{number}"));

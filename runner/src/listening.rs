@@ -18,6 +18,8 @@ pub struct Listening {
     pub results: usize,
     planned: usize,
     pub ended: bool,
+    /// The guest's own measuring time, once it has ended.
+    pub elapsed_ms: u64,
 }
 
 impl Listening {
@@ -39,7 +41,7 @@ impl Listening {
                         planned: self.planned,
                     });
                 }
-                Record::End(_) => self.ended = true,
+                Record::End(end) => (self.ended, self.elapsed_ms) = (true, end.elapsed_ms),
                 _ => {}
             }
         });

@@ -15,7 +15,7 @@ pub struct Files {
     pub scratch: Option<String>,
 }
 
-pub fn machine_type<'a>(arch: &'a Arch, settings: &'a Qemu) -> &'a str {
+fn machine_type<'a>(arch: &'a Arch, settings: &'a Qemu) -> &'a str {
     settings.machine.as_deref().unwrap_or(arch.machine)
 }
 

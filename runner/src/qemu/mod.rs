@@ -11,7 +11,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use bootbench_image::Kernel;
 use bootbench_record::orders::Orders;
 use bootbench_record::plan::Accel;
 use bootbench_record::record::{Role, Witness};
@@ -20,13 +19,12 @@ use bootbench_record::selection::{Copies, Selection};
 
 pub use accel::choose_accel;
 pub use checks::check as check_for_qemu;
-pub use watch::Patience;
 
-use self::arguments::{Files, arguments, cmdline, machine_type};
+use self::arguments::{Files, arguments, cmdline};
 use self::process::Process;
 use crate::listening::Listening;
 use crate::store::Draft;
-use crate::{Booter, Experiment, Observer, RunError, Store, machine};
+use crate::{Booter, Experiment, Observer, Patience, RunError, Store, machine};
 
 /// How fast an emulated kernel unpacks an initramfs, at worst.
 const UNPACKED_BYTES_PER_SECOND: u64 = 4 << 20;
@@ -63,7 +61,7 @@ impl<'a> QemuBooter<'a> {
                 initramfs.add_modules(&scratch::modules(kernel, &planned.name)?);
             }
             let initramfs = initramfs.to_plain_bytes().map_err(RunError::bad_input)?;
-            let dtb = device_tree(experiment, kernel)?;
+            let dtb = experiment.device_tree(kernel)?;
             files.push(Files {
                 kernel: write(&folder, &format!("kernel{index}"), kernel.image())?,
                 initramfs: write(&folder, &format!("initramfs{index}"), &initramfs)?,
@@ -140,22 +138,6 @@ impl Experiment {
         }
         orders
     }
-}
-
-fn device_tree(experiment: &Experiment, kernel: &Kernel) -> Result<Option<Vec<u8>>, RunError> {
-    let (arch, settings) = (experiment.arch(), &experiment.plan.qemu);
-    let usual = arch.board(machine_type(arch, settings)).dtb.map(Path::new);
-    let found = settings.dtb.as_deref().or(usual).map(|path| {
-        match settings.dtb.is_some() && path.exists() {
-            true => fs::read(path).map_err(|error| {
-                RunError::BadInput(format!("cannot read {}: {error}", path.display()))
-            }),
-            false => kernel
-                .device_tree(&path.to_string_lossy())
-                .map_err(RunError::bad_input),
-        }
-    });
-    found.transpose()
 }
 
 /// Returns `name`, which is how QEMU will know the file.

@@ -8,34 +8,12 @@ use bootbench_record::serial::LAST_WORDS;
 use super::process::Process;
 use crate::listening::Listening;
 use crate::store::Draft;
-use crate::{Observer, RunError};
+use crate::{Observer, Patience, RunError};
 
 /// Reading each byte as it comes would take a host CPU from the guest.
 const NAP: Duration = Duration::from_millis(50);
 /// For the rest of a panic's message.
 const AFTER_PANIC: Duration = Duration::from_secs(1);
-/// Loading modules, and the guest's own limit on waiting for quiet.
-const PREPARING: Duration = Duration::from_secs(30);
-
-/// How long a guest may stay silent before it counts as hung.
-#[derive(Clone, Debug)]
-pub struct Patience {
-    /// Until the guest's first record, and as slack on every later wait.
-    pub boot: Duration,
-    /// The guest's own limit on each result, in the order of reporting.
-    pub results: Vec<Duration>,
-}
-
-impl Patience {
-    fn for_next_record(&self, heard: &Listening) -> Duration {
-        let next = self.results.get(heard.results).copied().unwrap_or_default();
-        match (heard.records, heard.results) {
-            (0, _) => self.boot,
-            (_, 0) => self.boot + PREPARING + next,
-            _ => self.boot + next,
-        }
-    }
-}
 
 /// Returns why the boot failed, if it did. QEMU is not left to power off: not every machine can.
 pub fn watch(

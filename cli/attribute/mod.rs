@@ -1,0 +1,95 @@
+//! `bootbench attribute`: what each mitigation costs.
+
+pub mod switches;
+
+use std::time::Duration;
+
+use bootbench_record::plan::{NamedCmdline, Plan};
+use bootbench_record::selection::{Copies, Selection, Span};
+use bootbench_record::state::State;
+use bootbench_runner::Experiment;
+
+use crate::compare::{attribution_html, report_attribution};
+use crate::exit::{Ended, Exit, Failure};
+use crate::output::{deliver, say};
+use crate::run::{self, booting};
+
+pub fn execute(args: &run::Args) -> Ended {
+    args.report.check_for_attribution()?;
+    let mut plan = args.plan()?;
+    if args.plan.is_none() {
+        let common = common_cmdline(&plan)?;
+        let (state, arch) = probe(args, &mut plan, &common)?;
+        if !switches::any_active(&state) {
+            deliver(
+                "No mitigation is active with this kernel, CPU and command line, so there is no cost to share out.\n",
+                None,
+            )?;
+            return Ok(Exit::Done);
+        }
+        plan.cmdlines = switches::variants(arch, Some(&state), &common);
+        say(format_args!(
+            "variants: {}",
+            plan.common_role().variants.join(", ")
+        ));
+    }
+    let store = args.boot(plan)?;
+    let results = run::load(&args.out)?;
+    run::keep_reports(&store, &results, attribution_html(&results, &args.report))?;
+    report_attribution(&results, &args.report, None)
+}
+
+/// The words that every derived variant starts with.
+pub fn common_cmdline(plan: &Plan) -> Result<String, Failure> {
+    match (plan.kernels.len(), plan.cmdlines.as_slice()) {
+        (1, []) => Ok(String::new()),
+        (1, [only]) => Ok(only.cmdline.clone()),
+        _ => Err(Failure::bad_input(
+            "attribution takes one --kernel, and at most one --variant, whose command line all boots share",
+        )),
+    }
+}
+
+/// Boots once, into a folder of its own, to see the state. `plan` keeps the accelerator that worked.
+fn probe(
+    args: &run::Args,
+    plan: &mut Plan,
+    common: &str,
+) -> Result<(State, &'static str), Failure> {
+    let briefly = Selection {
+        tests: vec!["kernel.getppid".into()],
+        copies: vec![Copies::Count(1)],
+        time: Span(Duration::from_millis(1)),
+    };
+    let once = Plan {
+        boots: 1,
+        budget: None,
+        shard: None,
+        scratch: None,
+        expect: Vec::new(),
+        payloads: Vec::new(),
+        selection: briefly,
+        cmdlines: vec![NamedCmdline {
+            name: "probe".into(),
+            cmdline: common.into(),
+        }],
+        ..plan.clone()
+    };
+    let experiment = Experiment::open(once, args.tests.init.as_deref())?;
+    let (arch, folder) = (experiment.arch().name, args.out.join("probe"));
+    let store = booting::under_qemu(experiment, &folder, &args.machine, &|| true)?;
+    plan.qemu.accel = store.stored_plan()?.and_then(|stored| stored.qemu.accel);
+    let results = run::load(&folder)?;
+    let states = results
+        .variants
+        .iter()
+        .flat_map(|variant| &variant.boots)
+        .map(|boot| &boot.state);
+    match states.into_iter().find(|state| !state.is_empty()) {
+        Some(state) => Ok((state.clone(), arch)),
+        None => Err(Failure::new(
+            Exit::BootFailed,
+            "the first boot failed, so the active mitigations are not known; mend it, and give a new --out",
+        )),
+    }
+}

@@ -1,0 +1,100 @@
+//! `lava.json`: the jobs that a run has in the lab. A job is written down before it is submitted,
+//! so a rerun can always find it, by its id or else by its name.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use bootbench_record::hash::sha256;
+use serde::{Deserialize, Serialize};
+
+use crate::{RunError, Store};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Ledger {
+    format: u32,
+    server: String,
+    /// Sets this run's job names apart from those of other runs of the plan.
+    run: String,
+    /// How many jobs have been named.
+    named: u32,
+    /// The jobs whose logs are not in the run folder yet.
+    pub open: Vec<Entry>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    /// The positions of its boots in the plan.
+    pub positions: Vec<u32>,
+    pub id: Option<u64>,
+}
+
+impl Ledger {
+    pub fn stored(store: &Store) -> Result<Option<Self>, RunError> {
+        let path = path(store);
+        let unusable =
+            |cause: String| RunError::BadInput(format!("cannot use {}: {cause}", path.display()));
+        let text = match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            read => read.map_err(|error| unusable(error.to_string()))?,
+        };
+        let fields: serde_json::Value =
+            serde_json::from_slice(&text).map_err(|error| unusable(error.to_string()))?;
+        if fields["format"] != FORMAT {
+            return Err(unusable(format!(
+                "it has format {}, and this bootbench reads {FORMAT}; upgrade bootbench",
+                fields["format"]
+            )));
+        }
+        serde_json::from_value(fields).map_err(|error| unusable(error.to_string()))
+    }
+
+    pub fn open(store: &Store, server: &str) -> Result<Self, RunError> {
+        match Self::stored(store)? {
+            None => Ok(Self::new(server)),
+            Some(ledger) if ledger.server == server || ledger.open.is_empty() => Ok(Self {
+                server: server.into(),
+                ..ledger
+            }),
+            Some(ledger) => Err(RunError::BadInput(format!(
+                "this run's jobs are on {}; give --lava that server, or a new --out",
+                ledger.server
+            ))),
+        }
+    }
+
+    fn new(server: &str) -> Self {
+        let entropy = format!("{:?}", (SystemTime::now(), std::process::id()));
+        Self {
+            format: FORMAT,
+            server: server.into(),
+            run: sha256(entropy.as_bytes())[..10].into(),
+            named: 0,
+            open: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, positions: Vec<u32>) {
+        self.named += 1;
+        self.open.push(Entry {
+            name: format!("bootbench-{}-{}", self.run, self.named),
+            positions,
+            id: None,
+        });
+    }
+
+    pub fn save(&self, store: &Store) -> Result<(), RunError> {
+        store.put(
+            &path(store),
+            &serde_json::to_vec_pretty(self).map_err(RunError::bad_input)?,
+        )
+    }
+}
+
+fn path(store: &Store) -> PathBuf {
+    store.folder().root().join("lava.json")
+}

@@ -1,0 +1,164 @@
+//! Exact mode, the gate that is built on it, and attribution.
+
+mod support;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use support::{Place, Ran, kernel};
+
+const PTI: [&str; 3] = ["--variant", "off:nopti", "on:pti=on"];
+
+fn exact(place: &Place, command: &str, out: &str, options: &[&str]) -> Ran {
+    place.bootbench(
+        &[
+            &[
+                command,
+                "--kernel",
+                &kernel(),
+                "--accel",
+                "icount",
+                "--out",
+                out,
+            ],
+            options,
+        ]
+        .concat(),
+    )
+}
+
+/// Variant, test, value and status of each row.
+fn figures(place: &Place, folder: &str) -> Vec<[String; 4]> {
+    let rows = place
+        .bootbench(&["collect", folder, "--format", "csv"])
+        .expect(0)
+        .rows();
+    rows.iter()
+        .map(|row| ["variant", "test", "value", "status"].map(|column| row[column].clone()))
+        .collect()
+}
+
+fn while_busy<T>(work: impl FnOnce() -> T) -> T {
+    struct Stop<'a>(&'a AtomicBool);
+    impl Drop for Stop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+    let done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let _stop = Stop(&done);
+        scope.spawn(|| {
+            while !done.load(Ordering::Relaxed) {
+                std::hint::spin_loop();
+            }
+        });
+        work()
+    })
+}
+
+#[test]
+fn counts_repeat_digit_for_digit_and_the_gate_sees_pti() {
+    let place = Place::new();
+    let options = [
+        &PTI[..],
+        &[
+            "--tests",
+            "quick",
+            "--threshold",
+            "1",
+            "--fail-on-regression",
+            "1",
+        ],
+    ]
+    .concat();
+    let first = exact(&place, "run", "a", &options).expect(1);
+    assert!(first.stdout.contains("TLB"), "{}", first.stdout);
+    let other = [
+        &options[..],
+        &["--time", "3s", "--jobs", "2", "--format", "csv"],
+    ]
+    .concat();
+    let rows = while_busy(|| exact(&place, "run", "a much longer name", &other))
+        .expect(1)
+        .rows();
+    assert_eq!(figures(&place, "a"), figures(&place, "a much longer name"));
+
+    let verdict =
+        |test: &str| rows.iter().find(|row| row["test"] == test).unwrap()["verdict"].clone();
+    assert_eq!(
+        [verdict("kernel.getppid"), verdict("unixbench.dhry2reg")],
+        ["slower", "same"]
+    );
+}
+
+#[test]
+#[ignore = "slow: two exact boots of the whole suite"]
+fn the_whole_suite_repeats_exactly() {
+    let place = Place::new();
+    exact(&place, "run", "one", &[]).expect(0);
+    exact(&place, "run", "another", &[]).expect(0);
+    assert_eq!(figures(&place, "one"), figures(&place, "another"));
+}
+
+#[test]
+fn a_stored_baseline_is_a_variant_of_its_own_even_under_the_same_name() {
+    let place = Place::new();
+    let with = |variant| {
+        [
+            "--tests",
+            "kernel.getppid",
+            "--variant",
+            variant,
+            "--format",
+            "csv",
+        ]
+    };
+    exact(&place, "run", "old", &with("k:nopti")).expect(0);
+    let gate = ["--against", "old", "--fail-on-regression", "1"];
+    let rows = exact(
+        &place,
+        "run",
+        "new",
+        &[&with("k:pti=on")[..], &gate].concat(),
+    )
+    .expect(1)
+    .rows();
+    assert_eq!([&rows[0]["baseline"], &rows[0]["variant"]], ["stored", "k"]);
+    exact(&place, "run", "none", &["--against", "missing.csv"])
+        .expect(2)
+        .saying("missing.csv");
+    exact(
+        &place,
+        "run",
+        "old",
+        &[&with("k:nopti")[..], &gate[2..]].concat(),
+    )
+    .expect(6);
+}
+
+#[test]
+fn attribution_bills_pti_most_and_a_switch_without_effect_nothing() {
+    let place = Place::new();
+    let options = [
+        "--accel",
+        "tcg",
+        "--tests",
+        "kernel.getppid",
+        "--boots",
+        "2",
+        "--time",
+        "100ms",
+        "--format",
+        "csv",
+    ];
+    let rows = exact(&place, "attribute", "bill", &options)
+        .expect(0)
+        .rows();
+    assert_eq!(rows[0]["mitigation"], "pti");
+    assert!(
+        !rows
+            .iter()
+            .any(|row| row["mitigation"] == "l1tf" && !row["share"].is_empty())
+    );
+    assert!(place.read("bill/report.html").contains("<svg"));
+}
