@@ -21,6 +21,7 @@ use std::{env, io, panic};
 
 use bootbench_record::outcome::Noise;
 use rustix::event::{PollFd, PollFlags};
+use rustix::io::Errno;
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{self, Resource, Rlimit};
 use serde::Serialize;
@@ -109,12 +110,7 @@ fn detach() -> Result<OwnedFd> {
     let _ = process::set_child_subreaper(Some(process::getpid()));
     process::umask(rustix::fs::Mode::from_raw_mode(0o022));
 
-    // Crashes leave no core files, and thousands of copies find enough descriptors.
-    let most_files = process::getrlimit(Resource::Nofile).maximum;
-    for (resource, current) in [(Resource::Core, Some(0)), (Resource::Nofile, most_files)] {
-        let maximum = process::getrlimit(resource).maximum;
-        process::setrlimit(resource, Rlimit { current, maximum }).or_fail("setrlimit")?;
-    }
+    set_limits().or_fail("setrlimit")?;
 
     let null = File::options().read(true).write(true).open("/dev/null");
     let null = null.or_fail("open /dev/null")?;
@@ -125,6 +121,21 @@ fn detach() -> Result<OwnedFd> {
         .and_then(|()| rustix::stdio::dup2_stderr(&stderr))
         .or_fail("dup2")?;
     Ok(complaints)
+}
+
+/// Crashes leave no core files, and thousands of copies find enough descriptors.
+fn set_limits() -> rustix::io::Result<()> {
+    let set = |resource, limit| {
+        let (current, maximum) = (limit, limit);
+        process::setrlimit(resource, Rlimit { current, maximum })
+    };
+    match set(Resource::Core, Some(0)) {
+        // rustix calls `prlimit64`, which came with Linux 2.6.36. The inherited limits stay.
+        Err(Errno::NOSYS) => return Ok(()),
+        done => done?,
+    }
+    let most_files = process::getrlimit(Resource::Nofile).maximum;
+    set(Resource::Nofile, most_files)
 }
 
 /// The first complaint is the cause; later ones are mostly its echoes.
