@@ -18,9 +18,8 @@ pub struct Arch {
     /// The longest command line in bytes, where the image does not state its own.
     pub cmdline_limit: usize,
     pub rust_target: &'static str,
-    /// QEMU's `-device` for a virtual disk on the default machine, and the drivers that it needs.
+    /// QEMU's `-device` for a virtual disk on the default machine.
     pub virtio_blk_device: &'static str,
-    pub virtio_blk_modules: &'static [&'static str],
     /// What UEFI firmware starts from `EFI/BOOT` on a removable disk.
     pub efi_file: &'static str,
     /// The kernel options behind `console`.
@@ -43,7 +42,6 @@ pub(crate) static X86_64: Arch = Arch {
     cmdline_limit: 2047,
     rust_target: "x86_64-unknown-linux-gnu",
     virtio_blk_device: "virtio-blk-pci",
-    virtio_blk_modules: &["virtio_pci", "virtio_blk"],
     efi_file: "BOOTX64.EFI",
     serial_options: &["SERIAL_8250", "SERIAL_8250_CONSOLE"],
     built_images: &["arch/x86/boot/bzImage"],
@@ -60,7 +58,6 @@ pub(crate) static AARCH64: Arch = Arch {
     cmdline_limit: 2047,
     rust_target: "aarch64-unknown-linux-gnu",
     virtio_blk_device: "virtio-blk-device",
-    virtio_blk_modules: &["virtio_mmio", "virtio_blk"],
     efi_file: "BOOTAA64.EFI",
     serial_options: PL011_OPTIONS,
     built_images: &["arch/arm64/boot/Image", "arch/arm64/boot/Image.gz"],
@@ -78,7 +75,6 @@ pub(crate) static ARMV7: Arch = Arch {
     rust_target: "armv7-unknown-linux-gnueabihf",
     // The PCI bus of `virt` lies beyond the reach of a kernel without LPAE.
     virtio_blk_device: "virtio-blk-device",
-    virtio_blk_modules: &["virtio_mmio", "virtio_blk"],
     efi_file: "BOOTARM.EFI",
     serial_options: PL011_OPTIONS,
     built_images: &["arch/arm/boot/zImage"],
@@ -87,7 +83,7 @@ pub(crate) static ARMV7: Arch = Arch {
 /// What one of QEMU's machines needs beyond its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Board {
-    /// QEMU refuses any other `-smp`; `maxcpus=` keeps the surplus offline.
+    /// QEMU refuses any other `-smp`.
     pub fixed_cpus: Option<u32>,
     /// QEMU refuses `-m`.
     pub fixed_memory: bool,
