@@ -118,9 +118,12 @@ fn preempt_rt_is_compared_at_one_and_two_copies() {
     let mut run = vec!["run", "--kernel", &ordinary, "--kernel", &real_time];
     run.extend(options.split_whitespace());
     let rows = place.bootbench(&run).expect(0).rows();
-    for test in ["kernel.getppid", "cyclictest.max", "cyclictest.loaded_max"] {
+    let copies = |test: &str| -> Vec<_> {
         let of_test = rows.iter().filter(|row| row["test"] == test);
-        let copies: Vec<_> = of_test.map(|row| row["copies"].as_str()).collect();
-        assert_eq!(copies, ["1", "2"], "{test}");
-    }
+        of_test.map(|row| row["copies"].as_str()).collect()
+    };
+    assert_eq!(copies("kernel.getppid"), ["1", "2"]);
+    // The wake-up tests run once, on every CPU.
+    assert_eq!(copies("cyclictest.max"), ["1"]);
+    assert_eq!(copies("cyclictest.loaded_max"), ["1"]);
 }
