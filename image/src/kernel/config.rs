@@ -6,12 +6,13 @@ use super::error::Problem;
 use crate::Arch;
 
 /// Each has had this name since Linux 2.6.32. What only some tests need is not here: they skip.
-const NEEDED: [(&str, &str); 5] = [
+const NEEDED: [(&str, &str); 6] = [
     ("BLK_DEV_INITRD", "initramfs"),
     ("RD_GZIP", "compressed initramfs"),
     ("BINFMT_ELF", "running programs"),
     ("PROC_FS", "/proc"),
     ("SYSFS", "/sys"),
+    ("SIGNALFD", "supervising tests"),
 ];
 
 pub struct Config {

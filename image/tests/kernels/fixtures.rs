@@ -11,6 +11,7 @@ use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 pub const RELEASE: &str = "6.6.6-test";
 
 pub const GOOD_CONFIG: &str = "CONFIG_BLK_DEV_INITRD=y\nCONFIG_RD_GZIP=y\nCONFIG_BINFMT_ELF=y\n\
+    CONFIG_SIGNALFD=y\n\
     CONFIG_PROC_FS=y\nCONFIG_SYSFS=y\nCONFIG_SERIAL_8250=y\nCONFIG_SERIAL_8250_CONSOLE=y\n";
 
 pub type Files<'a> = [(&'a str, Vec<u8>)];
