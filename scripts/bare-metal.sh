@@ -11,6 +11,7 @@ Usage: scripts/bare-metal.sh [--device /dev/sdX] [--out stick.img] [OPTIONS]
   --device DEVICE  The whole disk to write. All that it holds is lost; you are asked first
   --out FILE       The image to build
 
+$BOOTBENCH names a bootbench to use instead of building one.
 OPTIONS go on to `bootbench disk`. Without --kernel and --variant, the plan compares Debian's
 kernel with and without page-table isolation. See docs/bare-metal.md.
 END
@@ -75,8 +76,7 @@ while [ $# -gt 0 ]; do
             if [ "$1" = --out ]; then image=$2; else device=$(realpath -m -- "$2"); fi
             shift
             ;;
-        /dev/*) device=$(realpath -m -- "$1") ;;
-        *) options+=("$1") ;;
+        *) if [ -b "$1" ]; then device=$(realpath -- "$1"); else options+=("$1"); fi ;;
     esac
     shift
 done

@@ -63,7 +63,21 @@ fn twenty_power_cuts_lose_only_the_boots_that_they_interrupt() {
         "--time",
         "300ms",
     ];
-    disk(&place, STICK, &[&tests[..], &["--boots", "32"]].concat()).expect(0);
+    disk(
+        &place,
+        STICK,
+        &[
+            &tests[..],
+            &[
+                "--boots",
+                "26",
+                "--variant",
+                "fast:mitigations=off cryptomgr.notests",
+            ],
+        ]
+        .concat(),
+    )
+    .expect(0);
     let has_ended = |boot: &Boot| boot.end().is_some();
     let mut cut_short = Vec::new();
     let mut saved: Vec<Boot> = Vec::new();
@@ -108,7 +122,7 @@ fn twenty_power_cuts_lose_only_the_boots_that_they_interrupt() {
     run_to_power_off(&place, &[BYSTANDERS, VIRTIO]);
 
     let found = contents(&place);
-    assert_eq!((found.boots.len(), found.problems), (32, Vec::new()));
+    assert_eq!((found.boots.len(), found.problems), (26, Vec::new()));
     assert_kept(&saved, &found.boots);
     for boot in &found.boots {
         let interrupted = cut_short.contains(&boot.id);

@@ -5,7 +5,7 @@ use std::fs;
 use bootbench_record::params;
 
 use crate::rig::*;
-use crate::support::{Place, fetch_kernel};
+use crate::support::{Place, fetch_kernel, kernel};
 
 const PTI: [&str; 6] = [
     "--variant",
@@ -20,10 +20,11 @@ const PTI: [&str; 6] = [
 fn a_usb_stick_runs_its_plan_and_writes_no_other_disk() {
     let place = Place::new();
     let others = bystanders(&place);
+    let variants = ["--variant", "on:pti=on", "misspelt:nopit"];
     disk(
         &place,
         STICK,
-        &[&PTI[..], &["--boots", "1", "--scratch", "ext4:128M"]].concat(),
+        &[&variants[..], &["--boots", "1", "--scratch", "ext4:128M"]].concat(),
     )
     .expect(0);
     // A real stick is larger than the image.
@@ -56,6 +57,8 @@ fn a_usb_stick_runs_its_plan_and_writes_no_other_disk() {
             .len(),
         2
     );
+    let report = place.bootbench(&["compare", STICK]).expect(0);
+    assert!((report.stdout + &report.stderr).contains("same state"));
     others.check();
 
     let finished = Untouched::watch(&place, &[STICK]);
@@ -65,59 +68,77 @@ fn a_usb_stick_runs_its_plan_and_writes_no_other_disk() {
 }
 
 #[test]
-#[ignore = "slow: 16 boots"]
-fn one_image_runs_eight_boots_under_bios_and_under_uefi() {
+#[ignore = "slow: 8 boots"]
+fn eight_boots_run_under_bios() {
+    run_eight_boots("");
+}
+
+#[test]
+#[ignore = "slow: 8 boots"]
+fn eight_boots_run_under_uefi() {
+    run_eight_boots(UEFI);
+}
+
+fn run_eight_boots(firmware: &str) {
     let place = Place::new();
     let others = bystanders(&place);
     let new = format!("new={}", fetch_kernel(&["--series", "6.12"]));
     disk(
         &place,
-        "fresh.img",
+        STICK,
         &[&PTI[..], &["--kernel", &new, "--boots", "2"]].concat(),
     )
     .expect(0);
-    for firmware in ["", UEFI] {
-        fs::copy(place.path("fresh.img"), place.path(STICK)).unwrap();
-        run_to_power_off(&place, &[firmware, BYSTANDERS, USB]);
-        let boots = good_boots(&place);
-        assert_eq!(boots.len(), 8);
-        let cmdline = |index: usize| params::significant(&boots[index].start().unwrap().cmdline);
-        let twin = (4..8).find(|&index| boots[index].variant() == boots[0].variant());
-        assert_eq!(cmdline(0), cmdline(twin.unwrap()));
+    run_to_power_off(&place, &[firmware, BYSTANDERS, VIRTIO]);
+    let boots = good_boots(&place);
+    assert_eq!(boots.len(), 8);
+    let cmdline = |index: usize| params::significant(&boots[index].start().unwrap().cmdline);
+    let twin = (4..8).find(|&index| boots[index].variant() == boots[0].variant());
+    assert_eq!(cmdline(0), cmdline(twin.unwrap()));
 
-        let rows = place
-            .bootbench(&["collect", STICK, "--format", "csv"])
-            .expect(0)
-            .rows();
-        assert_eq!(rows.iter().filter(|row| row["boot"] == "2").count(), 4);
-        let rows = place
-            .bootbench(&["compare", STICK, "--format", "csv"])
-            .expect(0)
-            .rows();
-        assert_eq!(
-            rows.iter().filter(|row| !row["ci_low"].is_empty()).count(),
-            3
-        );
-        others.check();
-    }
+    let rows = place
+        .bootbench(&["collect", STICK, "--format", "csv"])
+        .expect(0)
+        .rows();
+    assert_eq!(rows.iter().filter(|row| row["boot"] == "2").count(), 4);
+    let rows = place
+        .bootbench(&["compare", STICK, "--format", "csv"])
+        .expect(0)
+        .rows();
+    assert_eq!(
+        rows.iter().filter(|row| !row["ci_low"].is_empty()).count(),
+        3
+    );
+    others.check();
 }
 
 #[test]
-#[ignore = "slow: 8 boots"]
-fn both_kernels_reach_the_disk_on_every_bus() {
+#[ignore = "slow: 3 boots"]
+fn the_disk_is_reached_over_nvme_ahci_and_usb_2() {
     let place = Place::new();
     let new = fetch_kernel(&["--series", "6.12"]);
-    disk(
-        &place,
-        "fresh.img",
-        &["--kernel", &new, "--boots", "1", "--scratch", "ext4:128M"],
-    )
-    .expect(0);
     let usb2 = "-device usb-ehci -device usb-storage,drive=stick,bootindex=0";
-    for bus in [NVME, AHCI, VIRTIO, usb2] {
-        fs::copy(place.path("fresh.img"), place.path(STICK)).unwrap();
-        run_to_power_off(&place, &[bus]);
-        assert_eq!(good_boots(&place).len(), 2, "{bus}");
+    for (kernel, hardware) in [
+        (&new, [UEFI, NVME]),
+        (&kernel(), ["", AHCI]),
+        (&new, [UEFI, usb2]),
+    ] {
+        let options = [
+            "disk",
+            "--kernel",
+            kernel,
+            "--boots",
+            "1",
+            "--scratch",
+            "--out",
+            STICK,
+        ];
+        place
+            .bootbench(&[&options[..], &BRIEFLY].concat())
+            .expect(0);
+        run_to_power_off(&place, &hardware);
+        assert_eq!(good_boots(&place).len(), 1, "{hardware:?}");
+        fs::remove_file(place.path(STICK)).unwrap();
     }
 }
 

@@ -40,9 +40,13 @@ pub fn write_disk(
     }
     check_free(out)?;
     let folder = out.parent().filter(|parent| !parent.as_os_str().is_empty());
-    let file = tempfile::Builder::new()
-        .permissions(fs::Permissions::from_mode(0o666))
-        .tempfile_in(folder.unwrap_or(Path::new(".")))?;
+    let beside_out = || {
+        tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder.unwrap_or(Path::new(".")))
+    };
+    // Fails early, and leaves nothing behind if the slow part is interrupted.
+    drop(beside_out()?);
 
     let results = Uuid::random()?;
     let grub = Grub::build()?;
@@ -65,6 +69,7 @@ pub fn write_disk(
         ..Header::new(&results.0, layout.results.1)
     };
 
+    let file = beside_out()?;
     let image = file.as_file();
     layout.write(image)?;
     grub.install_for_bios(image)?;
