@@ -29,9 +29,11 @@ pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
     if board.fixed_cpus.is_some_and(|cpus| cpus > settings.smp) {
         words.push(format!("maxcpus={}", settings.smp));
     }
-    if settings.accel != Some(Accel::Icount) {
-        words.push(format!("{PREFIX}variant={}", variant.name));
-    }
+    words.push(match settings.accel {
+        // Where a process's mappings happen to fall moves the cost of a fork by some percent.
+        Some(Accel::Icount) => "norandmaps".into(),
+        _ => format!("{PREFIX}variant={}", variant.name),
+    });
     words.push(variant.cmdline.clone());
     words.retain(|word| !word.is_empty());
     words.join(" ")
@@ -136,6 +138,6 @@ mod tests {
 
     #[test]
     fn a_variants_name_does_not_reach_an_exact_boot() {
-        assert!(line(Accel::Icount).ends_with("quiet nopti"));
+        assert!(line(Accel::Icount).ends_with("quiet norandmaps nopti"));
     }
 }

@@ -7,9 +7,9 @@ use fastrand::Rng;
 use rustix::fs::{OFlags, fsync, unlink};
 
 use super::{SEED, per_second};
-use crate::bonnie::posix::{CREAT, open, seek_to};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
+use crate::sys::files::{CREAT, open, seek_to};
 use crate::sys::process::close;
 use crate::workload::{Setting, Timed, read_whole, repeat, write_whole};
 

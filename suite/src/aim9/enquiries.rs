@@ -10,9 +10,9 @@ use rustix::time::{ClockId, clock_gettime};
 use rustix::{io, stdio, system, termios};
 
 use super::{clib, per_second};
-use crate::bonnie::posix::{open, seek_to};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
+use crate::sys::files::{open, seek_to};
 use crate::sys::process::close;
 use crate::workload::{Setting, Timed, repeat};
 

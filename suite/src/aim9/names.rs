@@ -8,9 +8,9 @@ use rustix::fs::{OFlags, link, stat, unlink};
 use rustix::process::{chdir, getcwd};
 
 use super::{SEED, per_second};
-use crate::bonnie::posix::{CREAT, Listing, open, provide};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
+use crate::sys::files::{CREAT, Listing, open, provide};
 use crate::sys::process::close;
 use crate::workload::{Setting, Timed, read_whole, repeat};
 

@@ -9,10 +9,10 @@ use rustix::io::Errno;
 use rustix::process::{Signal, WaitOptions, getpid, kill_process, wait};
 
 use super::per_second;
-use crate::bonnie::posix::provide;
 use crate::helper::Helper;
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
+use crate::sys::files::provide;
 use crate::sys::process::{Child, fork};
 use crate::sys::signal;
 use crate::workload::{Setting, Timed, repeat};

@@ -6,8 +6,8 @@ use std::os::fd::OwnedFd;
 use rustix::fs::{Advice, OFlags, SeekFrom, fadvise, seek, unlink};
 
 use super::Disk;
-use super::posix::{open, seek_to};
 use crate::stop::{Attempt, Result, ensure};
+use crate::sys::files::{open, seek_to};
 use crate::sys::process::close;
 use crate::workload::{Facts, Setting, read_whole, write_whole};
 

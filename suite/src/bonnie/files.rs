@@ -6,10 +6,10 @@ use fastrand::Rng;
 use rustix::fs::{FileType, Mode, OFlags, mkdir, rmdir, stat, unlink};
 use rustix::process::chdir;
 
-use super::posix::{Listing, open, provide};
 use super::{Disk, PER_SECOND, SEED, STRETCH};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, Stop, ensure};
+use crate::sys::files::{Listing, open, provide};
 use crate::sys::process::close;
 use crate::workload::{Facts, Setting, Timed, Workload};
 

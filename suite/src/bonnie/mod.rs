@@ -5,7 +5,6 @@
 
 mod data;
 mod files;
-pub(crate) mod posix;
 mod seeks;
 mod sequential;
 

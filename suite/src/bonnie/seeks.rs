@@ -10,10 +10,10 @@ use fastrand::Rng;
 use rustix::fs::OFlags;
 
 use super::data::{self, CHUNK, Chunk, DataFile, SMALLEST_FILE};
-use super::posix::{open, seek_to};
 use super::{Disk, PER_SECOND, SEED};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, Stop};
+use crate::sys::files::{open, seek_to};
 use crate::workload::{Facts, Setting, Timed, Workload, read_whole, write_whole};
 
 const SEEKERS: usize = 5;

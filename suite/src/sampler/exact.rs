@@ -13,15 +13,27 @@ const TURNS: NonZeroU32 = NonZeroU32::new(100_000).expect("not zero");
 const TOLERANCE: f64 = 0.002;
 /// A whole number of ticks at 100, 250, 300 and 1000 Hz.
 const TICK_CYCLE: u64 = 20_000_000;
+/// A periodic job of the kernel can add 1% to a pass this short, so the median of three is taken.
+const SHORT_PASS: u64 = 10_000_000;
 
 pub fn count(workload: &mut dyn Workload, operations: u64) -> Result<Tally> {
     check_clock()?;
     let mut sampler = Sampler::new(&Monotonic, workload, None);
     sampler.count(operations.div_ceil(16))?;
-    sampler.refill()?;
-    // Whatever came before, the ticks then fall on the same instructions.
-    clock::sleep_until((clock::now() + 1).next_multiple_of(TICK_CYCLE))?;
-    sampler.count(operations)
+    let mut pass = || {
+        sampler.refill()?;
+        // Whatever came before, the ticks then fall on the same instructions.
+        clock::sleep_until((clock::now() + 1).next_multiple_of(TICK_CYCLE))?;
+        sampler.count(operations)
+    };
+    let first = pass()?;
+    if first.timed() > SHORT_PASS {
+        return Ok(first);
+    }
+    let mut passes = [first, pass()?, pass()?];
+    passes.sort_by_key(Tally::timed);
+    let [_, median, _] = passes;
+    Ok(median)
 }
 
 fn check_clock() -> Result<()> {

@@ -1,5 +1,6 @@
 //! Safe forms of the calls that need `unsafe`.
 
+pub mod files;
 pub mod known_loop;
 pub mod memory;
 pub mod process;
