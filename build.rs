@@ -27,7 +27,9 @@ fn main() -> io::Result<()> {
     for (name, script) in STAND_INS {
         fs::write(folder.join(name), script)?;
     }
-    for argument in [&format!("-L{}", folder.display()), "-static-pie"] {
+    // At a fixed address the exec tests pay for no relocation, and an emulator need not translate
+    // the program anew each time that it starts.
+    for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
         println!("cargo::rustc-link-arg-bin=bootbench-init={argument}");
     }
     Ok(())
