@@ -28,8 +28,15 @@ use crate::exit::{Ended, Failure};
 )]
 enum Command {
     /// Boot kernels under QEMU, measure, and compare
+    #[command(after_help = "Examples:
+  bootbench run --kernel vmlinuz --variant off:nopti --variant on:pti=on --tests quick --out pti
+  bootbench run --kernel old=a.deb --kernel new=linux/ --fail-on-regression 5 --out patch
+  bootbench run pti/plan.toml --out again")]
     Run(Box<run::RunArgs>),
     /// Say what changed between variants, and how surely
+    #[command(after_help = "Examples:
+  bootbench compare pti --format html --out pti.html
+  bootbench compare off=a1.log off=a2.log on=b1.log on=b2.log")]
     Compare(compare::Args),
     /// Read results from run folders, logs, disks or other tools' reports
     Collect(collect::Args),

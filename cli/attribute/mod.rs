@@ -1,9 +1,10 @@
 //! `bootbench attribute`: what each mitigation costs.
 
-pub mod switches;
+mod switches;
 
 use std::time::Duration;
 
+use bootbench_image::Kernel;
 use bootbench_record::plan::{NamedCmdline, Plan};
 use bootbench_record::selection::{Copies, Selection, Span};
 use bootbench_record::state::State;
@@ -39,8 +40,15 @@ pub fn execute(args: &run::Args) -> Ended {
     report_attribution(&results, &args.report, None)
 }
 
+/// The variants for a machine that cannot be looked at first.
+pub fn every_switch(plan: &Plan) -> Result<Vec<NamedCmdline>, Failure> {
+    let common = common_cmdline(plan)?;
+    let kernel = Kernel::open(&plan.kernels[0].path).map_err(Failure::bad_input)?;
+    Ok(switches::variants(kernel.arch().name, None, &common))
+}
+
 /// The words that every derived variant starts with.
-pub fn common_cmdline(plan: &Plan) -> Result<String, Failure> {
+fn common_cmdline(plan: &Plan) -> Result<String, Failure> {
     match (plan.kernels.len(), plan.cmdlines.as_slice()) {
         (1, []) => Ok(String::new()),
         (1, [only]) => Ok(only.cmdline.clone()),

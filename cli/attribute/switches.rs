@@ -4,6 +4,7 @@
 
 use bootbench_record::plan::NamedCmdline;
 use bootbench_record::state::{PTI, State, VULNERABILITY};
+use bootbench_report::attribution::{ALL_OFF, DEFAULT, ONE_OFF};
 
 struct Switch {
     /// Files in sysfs's `vulnerabilities` folder. The active ones name the variant.
@@ -67,7 +68,7 @@ pub fn variants(arch: &str, state: Option<&State>, common: &str) -> Vec<NamedCmd
         name,
         cmdline: format!("{common} {words}").trim().into(),
     };
-    let mut variants = vec![named("default".into(), "")];
+    let mut variants = vec![named(DEFAULT.into(), "")];
     // `mitigations=off` is unknown before Linux 5.2, and leaves KPTI on under KASLR on arm64.
     let mut everything = vec!["mitigations=off"];
     for switch in table {
@@ -76,11 +77,14 @@ pub fn variants(arch: &str, state: Option<&State>, common: &str) -> Vec<NamedCmd
             .filter(|name| state.is_none_or(|state| is_active(name, state)))
             .collect();
         if !active.is_empty() {
-            variants.push(named(format!("no-{}", active.join("+")), switch.words));
+            variants.push(named(
+                format!("{ONE_OFF}{}", active.join("+")),
+                switch.words,
+            ));
             everything.push(switch.words);
         }
     }
-    variants.push(named("all-off".into(), &everything.join(" ")));
+    variants.push(named(ALL_OFF.into(), &everything.join(" ")));
     variants
 }
 

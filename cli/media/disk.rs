@@ -8,6 +8,7 @@ use bootbench_record::scratch::Scratch;
 use bootbench_runner::Experiment;
 
 use super::options::{MachineArgs, failure};
+use crate::attribute;
 use crate::exit::{Ended, Exit};
 use crate::options::{TestArgs, USUAL_BOOTS, VariantArgs, draft_plan};
 use crate::output::say;
@@ -27,6 +28,9 @@ pub struct Args {
     /// drivers for it
     #[arg(long, default_value = "usb")]
     bus: Bus,
+    /// Boot with each mitigation off in turn, for `compare --attribute`
+    #[arg(long)]
+    attribute: bool,
     #[command(flatten)]
     variants: VariantArgs,
     #[command(flatten)]
@@ -36,14 +40,13 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args) -> Ended {
-    let plan = Plan {
+    let mut plan = Plan {
         scratch: args.scratch,
         ..draft_plan(&args.variants, &args.tests, args.boots)
     };
-    build(plan, args)
-}
-
-fn build(plan: Plan, args: &Args) -> Ended {
+    if args.attribute {
+        plan.cmdlines = attribute::every_switch(&plan)?;
+    }
     let prepared = args.machine.prepare(plan, args.tests.init.as_deref())?;
     let tests = count_tests(&prepared.experiment);
     let size = write_disk(&prepared.ingredients(), args.bus, tests, &args.out)
@@ -51,10 +54,11 @@ fn build(plan: Plan, args: &Args) -> Ended {
     say(format_args!(
         "wrote {} ({} MiB; boots: {}, tests: {tests})\n\
          Write it to a disk, turn Secure Boot off, and put the disk first in the boot order.\n\
-         When the machine has powered off, run: bootbench compare DEVICE",
+         When the machine has powered off, run: bootbench compare {}DEVICE",
         args.out.display(),
         size >> 20,
         prepared.experiment.plan.schedule().len(),
+        if args.attribute { "--attribute " } else { "" },
     ));
     Ok(Exit::Done)
 }
