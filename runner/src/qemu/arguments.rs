@@ -26,9 +26,6 @@ pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
         format!("console={} panic=-1 quiet", board.console),
         board.cmdline.into(),
     ];
-    if board.fixed_cpus.is_some_and(|cpus| cpus > settings.smp) {
-        words.push(format!("maxcpus={}", settings.smp));
-    }
     words.push(match settings.accel {
         // Where a process's mappings happen to fall moves the cost of a fork by some percent.
         Some(Accel::Icount) => "norandmaps".into(),
