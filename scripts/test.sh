@@ -7,10 +7,14 @@ set -euo pipefail
 . "$(dirname "$0")/setup.sh"
 cd "$root"
 
-need_packages qemu-system-x86 e2fsprogs strace valgrind
+need_packages qemu-system-x86 qemu-system-arm ipxe-qemu ovmf grub-common grub-pc-bin grub-efi-amd64-bin \
+    pxelinux syslinux-common e2fsprogs git strace valgrind xz-utils
+need_packages_idle lava-dispatcher
 need_rust
 # Fetched here, so that the tests do not race for them.
 scripts/fetch-kernel.sh --series 6.1 >/dev/null
 scripts/fetch-kernel.sh --series 6.12 >/dev/null
+scripts/fetch-kernel.sh --arch arm64 >/dev/null
+scripts/cross.sh aarch64 >/dev/null
 
 cargo test --release --locked --workspace --no-fail-fast -- "$@"
