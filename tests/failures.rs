@@ -97,6 +97,11 @@ fn too_little_memory_is_named() {
 }
 
 #[test]
+fn a_kernel_without_a_serial_port_is_suspected_of_it() {
+    assert_ends(&["--variant", "mute:8250.nr_uarts=0"], 3, "serial driver");
+}
+
+#[test]
 fn an_unmet_expectation_says_what_was_found() {
     let place = assert_ends(
         &["--variant", "on:nopti", "--expect", "on:pti=on"],

@@ -116,6 +116,34 @@ fn every_report_reads_alike_however_it_was_saved() {
 }
 
 #[test]
+fn a_spreadsheets_numbers_keep_their_size() {
+    let line = "box;8G;38449;67;36403;9;19240;5;47427;74;47958;7;330.6;0;16;216;99;+++++;+++;663;55;222;99;+++++;+++;304;35\n";
+    let respelt = [
+        ("330.6", "3.306E+02"),
+        ("330.6", "330,6"),
+        ("36403", "36.403"),
+        ("36403", "36 403"),
+    ];
+    for (from, to) in respelt {
+        assert_eq!(found(line.replace(from, to)), found(line), "{to}");
+    }
+    let grouped = line
+        .replace("36403", "36 403")
+        .replace("19240", "19 240")
+        .replace("47958", "47 958")
+        .replace("663", "66 339");
+    assert_eq!(found(grouped), found(line.replace("663", "66339")));
+}
+
+#[test]
+fn json_keys_may_come_in_any_order() {
+    let reordered = JSON
+        .replace(r#""file_version": 1,"#, "")
+        .replace("} } }", r#"} }, "file_version": 1 }"#);
+    assert_eq!(found(reordered), found(JSON));
+}
+
+#[test]
 fn a_cut_report_gives_no_wrong_value() {
     for clean in [UNIXBENCH, AIM9] {
         let whole = found(clean) + " ";

@@ -20,6 +20,15 @@ fn an_image_is_sparse_and_its_plan_is_pending() {
 }
 
 #[test]
+fn an_attribution_stick_tries_every_switch() {
+    let place = Place::new();
+    disk(&place, STICK, &["--attribute", "--boots", "1"])
+        .expect(0)
+        .saying("compare --attribute");
+    assert!(contents(&place).problems[0].contains("0 of its 16 boots"));
+}
+
+#[test]
 fn refusals_name_the_cause_and_leave_the_old_image() {
     let place = Place::new();
     place.write(STICK, "old");

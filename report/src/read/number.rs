@@ -15,9 +15,10 @@ pub fn pattern(text: &str) -> Regex {
 fn notation(decimal: &str, group: &str) -> Regex {
     let grouped = format!("[1-9][0-9]{{0,2}}(?:[{group} '’_\u{a0}\u{202f}\u{2009}][0-9]{{3}})+");
     let indian = format!("[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}");
+    // Digits before an exponent are never grouped.
     pattern(&format!(
-        "^[-+]?(?:(?:[0-9]+|{grouped}|{indian})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)\
-         (?:[eE][-+]?[0-9]+)?$"
+        "^[-+]?(?:(?:{grouped}|{indian})(?:[{decimal}][0-9]*)?\
+         |(?:[0-9]+(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?)$"
     ))
 }
 

@@ -14,8 +14,12 @@ use super::number::pattern;
 use crate::listing::json::FORMAT;
 use crate::results::{BootResults, Problem, VariantResults};
 
-static KIND: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"^\s*\{[^\[]*"bootbench"\s*:\s*"results""#));
+/// A tool that reorders keys may have moved the boots ahead of the name.
+static KIND: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"^\s*\{[^\[]*(?:"bootbench"\s*:\s*"results"|"variants"\s*:\s*\[[^\[]*"boots"\s*:\s*\[\s*\{)"#,
+    )
+});
 static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(r#""format"\s*:\s*([0-9]+)"#));
 
 #[derive(Deserialize)]

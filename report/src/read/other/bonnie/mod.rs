@@ -24,7 +24,7 @@ static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:Version\s+(?P<version>\S+)\s+)?-+Sequential\s+(?P<table>Output|Create)-",
         r"|Concurrency\s+(?P<copies>\d+)\s+-Per",
         r"|(?P<columns>(?:K?/sec\s+%\s?CPU?\s*){5}/sec\s+%\s?CPU?)",
-        r"|(?P<csv>(?:[,;\t] ?[-+\w.:/\x22]*){12,})",
+        r"|(?P<csv>(?:[,;\t] ?[-+\w.:/\x22]*(?:[ \xa0]\d{3}\b)*){12,})",
     ))
 });
 static TRANSFER_ROW: LazyLock<Regex> = LazyLock::new(|| {

@@ -240,9 +240,18 @@ impl Open {
     }
 }
 
+/// The last brace that `text` leaves open. Whole objects may precede a key that is not the first.
+fn open_brace(text: &str) -> Option<usize> {
+    let mut depth = 0;
+    text.bytes().rposition(|byte| {
+        depth += i64::from(byte == b'}') - i64::from(byte == b'{');
+        depth < 0
+    })
+}
+
 /// Reads the object whose key is at `offset`, and returns where it ends.
 fn take_json(page: &Page, offset: usize, runs: &mut Runs) -> usize {
-    let start = page.fresh()[..offset].rfind('{').unwrap_or(offset);
+    let start = open_brace(&page.fresh()[..offset]).unwrap_or(offset);
     let line = page.number_at(start);
     let mut stream = serde_json::Deserializer::from_str(&page.fresh()[start..]).into_iter::<Json>();
     let json = match stream.next() {
