@@ -69,18 +69,23 @@ fn three_shards_merge_into_six_boots_a_side() {
     )
     .expect(0);
     let (github, gitlab) = (commands("github-shards.yml"), commands("gitlab.yml"));
-    shell(&place, &github[0], &[("SHARD", "1")]).expect(0);
-    shell(
-        &place,
-        &gitlab[3],
-        &[("CI_NODE_INDEX", "3"), ("CI_NODE_TOTAL", "3")],
-    )
-    .expect(0);
+    let shards: [(&str, &[_]); 3] = [
+        (&github[0], &[("SHARD", "1")]),
+        (&github[0], &[("SHARD", "2")]),
+        (
+            &gitlab[3],
+            &[("CI_NODE_INDEX", "3"), ("CI_NODE_TOTAL", "3")],
+        ),
+    ];
+    std::thread::scope(|scope| {
+        for (command, variables) in shards {
+            scope.spawn(|| shell(&place, command, variables).expect(0));
+        }
+    });
     place
         .bootbench(&["compare", "shard-3", "shard-1"])
         .expect(4)
         .saying("2/3");
-    shell(&place, &github[0], &[("SHARD", "2")]).expect(0);
     for command in github[1..].iter().chain(&gitlab[4..]) {
         shell(&place, command, &[]).expect(0);
     }

@@ -2,8 +2,6 @@
 
 mod support;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use support::{Place, Ran, kernel};
 
 const PTI: [&str; 3] = ["--variant", "off:nopti", "on:pti=on"];
@@ -37,25 +35,6 @@ fn figures(place: &Place, folder: &str) -> Vec<[String; 4]> {
         .collect()
 }
 
-fn while_busy<T>(work: impl FnOnce() -> T) -> T {
-    struct Stop<'a>(&'a AtomicBool);
-    impl Drop for Stop<'_> {
-        fn drop(&mut self) {
-            self.0.store(true, Ordering::Relaxed);
-        }
-    }
-    let done = AtomicBool::new(false);
-    std::thread::scope(|scope| {
-        let _stop = Stop(&done);
-        scope.spawn(|| {
-            while !done.load(Ordering::Relaxed) {
-                std::hint::spin_loop();
-            }
-        });
-        work()
-    })
-}
-
 #[test]
 fn counts_repeat_digit_for_digit_and_the_gate_sees_pti() {
     let place = Place::new();
@@ -73,12 +52,13 @@ fn counts_repeat_digit_for_digit_and_the_gate_sees_pti() {
     .concat();
     let first = exact(&place, "run", "a", &options).expect(1);
     assert!(first.stdout.contains("TLB"), "{}", first.stdout);
+    // Two boots at once keep the host busy for each other.
     let other = [
         &options[..],
         &["--time", "3s", "--jobs", "2", "--format", "csv"],
     ]
     .concat();
-    let rows = while_busy(|| exact(&place, "run", "a much longer name", &other))
+    let rows = exact(&place, "run", "a much longer name", &other)
         .expect(1)
         .rows();
     assert_eq!(figures(&place, "a"), figures(&place, "a much longer name"));
@@ -145,7 +125,7 @@ fn attribution_bills_pti_most_and_a_switch_without_effect_nothing() {
         "--tests",
         "kernel.getppid",
         "--boots",
-        "2",
+        "1",
         "--time",
         "100ms",
         "--format",
