@@ -64,6 +64,14 @@ fn trace(arguments: &[&str]) -> (Vec<String>, Option<f64>) {
         } else if timed && !call.starts_with(['<', '+']) {
             calls.push(call.split('(').next().unwrap().into());
         }
+        // Under a tracer even an ignored signal interrupts a call, which then shows twice.
+        if timed && call.contains("= ? ERESTART") {
+            let name = call.trim_start_matches("<... ").split(['(', ' ']).next();
+            let first_try = calls
+                .iter()
+                .rposition(|made: &String| Some(made.as_str()) == name);
+            first_try.map(|index| calls.remove(index));
+        }
     }
     (calls, probed.printed.parse().ok())
 }
