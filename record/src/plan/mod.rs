@@ -1,22 +1,25 @@
 //! The plan: everything needed to repeat a run, stored as TOML.
 
-use std::collections::HashSet;
+mod check;
+mod qemu;
+#[cfg(test)]
+pub(crate) mod tests;
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::qemu::{Accel, Qemu};
 use crate::expect::Expectation;
 use crate::hash::sha256;
 use crate::scratch::Scratch;
 use crate::selection::{Selection, Span};
-use crate::size::Size;
-use crate::{BadValue, is_default, name, state, stored_as_text};
+use crate::{BadValue, is_default, name, stored_as_text};
 
 pub const FORMAT: u32 = 1;
 const MOST_BOOTS: u32 = 10_000;
-const MOST_CPUS: u32 = 255;
 
 /// A plan written by hand may leave out the hashes; `run` stores it with them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,55 +98,6 @@ impl FromStr for NamedCmdline {
             name: name.into(),
             cmdline: cmdline.trim().into(),
         })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Qemu {
-    /// Absent for `auto`. A run folder's plan holds what `auto` chose.
-    #[serde(skip_serializing_if = "is_default")]
-    pub accel: Option<Accel>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub cpu: Option<String>,
-    /// QEMU's machine type.
-    #[serde(skip_serializing_if = "is_default")]
-    pub machine: Option<String>,
-    /// A device tree: a file, or the name of one in the kernel's package.
-    #[serde(skip_serializing_if = "is_default")]
-    pub dtb: Option<PathBuf>,
-    pub smp: u32,
-    pub memory: Size,
-}
-
-impl Default for Qemu {
-    fn default() -> Self {
-        Self {
-            accel: None,
-            cpu: None,
-            machine: None,
-            dtb: None,
-            smp: 1,
-            memory: Size { mebibytes: 512 },
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Accel {
-    Kvm,
-    Tcg,
-    Icount,
-}
-
-impl Accel {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Kvm => "kvm",
-            Self::Tcg => "tcg",
-            Self::Icount => "icount",
-        }
     }
 }
 
@@ -292,140 +246,5 @@ impl Plan {
 
     pub fn is_exact(&self) -> bool {
         self.qemu.accel == Some(Accel::Icount)
-    }
-
-    pub fn check(&self) -> Result<(), PlanError> {
-        require(!self.kernels.is_empty(), || {
-            "no kernel is named; add --kernel FILE".into()
-        })?;
-        require(!self.selection.tests.is_empty(), || {
-            "no test is selected".into()
-        })?;
-        require((1..=MOST_BOOTS).contains(&self.boots), || {
-            format!("the number of boots must be from 1 to {MOST_BOOTS}")
-        })?;
-        require((1..=MOST_CPUS).contains(&self.qemu.smp), || {
-            format!("the number of CPUs must be from 1 to {MOST_CPUS}")
-        })?;
-        if let Some(shard) = self.shard {
-            require(shard.count <= self.boots, || {
-                format!(
-                    "{} boots cannot fill {} shards; raise --boots",
-                    self.boots, shard.count
-                )
-            })?;
-        }
-        require(self.budget.is_none() || self.shard.is_none(), || {
-            "a budget cannot be shared among shards; leave out one of them".into()
-        })?;
-        check_names("kernels", self.kernels.iter().map(|kernel| &kernel.name))?;
-        check_names(
-            "variants",
-            self.cmdlines.iter().map(|variant| &variant.name),
-        )?;
-        for NamedCmdline { name, cmdline } in &self.cmdlines {
-            require(
-                cmdline.bytes().all(|byte| (b' '..=b'~').contains(&byte)),
-                || {
-                    format!(
-                        "the command line of `{name}` holds characters other than printable ASCII"
-                    )
-                },
-            )?;
-            require(cmdline.matches('"').count().is_multiple_of(2), || {
-                format!("the command line of `{name}` has an unclosed quote")
-            })?;
-        }
-        self.expect
-            .iter()
-            .try_for_each(|expectation| self.check_expectation(expectation))
-    }
-
-    fn check_expectation(&self, expectation: &Expectation) -> Result<(), PlanError> {
-        let names: Vec<_> = self
-            .variants()
-            .into_iter()
-            .map(|variant| variant.name)
-            .collect();
-        require(names.iter().any(|name| expectation.concerns(name)), || {
-            format!(
-                "--expect {expectation} names no variant; they are: {}",
-                names.join(", ")
-            )
-        })?;
-        require(state::is_key(&expectation.key), || {
-            format!(
-                "--expect {expectation} names no key of the state; use {}",
-                state::key_list()
-            )
-        })
-    }
-}
-
-fn check_names<'a>(what: &str, names: impl Iterator<Item = &'a String>) -> Result<(), PlanError> {
-    let mut seen = HashSet::new();
-    for name in names {
-        name::check(name)?;
-        require(seen.insert(name), || {
-            format!("two {what} are named `{name}`; rename one")
-        })?;
-    }
-    Ok(())
-}
-
-fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), PlanError> {
-    holds
-        .then_some(())
-        .ok_or_else(|| PlanError::Invalid(otherwise()))
-}
-
-#[cfg(test)]
-pub(crate) mod tests {
-    use super::*;
-
-    const TEXT: &str = r#"
-        format = 1
-        boots = 6
-        expect = ["on:pti=on"]
-        measure = { tests = ["quick"], copies = [1, "all"] }
-        kernel = [{ name = "k", path = "vmlinuz" }]
-        variant = [{ name = "off", cmdline = "nopti" }, { name = "on", cmdline = "pti=on" }]
-    "#;
-
-    pub(crate) fn example() -> Plan {
-        Plan::from_toml(TEXT).unwrap()
-    }
-
-    fn refusal(from: &str, to: &str) -> String {
-        Plan::from_toml(&TEXT.replace(from, to))
-            .unwrap_err()
-            .to_string()
-    }
-
-    #[test]
-    fn a_plan_reads_back_as_stored() {
-        assert_eq!(
-            Plan::from_toml(&example().to_toml().unwrap()).unwrap(),
-            example()
-        );
-    }
-
-    #[test]
-    fn refusals_name_the_cause() {
-        assert!(refusal("format = 1", "format = 2\nnovel = 1").contains("upgrade"));
-        assert!(refusal("boots = 6", "boots = 6\nbots = 1").contains("bots"));
-        assert!(refusal("\"off\"", "\"on\"").contains("two variants"));
-        assert!(refusal("on:pti", "of:pti").contains("names no variant"));
-        assert!(refusal("on:pti", "on:kpti").contains("names no key"));
-    }
-
-    #[test]
-    fn shards_and_moved_files_share_an_id() {
-        let mut other = example();
-        other.shard = "2/3".parse().ok();
-        other.kernels[0].path = "elsewhere".into();
-        assert_eq!(other.id(), example().id());
-        other.boots += 1;
-        assert_ne!(other.id(), example().id());
     }
 }
