@@ -119,26 +119,20 @@ fn a_stored_baseline_is_a_variant_of_its_own_even_under_the_same_name() {
 #[test]
 fn attribution_bills_pti_most_and_a_switch_without_effect_nothing() {
     let place = Place::new();
-    let options = [
-        "--accel",
-        "tcg",
-        "--tests",
-        "kernel.getppid",
-        "--boots",
-        "1",
-        "--time",
-        "100ms",
-        "--format",
-        "csv",
-    ];
-    let rows = exact(&place, "attribute", "bill", &options)
+    let options = ["--tests", "kernel.getppid", "--jobs", "2"];
+    let table = exact(&place, "attribute", "bill", &options)
+        .expect(0)
+        .stdout;
+    let idle = table.lines().find(|line| line.starts_with("no-l1tf"));
+    assert!(
+        idle.is_some_and(|line| line.contains("changed nothing")),
+        "{table}"
+    );
+    let rows = place
+        .bootbench(&["compare", "--attribute", "bill", "--format", "csv"])
         .expect(0)
         .rows();
     assert_eq!(rows[0]["mitigation"], "pti");
-    assert!(
-        !rows
-            .iter()
-            .any(|row| row["mitigation"] == "l1tf" && !row["share"].is_empty())
-    );
+    assert!(rows.iter().all(|row| row["mitigation"] != "l1tf"));
     assert!(place.read("bill/report.html").contains("<svg"));
 }
