@@ -35,6 +35,14 @@ pub struct Observer<'a> {
 }
 
 impl Observer<'_> {
+    /// Still hears of an interrupt, but tells nobody.
+    pub(crate) fn muted(self) -> Self {
+        Self {
+            listener: &|_| {},
+            ..self
+        }
+    }
+
     pub fn tell(&self, event: Event) {
         (self.listener)(event);
     }

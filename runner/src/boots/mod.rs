@@ -1,6 +1,7 @@
 //! Which boots to make next: the pending ones, less the hopeless, plus what a budget allows.
 
 use std::collections::{HashMap, VecDeque};
+use std::iter::from_fn;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,11 +14,13 @@ use crate::{Event, Observer, RunError, Store};
 
 /// Failures in a row after which a variant that has booted well before is given up.
 const STRIKES: u32 = 2;
+const LOOK_AHEAD: usize = 16;
 
 /// Something that can make one boot.
 pub trait Booter: Sync {
     /// Leaves the boot's log in the run folder. Returns the console's last lines, for a failure.
-    fn boot(&self, slot: &Slot, observer: Observer) -> Result<String, RunError>;
+    /// `upcoming` are the boots that this thread is likely to ask for next, while no other boots.
+    fn boot(&self, slot: &Slot, upcoming: &[Slot], observer: Observer) -> Result<String, RunError>;
 }
 
 pub struct Course<'a> {
@@ -80,16 +83,25 @@ fn boot_all(
 ) -> Result<(), RunError> {
     observer.tell(Event::Planned(slots.len()));
     let queue = Mutex::new(VecDeque::from(slots));
+    let look_ahead = if course.lanes.len() == 1 {
+        LOOK_AHEAD
+    } else {
+        0
+    };
     let next = || {
         let form = lock(form);
         let mut queue = lock(&queue);
-        std::iter::from_fn(|| queue.pop_front()).find(|slot| form.is_worth_booting(slot))
+        let slot = from_fn(|| queue.pop_front()).find(|slot| form.is_worth_booting(slot))?;
+        let upcoming = (queue.iter().take(look_ahead))
+            .filter(|slot| form.is_worth_booting(slot))
+            .cloned();
+        Some((slot, Vec::from_iter(upcoming)))
     };
     let (plan_store, next) = (course.store, &next);
     let work_lane = |cpus: &[usize]| {
         pin_thread(cpus)?;
-        while let Some(slot) = next() {
-            let verdict = boot_one(&slot, plan_store, booter, observer)
+        while let Some((slot, upcoming)) = next() {
+            let verdict = boot_one(&slot, &upcoming, plan_store, booter, observer)
                 .inspect_err(|_| lock(&queue).clear())?;
             if lock(form).note(&slot, verdict) {
                 observer.notice(&format!(
@@ -126,6 +138,7 @@ fn pin_thread(cpus: &[usize]) -> Result<(), RunError> {
 
 fn boot_one(
     slot: &Slot,
+    upcoming: &[Slot],
     store: &Store,
     booter: &dyn Booter,
     observer: Observer,
@@ -133,7 +146,7 @@ fn boot_one(
     observer.check_interrupt()?;
     observer.tell(Event::BootBegan(slot));
     let began = Instant::now();
-    let console_tail = booter.boot(slot, observer)?;
+    let console_tail = booter.boot(slot, upcoming, observer)?;
     let boot = read_boot(&store.folder().log_path(slot))?;
     let failure = boot
         .as_ref()
@@ -151,7 +164,7 @@ fn boot_one(
     })
 }
 
-fn lock<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub(crate) fn lock<T>(shared: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -14,7 +14,7 @@ struct Pretend<'a> {
 }
 
 impl Booter for Pretend<'_> {
-    fn boot(&self, slot: &Slot, _: Observer) -> Result<String, RunError> {
+    fn boot(&self, slot: &Slot, _: &[Slot], _: Observer) -> Result<String, RunError> {
         let id = BootId::from_entropy(&slot.position.to_le_bytes());
         let mut log = Draft::begin(&self.store.folder().log_path(slot))?;
         if !(self.fails)(slot) {

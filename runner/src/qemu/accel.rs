@@ -96,13 +96,7 @@ fn boots_under_kvm(
         sleep(NAP);
         observer.check_interrupt()?;
         let (console, status) = qemu.poll()?;
-        heard.hear(
-            &console,
-            Observer {
-                listener: &|_| {},
-                ..observer
-            },
-        );
+        heard.hear(&console, observer.muted());
         if heard.records > 0 || status.is_some() || qemu.has_had(PROBE_LIMIT) {
             return Ok(heard.records > 0);
         }

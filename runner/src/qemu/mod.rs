@@ -3,12 +3,16 @@
 mod accel;
 mod arguments;
 mod checks;
+mod monitor;
 mod process;
 mod scratch;
+mod together;
 mod watch;
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use bootbench_record::orders::Orders;
@@ -22,6 +26,7 @@ pub use checks::check as check_for_qemu;
 
 use self::arguments::{Files, arguments, cmdline};
 use self::process::Process;
+use crate::boots::lock;
 use crate::listening::Listening;
 use crate::store::Draft;
 use crate::{Booter, Experiment, Observer, Patience, RunError, Store, machine};
@@ -37,6 +42,8 @@ pub struct QemuBooter<'a> {
     /// For each of the plan's kernels.
     files: Vec<Files>,
     emulator: String,
+    /// Guests that were started ahead of their turn, by position.
+    paused: Mutex<HashMap<u32, Process>>,
 }
 
 impl<'a> QemuBooter<'a> {
@@ -79,30 +86,62 @@ impl<'a> QemuBooter<'a> {
             folder,
             files,
             emulator,
+            paused: Mutex::default(),
         })
+    }
+
+    /// The slot's guest, running. If it has yet to start, some of the `upcoming` start beside it.
+    fn guest_for(
+        &self,
+        slot: &Slot,
+        upcoming: &[Slot],
+        observer: Observer,
+    ) -> Result<Process, RunError> {
+        let arch = self.experiment.arch();
+        let waits = |slot: &Slot| lock(&self.paused).contains_key(&slot.position);
+        let slots: Vec<_> = (std::iter::once(slot).chain(upcoming))
+            .take(together::how_many(&self.experiment.plan.qemu))
+            .take_while(|slot| !waits(slot))
+            .collect();
+        if slots.len() > 1 {
+            let start = |slot| Process::start_pausable(arch, &self.lay_out(slot)?, &self.folder);
+            let started = slots.iter().copied().map(start);
+            let mut guests = started.collect::<Result<Vec<_>, _>>()?;
+            together::pause_once_started(&mut guests, self.patience.boot, observer)?;
+            let positions = slots.iter().map(|slot| slot.position);
+            // Any that still waited belonged to a variant that has been given up.
+            *lock(&self.paused) = positions.zip(guests).collect();
+        }
+        let paused = lock(&self.paused).remove(&slot.position);
+        match paused {
+            Some(mut qemu) => qemu.resume().map(|()| qemu),
+            None => Process::start(arch, &self.lay_out(slot)?, &self.folder),
+        }
+    }
+
+    /// Makes the boot's own files, and returns QEMU's arguments.
+    fn lay_out(&self, slot: &Slot) -> Result<Vec<String>, RunError> {
+        let (plan, arch) = (&self.experiment.plan, self.experiment.arch());
+        let mut files = self.files[slot.variant.kernel].clone();
+        if let Some(scratch) = plan.scratch {
+            let name = files.scratch.insert(scratch_name(slot));
+            scratch::make_disk(&self.folder.join(name), scratch)?;
+        }
+        let cmdline = cmdline(arch, &plan.qemu, &slot.variant);
+        Ok(arguments(arch, &plan.qemu, &files, &cmdline))
     }
 }
 
 impl Booter for QemuBooter<'_> {
-    fn boot(&self, slot: &Slot, observer: Observer) -> Result<String, RunError> {
-        let (plan, arch) = (&self.experiment.plan, self.experiment.arch());
+    fn boot(&self, slot: &Slot, upcoming: &[Slot], observer: Observer) -> Result<String, RunError> {
+        let plan = &self.experiment.plan;
         let began = Instant::now();
-        let mut files = self.files[slot.variant.kernel].clone();
-        if let Some(scratch) = plan.scratch {
-            let name = files.scratch.insert(format!("scratch{}", slot.position));
-            scratch::make_disk(&self.folder.join(name), scratch)?;
-        }
         let mut log = Draft::begin(&self.store.folder().log_path(slot))?;
-        let arguments = arguments(
-            arch,
-            &plan.qemu,
-            &files,
-            &cmdline(arch, &plan.qemu, &slot.variant),
-        );
-        let qemu = Process::start(arch, &arguments, &self.folder)?;
+        let qemu = self.guest_for(slot, upcoming, observer)?;
         let mut heard = Listening::default();
         let mut failure = watch::watch(qemu, &mut heard, &mut log, &self.patience, observer)?;
-        if let Some(disk) = files.scratch.map(|name| self.folder.join(name)) {
+        if plan.scratch.is_some() {
+            let disk = self.folder.join(scratch_name(slot));
             fs::remove_file(&disk).map_err(RunError::writing(&disk))?;
         }
         if let Some(failure) = failure
@@ -138,6 +177,10 @@ impl Experiment {
         }
         orders
     }
+}
+
+fn scratch_name(slot: &Slot) -> String {
+    format!("scratch{}", slot.position)
 }
 
 /// Returns `name`, which is how QEMU will know the file.

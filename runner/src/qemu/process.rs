@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use bootbench_image::Arch;
 
+use super::monitor::Monitor;
 use crate::RunError;
 use crate::sys::Tethered;
 
@@ -54,7 +55,10 @@ fn unstartable(arch: &Arch, error: &io::Error) -> RunError {
 pub struct Process {
     child: Tethered,
     began: Instant,
+    console: Vec<u8>,
     complaints: Vec<u8>,
+    monitor: Option<Monitor>,
+    paused: Option<Instant>,
 }
 
 impl Process {
@@ -80,26 +84,72 @@ impl Process {
         Ok(Self {
             child,
             began: Instant::now(),
+            console: Vec::new(),
             complaints: Vec::new(),
+            monitor: None,
+            paused: None,
         })
     }
 
-    /// What the console has printed since the last call, and how QEMU ended if it has.
+    /// No other thread may start a child meanwhile.
+    pub fn start_pausable(
+        arch: &Arch,
+        arguments: &[String],
+        folder: &Path,
+    ) -> Result<Self, RunError> {
+        let (monitor, _inherited, more) =
+            Monitor::new().map_err(|error| unstartable(arch, &error))?;
+        Ok(Self {
+            monitor: Some(monitor),
+            ..Self::start(arch, &[arguments, &more].concat(), folder)?
+        })
+    }
+
+    pub fn pause(&mut self) -> Result<(), RunError> {
+        self.paused = Some(Instant::now());
+        self.order("stop")
+    }
+
+    pub fn resume(&mut self) -> Result<(), RunError> {
+        let Some(paused) = self.paused.take() else {
+            return Ok(());
+        };
+        self.began += paused.elapsed();
+        self.order("cont")
+    }
+
+    fn order(&mut self, command: &str) -> Result<(), RunError> {
+        let monitor = self.monitor.as_mut();
+        let done = monitor.map_or(Ok(()), |monitor| monitor.order(command));
+        done.map_err(|error| {
+            RunError::Host(format!(
+                "QEMU did not obey `{command}`: {error}; the same command resumes the run"
+            ))
+        })
+    }
+
+    /// What the console has printed and `poll` has not yet returned, and how QEMU ended if it has.
     pub fn poll(&mut self) -> Result<(Vec<u8>, Option<ExitStatus>), RunError> {
-        let mut console = Vec::new();
-        let child = &mut self.child.0;
+        let (_, status) = self.peek()?;
+        Ok((std::mem::take(&mut self.console), status))
+    }
+
+    /// Like `poll`, but returns only the newest output, and keeps it.
+    pub fn peek(&mut self) -> Result<(&[u8], Option<ExitStatus>), RunError> {
+        let (child, known) = (&mut self.child.0, self.console.len());
         let status = child.try_wait().and_then(|status| {
-            read_available(child.stdout.as_mut(), &mut console)?;
+            read_available(child.stdout.as_mut(), &mut self.console)?;
             read_available(child.stderr.as_mut(), &mut self.complaints)?;
             Ok(status)
         });
         Ok((
-            console,
+            &self.console[known..],
             status.map_err(|error| RunError::Host(format!("lost track of QEMU: {error}")))?,
         ))
     }
 
-    /// The time since the start, less what QEMU spent waiting for a CPU: a busy host is no hang.
+    /// The time since the start, less pauses and what QEMU spent waiting for a CPU: a busy host is
+    /// no hang.
     pub fn time_had(&self) -> Duration {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.0.id()));
         let waits = threads

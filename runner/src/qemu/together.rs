@@ -1,0 +1,52 @@
+//! An emulated kernel takes longer to start than `quick` takes to run. So several start at once, on
+//! as many of the host's CPUs, and are paused when they reach the guest program. Then each in turn
+//! has the host to itself, to settle and measure.
+
+use std::thread::{available_parallelism, sleep};
+use std::time::Duration;
+
+use bootbench_record::plan::{Accel, Qemu};
+
+use super::process::Process;
+use crate::listening::Listening;
+use crate::{Observer, RunError};
+
+/// Each holds its memory while it waits.
+const MOST_GUESTS: usize = 4;
+/// Far less than the guest waits for quiet, so it is paused before it measures.
+const NAP: Duration = Duration::from_millis(20);
+
+/// Under KVM a kernel starts in about a second, and exact boots can share the host throughout.
+pub fn how_many(settings: &Qemu) -> usize {
+    let cpus = available_parallelism().map_or(1, usize::from);
+    match settings.accel {
+        Some(Accel::Tcg) => (cpus / settings.smp as usize).clamp(1, MOST_GUESTS),
+        _ => 1,
+    }
+}
+
+/// Returns when each is paused or has ended. One that fails is paused too: `watch` will find out
+/// how, from the console's output, which is left unread.
+pub fn pause_once_started(
+    guests: &mut [Process],
+    limit: Duration,
+    observer: Observer,
+) -> Result<(), RunError> {
+    let mut starting: Vec<_> = (guests.iter_mut())
+        .map(|qemu| (qemu, Listening::default()))
+        .collect();
+    while !starting.is_empty() {
+        sleep(NAP);
+        observer.check_interrupt()?;
+        for (qemu, mut heard) in std::mem::take(&mut starting) {
+            let (console, status) = qemu.peek()?;
+            heard.hear(console, observer.muted());
+            let failed = status.is_some() || heard.tail.shows_panic() || qemu.has_had(limit);
+            match heard.records > 0 || failed {
+                true => qemu.pause()?,
+                false => starting.push((qemu, heard)),
+            }
+        }
+    }
+    Ok(())
+}
