@@ -35,6 +35,8 @@ pub struct Spec {
     /// Adds the facts `cpu_percent`, `worst_latency_us` and `latency_ops`: the slowest stretch of at
     /// most this many operations. Each stretch costs one reading of the clock.
     pub latency_ops: Option<u64>,
+    /// `prepare` warms the test up, because one operation would take too long for that.
+    pub comes_warm: bool,
     /// Untimed. Runs in the copy's own process: pinned, single-threaded, and in an empty working
     /// directory on the scratch file system. Its parent, `..`, is shared by the copies.
     pub prepare: fn(&Setting) -> Result<Timed>,
@@ -56,6 +58,7 @@ impl Spec {
         footprints_per_cpu: u32::MAX,
         cross_cpu: false,
         latency_ops: None,
+        comes_warm: false,
         prepare: |_| Err(Stop::failed("the test has no workload")),
     };
 

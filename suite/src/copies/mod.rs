@@ -104,7 +104,9 @@ impl Copies {
             }
             _ => {
                 let mut sampler = Sampler::new(&Monotonic, &mut *workload, self.spec.latency_ops);
-                sampler.warm_up(time)?;
+                if !self.spec.comes_warm {
+                    sampler.warm_up(time)?;
+                }
                 sampler.measure(link.meet(&gates.start)?, time)?
             }
         };

@@ -37,7 +37,12 @@ pub const SHELL8: Spec = Spec {
     label: "Shell Scripts (8 concurrent)",
     does: "Eight such scripts at once: 73 forks and execs",
     exact: Exact::Ops(1),
-    prepare: |setting| prepare(setting, "8"),
+    comes_warm: true,
+    prepare: |setting| {
+        // One script runs all the code that eight do.
+        prepare(setting, "1")?.run(1)?;
+        prepare(setting, "8")
+    },
     ..SHELL1
 };
 
