@@ -6,7 +6,7 @@ use rustix::process::{Pid, getppid};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Result, ensure};
 use crate::sys::memory::Mapping;
-use crate::workload::{Facts, Setting, Timed, Workload};
+use crate::workload::{Facts, Setting, Timed, Workload, wrapped};
 
 const STRIDE: usize = 64;
 
@@ -68,7 +68,10 @@ impl Workload for Sweep {
     fn run(&mut self, count: u64) -> Result<()> {
         let (mut position, mask) = (self.position, self.bytes - 1);
         for _ in 0..count {
-            ensure(getppid() == self.parent, "getppid changed its answer")?;
+            ensure(
+                wrapped(getppid) == self.parent,
+                "getppid changed its answer",
+            )?;
             for _ in 0..self.reads {
                 self.data.load(position);
                 position = (position + STRIDE) & mask;

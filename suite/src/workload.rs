@@ -81,11 +81,18 @@ pub fn batches(run: impl FnMut(u64) -> Result<()> + 'static) -> Timed {
     Box::new(Batches(run))
 }
 
+/// Makes a timed system call from a function of its own, as programs do through the C library.
+/// Some mitigations leave the return from it to be mispredicted, and an inlined call would hide that.
+#[inline(never)]
+pub fn wrapped<T>(system_call: impl FnOnce() -> T) -> T {
+    system_call()
+}
+
 /// One `read` that must fill the buffer.
 #[inline]
 pub fn read_whole(fd: impl AsFd, buffer: &mut [u8]) -> Result<()> {
     let wanted = buffer.len();
-    match rustix::io::read(fd, buffer).or_fail("read")? {
+    match wrapped(|| rustix::io::read(fd, buffer)).or_fail("read")? {
         got if got == wanted => Ok(()),
         got => Err(Stop::failed(format!("read: got {got} of {wanted} bytes"))),
     }
@@ -94,7 +101,7 @@ pub fn read_whole(fd: impl AsFd, buffer: &mut [u8]) -> Result<()> {
 /// One `write` that must take the whole buffer.
 #[inline]
 pub fn write_whole(fd: impl AsFd, buffer: &[u8]) -> Result<()> {
-    match rustix::io::write(&fd, buffer).or_fail("write")? {
+    match wrapped(|| rustix::io::write(&fd, buffer)).or_fail("write")? {
         taken if taken == buffer.len() => Ok(()),
         taken => {
             // A short write does not say why; the next one does.

@@ -12,7 +12,7 @@ use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{CREAT, Listing, open, provide};
 use crate::sys::process::close;
-use crate::workload::{Setting, Timed, read_whole, repeat};
+use crate::workload::{Setting, Timed, read_whole, repeat, wrapped};
 
 const CREATIONS: usize = 250;
 const LINKS: [&CStr; 7] = [
@@ -98,12 +98,12 @@ fn touch(path: &CStr) -> Result<()> {
 
 fn creations() -> Result<()> {
     (0..CREATIONS).try_for_each(|_| touch(c"file"))?;
-    unlink(c"file").or_fail("unlink")
+    wrapped(|| unlink(c"file")).or_fail("unlink")
 }
 
 fn links() -> Result<()> {
-    let make = |name| link(c"file", name).or_fail("link");
-    let remove = |name| unlink(name).or_fail("unlink");
+    let make = |name| wrapped(|| link(c"file", name)).or_fail("link");
+    let remove = |name| wrapped(|| unlink(name)).or_fail("unlink");
     touch(c"file")?;
     LINKS.into_iter().try_for_each(make)?;
     for _ in 0..RELINKS {
@@ -147,8 +147,8 @@ fn searches(_: &Setting) -> Result<Timed> {
         for search in searches {
             let path = CStr::from_bytes_until_nul(&search[1..]).unwrap_or_default();
             match search[0] {
-                b's' => stat(path).map(drop).or_fail("stat")?,
-                _ => touch(path).and_then(|()| unlink(path).or_fail("unlink"))?,
+                b's' => wrapped(|| stat(path)).map(drop).or_fail("stat")?,
+                _ => touch(path).and_then(|()| wrapped(|| unlink(path)).or_fail("unlink"))?,
             }
         }
         chdir(c"..").or_fail("chdir")

@@ -15,7 +15,7 @@ use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::provide;
 use crate::sys::process::{Child, fork};
 use crate::sys::signal;
-use crate::workload::{Setting, Timed, repeat};
+use crate::workload::{Setting, Timed, repeat, wrapped};
 
 const SCRIPT: &str = "script";
 const SCRIPT_TEXT: &str = "ls -l >/dev/null\n";
@@ -104,7 +104,7 @@ fn signals(_: &Setting) -> Result<Timed> {
     signal::count_and_reinstall(Signal::USR2)?;
     Ok(repeat(move || {
         let before = signal::caught();
-        kill_process(own, Signal::USR2).or_fail("kill")?;
+        wrapped(|| kill_process(own, Signal::USR2)).or_fail("kill")?;
         ensure(
             signal::caught() == before.wrapping_add(1),
             "a signal was not delivered",

@@ -9,7 +9,7 @@ use super::Disk;
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{open, seek_to};
 use crate::sys::process::close;
-use crate::workload::{Facts, Setting, read_whole, write_whole};
+use crate::workload::{Facts, Setting, read_whole, wrapped, write_whole};
 
 pub const CHUNK: usize = 8192;
 pub const NAME: &CStr = c"data";
@@ -50,7 +50,8 @@ impl Chunk {
     /// Puts the chunk that was just read back, changed.
     pub fn write_back(&mut self, file: &OwnedFd) -> Result<()> {
         self.change();
-        seek(file, SeekFrom::Current(-(CHUNK.cast_signed() as i64))).or_fail("lseek")?;
+        wrapped(|| seek(file, SeekFrom::Current(-(CHUNK.cast_signed() as i64))))
+            .or_fail("lseek")?;
         write_whole(file, &self.0)
     }
 

@@ -11,7 +11,7 @@ use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, Stop, ensure};
 use crate::sys::files::{Listing, open, provide};
 use crate::sys::process::close;
-use crate::workload::{Facts, Setting, Timed, Workload};
+use crate::workload::{Facts, Setting, Timed, Workload, wrapped};
 
 /// The copies share these, so that many copies need no more inodes than one.
 const FILES_IN_ALL: u32 = 2048;
@@ -154,9 +154,9 @@ impl Phase {
     fn visit(self, name: &CStr) -> Result<()> {
         match self {
             Self::Create => close(open(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?),
-            Self::Delete => unlink(name).or_fail("unlink"),
+            Self::Delete => wrapped(|| unlink(name)).or_fail("unlink"),
             Self::Stat => {
-                let found = stat(name).or_fail("stat")?;
+                let found = wrapped(|| stat(name)).or_fail("stat")?;
                 let is_file = FileType::from_raw_mode(found.st_mode).is_file();
                 ensure(is_file && found.st_size == 0, "stat: not an empty file")
             }

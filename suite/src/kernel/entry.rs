@@ -11,7 +11,7 @@ use rustix::thread::sched_yield;
 use crate::sampler::clock;
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
-use crate::workload::{Setting, Timed, read_whole, repeat, write_whole};
+use crate::workload::{Setting, Timed, read_whole, repeat, wrapped, write_whole};
 
 const ONE_CALL: Spec = Spec {
     moved_by: "System call entry and exit: PTI, buffer clearing, IBRS, seccomp, audit",
@@ -81,7 +81,7 @@ pub const TESTS: &[Spec] = &[
 fn null_call(_: &Setting) -> Result<Timed> {
     let parent = getppid();
     Ok(repeat(move || {
-        ensure(getppid() == parent, "getppid changed its answer")
+        ensure(wrapped(getppid) == parent, "getppid changed its answer")
     }))
 }
 
@@ -108,7 +108,7 @@ fn write_null(_: &Setting) -> Result<Timed> {
 
 fn yield_cpu(_: &Setting) -> Result<Timed> {
     Ok(repeat(|| {
-        sched_yield();
+        wrapped(sched_yield);
         Ok(())
     }))
 }
@@ -116,7 +116,7 @@ fn yield_cpu(_: &Setting) -> Result<Timed> {
 fn wake_nobody(_: &Setting) -> Result<Timed> {
     let word = AtomicU32::new(0);
     Ok(repeat(move || {
-        let woken = futex::wake(&word, Flags::PRIVATE, 1).or_fail("futex")?;
+        let woken = wrapped(|| futex::wake(&word, Flags::PRIVATE, 1)).or_fail("futex")?;
         ensure(woken == 0, "futex woke a stranger")
     }))
 }
@@ -124,7 +124,7 @@ fn wake_nobody(_: &Setting) -> Result<Timed> {
 fn wait_in_vain(_: &Setting) -> Result<Timed> {
     let word = AtomicU32::new(0);
     Ok(repeat(move || {
-        match futex::wait(&word, Flags::PRIVATE, 1, None) {
+        match wrapped(|| futex::wait(&word, Flags::PRIVATE, 1, None)) {
             Err(Errno::AGAIN) => Ok(()),
             other => other
                 .or_fail("futex")

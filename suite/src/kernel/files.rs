@@ -9,7 +9,7 @@ use rustix::io::{pread, pwrite};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::process::close;
-use crate::workload::{Setting, Timed, repeat, write_whole};
+use crate::workload::{Setting, Timed, repeat, wrapped, write_whole};
 
 const PATH: &CStr = c"one/two/file";
 const SMALL: usize = 4096;
@@ -110,7 +110,7 @@ pub fn file_of(length: usize) -> Result<File> {
 fn status(call: impl Fn(&File) -> rustix::io::Result<Stat> + 'static) -> Result<Timed> {
     let file = file_of(SMALL)?;
     Ok(repeat(move || {
-        let size = call(&file).or_fail("stat")?.st_size;
+        let size = wrapped(|| call(&file)).or_fail("stat")?.st_size;
         ensure(
             usize::try_from(size) == Ok(SMALL),
             "stat gave the wrong size",
@@ -121,15 +121,15 @@ fn status(call: impl Fn(&File) -> rustix::io::Result<Stat> + 'static) -> Result<
 fn open_and_close(_: &Setting) -> Result<Timed> {
     file_of(0)?;
     Ok(repeat(|| {
-        close(open(PATH, OFlags::RDONLY, Mode::empty()).or_fail("open")?)
+        close(wrapped(|| open(PATH, OFlags::RDONLY, Mode::empty())).or_fail("open")?)
     }))
 }
 
 fn create_and_remove(_: &Setting) -> Result<Timed> {
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
     Ok(repeat(move || {
-        close(open(c"file", flags, Mode::WUSR).or_fail("create a file")?)?;
-        unlink(c"file").or_fail("unlink")
+        close(wrapped(|| open(c"file", flags, Mode::WUSR)).or_fail("create a file")?)?;
+        wrapped(|| unlink(c"file")).or_fail("unlink")
     }))
 }
 
@@ -142,7 +142,8 @@ fn transfer(
     let mut space = vec![1; length + SMALL];
     let start = space.as_ptr().align_offset(SMALL);
     Ok(repeat(move || {
-        let moved = call(&file, &mut space[start..start + length]).or_fail("pread or pwrite")?;
+        let moved = wrapped(|| call(&file, &mut space[start..start + length]))
+            .or_fail("pread or pwrite")?;
         ensure(moved == length, "only part of the buffer was transferred")
     }))
 }

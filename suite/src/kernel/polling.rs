@@ -8,7 +8,7 @@ use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::select::Selected;
-use crate::workload::{Timed, repeat};
+use crate::workload::{Timed, repeat, wrapped};
 
 const NO_WAIT: Timespec = Timespec {
     tv_sec: 0,
@@ -93,7 +93,7 @@ fn with_poll(count: usize) -> Result<Timed> {
         .map(|fd| PollFd::new(fd, PollFlags::IN))
         .collect();
     all_ready(count, move || {
-        poll(&mut polled, Some(&NO_WAIT)).or_fail("poll")
+        wrapped(|| poll(&mut polled, Some(&NO_WAIT))).or_fail("poll")
     })
 }
 
@@ -105,6 +105,6 @@ fn with_epoll(count: usize) -> Result<Timed> {
     }
     let mut events = vec![epoll::Event { flags, data }; count];
     all_ready(count, move || {
-        epoll::wait(&epoll, &mut events[..], Some(&NO_WAIT)).or_fail("epoll_wait")
+        wrapped(|| epoll::wait(&epoll, &mut events[..], Some(&NO_WAIT))).or_fail("epoll_wait")
     })
 }

@@ -8,7 +8,7 @@ use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::memory::Mapping;
 use crate::sys::signal;
-use crate::workload::{Setting, Timed, repeat};
+use crate::workload::{Setting, Timed, repeat, wrapped};
 
 pub const TESTS: &[Spec] = &[
     Spec {
@@ -47,7 +47,7 @@ fn send_and_catch(_: &Setting) -> Result<Timed> {
     signal::count(Signal::USR1)?;
     let own = getpid();
     Ok(each_caught(move || {
-        kill_process(own, Signal::USR1).or_fail("kill")
+        wrapped(|| kill_process(own, Signal::USR1)).or_fail("kill")
     }))
 }
 

@@ -12,7 +12,7 @@ use crate::stop::{Attempt, Result, complain, ensure};
 use crate::supervise::pipe;
 use crate::sys::memory::{Mapping, shared_word};
 use crate::sys::process::{fork, pin};
-use crate::workload::{Setting, Timed, read_whole, repeat, write_whole};
+use crate::workload::{Setting, Timed, read_whole, repeat, wrapped, write_whole};
 
 const RING: usize = 8;
 const RING_DATA: usize = 32 << 10;
@@ -64,13 +64,15 @@ struct Baton(&'static AtomicU32, Flags);
 impl Baton {
     fn pass_to(self, side: u32) -> Result<()> {
         self.0.store(side, Release);
-        futex::wake(self.0, self.1, 1).or_fail("futex").map(drop)
+        wrapped(|| futex::wake(self.0, self.1, 1))
+            .or_fail("futex")
+            .map(drop)
     }
 
     /// Always enters the kernel, so that a race between the sides saves no call.
     fn wait_for(self, side: u32) -> Result<()> {
         loop {
-            match futex::wait(self.0, self.1, 1 - side, None) {
+            match wrapped(|| futex::wait(self.0, self.1, 1 - side, None)) {
                 Ok(()) | Err(Errno::AGAIN | Errno::INTR) => {}
                 failed => failed.or_fail("futex")?,
             }

@@ -12,6 +12,7 @@ use rustix::io::Errno;
 use rustix::path::Arg;
 
 use crate::stop::{Attempt, Result, ensure};
+use crate::workload::wrapped;
 
 /// What `creat` stands for.
 pub const CREAT: OFlags = OFlags::WRONLY.union(OFlags::CREATE).union(OFlags::TRUNC);
@@ -19,7 +20,7 @@ const OWNER_ONLY: Mode = Mode::RUSR.union(Mode::WUSR);
 
 #[inline]
 pub fn open(path: &CStr, flags: OFlags) -> Result<OwnedFd> {
-    rustix::fs::open(path, flags, OWNER_ONLY).or_fail("open")
+    wrapped(|| rustix::fs::open(path, flags, OWNER_ONLY)).or_fail("open")
 }
 
 /// For set-up: makes sure of an empty file, with one call instead of an open and a close.
@@ -32,7 +33,7 @@ pub fn provide(path: impl Arg) -> Result<()> {
 
 #[inline]
 pub fn seek_to(file: &OwnedFd, offset: u64) -> Result<()> {
-    let reached = seek(file, SeekFrom::Start(offset)).or_fail("lseek")?;
+    let reached = wrapped(|| seek(file, SeekFrom::Start(offset))).or_fail("lseek")?;
     ensure(reached == offset, "lseek: reached the wrong offset")
 }
 

@@ -9,7 +9,7 @@ use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
 use crate::supervise::pipe;
 use crate::sys::process::{close, fork};
-use crate::workload::{Setting, Timed, read_whole, repeat, write_whole};
+use crate::workload::{Setting, Timed, read_whole, repeat, wrapped, write_whole};
 
 pub const SYSCALL: Spec = Spec {
     id: "unixbench.syscall",
@@ -68,8 +68,8 @@ fn five_calls(_: &Setting) -> Result<Timed> {
     umask(mask);
     let expected = (getpid(), getuid(), mask);
     Ok(repeat(move || {
-        close(rustix::io::dup(&reader).or_fail("dup")?)?;
-        let answers = (getpid(), getuid(), umask(mask));
+        close(wrapped(|| rustix::io::dup(&reader)).or_fail("dup")?)?;
+        let answers = (wrapped(getpid), wrapped(getuid), wrapped(|| umask(mask)));
         ensure(
             answers == expected,
             "getpid, getuid or umask changed its answer",

@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use crate::spec::{Exact, Spec, Unit};
 use crate::stop::{Attempt, Result, ensure};
-use crate::workload::{Setting, Timed, repeat, write_whole};
+use crate::workload::{Setting, Timed, repeat, wrapped, write_whole};
 
 const BUFFERS_PER_FILE: usize = 2000;
 /// Further copies share files, as all did in the original until 2023, so that 64 fit in memory.
@@ -39,13 +39,13 @@ fn prepare<const SIZE: usize>(setting: &Setting) -> Result<Timed> {
     let mut target = filled(&format!("../target-{pair}"), SIZE)?;
     let mut buffer = vec![0; SIZE];
     Ok(repeat(move || {
-        let mut length = rustix::io::read(&source, &mut buffer).or_fail("read")?;
+        let mut length = wrapped(|| rustix::io::read(&source, &mut buffer)).or_fail("read")?;
         if length == 0 {
             source
                 .rewind()
                 .and_then(|()| target.rewind())
                 .or_fail("lseek")?;
-            length = rustix::io::read(&source, &mut buffer).or_fail("read")?;
+            length = wrapped(|| rustix::io::read(&source, &mut buffer)).or_fail("read")?;
         }
         ensure(length == SIZE, "read: got part of a buffer")?;
         write_whole(&target, &buffer)
