@@ -1,8 +1,8 @@
 //! Partition tables, read to learn the UUIDs that `PARTUUID=` means. Only recent kernels tell them.
 
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-use gptman::GPT;
+use gptman::GPTHeader;
 
 use super::{read_at, take_u32};
 
@@ -10,6 +10,8 @@ const SECTOR: u64 = 512;
 const MBR_DISK_ID: usize = 440;
 const MBR_ENTRIES: usize = 446;
 const MBR_PROTECTIVE: u8 = 0xee;
+/// As many as Linux reads.
+const MOST_GPT_ENTRIES: u32 = 32_768;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Partition {
@@ -27,17 +29,33 @@ pub fn partitions(disk: &mut (impl Read + Seek)) -> io::Result<Vec<Partition>> {
     if let Some(found) = in_mbr(&mbr) {
         return Ok(found);
     }
-    let Ok(gpt) = GPT::find_from(&mut BufReader::new(disk)) else {
-        return Ok(Vec::new());
-    };
-    let used = gpt.iter().filter(|(_, entry)| entry.is_used());
-    Ok(used
-        .map(|(number, entry)| Partition {
-            number,
-            uuid: uuid_text(entry.unique_partition_guid),
-            offset: entry.starting_lba.saturating_mul(gpt.sector_size),
-        })
-        .collect())
+    let length = disk.seek(SeekFrom::End(0))?;
+    let mut disk = BufReader::new(disk);
+    // The backup in the last sector serves if the first table is damaged.
+    let places = [SECTOR, 4096].into_iter().flat_map(|sector| {
+        let last = (length / sector).saturating_sub(1);
+        [(sector, 1), (sector, last)]
+    });
+    let mut tables = places.flat_map(|(sector, number)| in_gpt(&mut disk, sector, number));
+    Ok(tables.next().unwrap_or_default())
+}
+
+/// The table whose header is in this sector. gptman would panic on, or allocate for, odd sizes.
+fn in_gpt(disk: &mut (impl Read + Seek), sector: u64, number: u64) -> Option<Vec<Partition>> {
+    disk.seek(SeekFrom::Start(number * sector)).ok()?;
+    let header = GPTHeader::read_from(disk).ok().filter(|header| {
+        header.size_of_partition_entry == 128
+            && header.number_of_partition_entries <= MOST_GPT_ENTRIES
+            && header.partition_entry_lba < 1 << 48
+    })?;
+    let entries = header.read_partitions(disk, sector).ok()?;
+    let used = entries.iter().zip(1..).filter(|(entry, _)| entry.is_used());
+    let partitions = used.map(|(entry, number)| Partition {
+        number,
+        uuid: uuid_text(entry.unique_partition_guid),
+        offset: entry.starting_lba.saturating_mul(sector),
+    });
+    Some(partitions.collect())
 }
 
 fn in_mbr(sector: &[u8]) -> Option<Vec<Partition>> {

@@ -159,6 +159,33 @@ fn a_journal_is_found_behind_an_mbr() {
     assert_eq!(whole_boots(&contents(&disk)), [1]);
 }
 
+#[test]
+fn a_gpt_with_sound_checksums_and_odd_contents_harms_nothing() {
+    let found = |change: fn(&mut gptman::GPTHeader)| {
+        let mut disk = Cursor::new(vec![0; SIZE]);
+        let mut header = gptman::GPTHeader::new_from(&mut disk, 512, [1; 16]).unwrap();
+        // They all start at sector 0.
+        let entry = gptman::GPTPartitionEntry {
+            partition_type_guid: [1; 16],
+            ..gptman::GPTPartitionEntry::empty()
+        };
+        header
+            .write_into(&mut disk, 512, &vec![entry; 128])
+            .unwrap();
+        change(&mut header);
+        let bytes = &mut disk.get_mut()[512..];
+        bytes[16..20].copy_from_slice(&header.generate_crc32_checksum().to_le_bytes());
+        bytes[72..80].copy_from_slice(&header.partition_entry_lba.to_le_bytes());
+        bytes[80..84].copy_from_slice(&header.number_of_partition_entries.to_le_bytes());
+        bytes[84..88].copy_from_slice(&header.size_of_partition_entry.to_le_bytes());
+        table::partitions(&mut disk).unwrap().len()
+    };
+    assert_eq!(found(|_| {}), 128);
+    assert_eq!(found(|gpt| gpt.number_of_partition_entries = u32::MAX), 0);
+    assert_eq!(found(|gpt| gpt.size_of_partition_entry = 256), 0);
+    assert_eq!(found(|gpt| gpt.partition_entry_lba = u64::MAX), 0);
+}
+
 proptest! {
     #[test]
     fn a_copy_cut_at_any_byte_holds_all_before_the_cut(cut in 0..FRONT + 4 * BOOT) {
