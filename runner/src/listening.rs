@@ -17,6 +17,8 @@ pub struct Listening {
     pub records: usize,
     pub results: usize,
     planned: usize,
+    /// The state is sent after the wait for quiet, and before the first test.
+    pub settled: bool,
     pub ended: bool,
     /// The guest's own measuring time, once it has ended.
     pub elapsed_ms: u64,
@@ -41,6 +43,7 @@ impl Listening {
                         planned: self.planned,
                     });
                 }
+                Record::State(_) => self.settled = true,
                 Record::End(end) => (self.ended, self.elapsed_ms) = (true, end.elapsed_ms),
                 _ => {}
             }

@@ -89,10 +89,9 @@ impl Store {
 
     pub fn keep_guest(&self, guest: &GuestProgram) -> Result<(), RunError> {
         let path = self.folder.guest_path();
-        if fs::read(&path).is_ok_and(|kept| sha256(&kept) == guest.hash()) {
-            return Ok(());
+        if !fs::read(&path).is_ok_and(|kept| sha256(&kept) == guest.hash()) {
+            self.put(&path, &fs::read(guest.path()).map_err(RunError::bad_input)?)?;
         }
-        self.put(&path, &fs::read(guest.path()).map_err(RunError::bad_input)?)?;
         fs::set_permissions(&path, fs::Permissions::from_mode(0o755))
             .map_err(RunError::writing(&path))
     }

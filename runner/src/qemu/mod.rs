@@ -104,13 +104,13 @@ impl<'a> QemuBooter<'a> {
             .take_while(|slot| !waits(slot))
             .collect();
         if slots.len() > 1 {
-            let start = |slot| Process::start_pausable(arch, &self.lay_out(slot)?, &self.folder);
-            let started = slots.iter().copied().map(start);
-            let mut guests = started.collect::<Result<Vec<_>, _>>()?;
-            together::pause_once_started(&mut guests, self.patience.boot, observer)?;
-            let positions = slots.iter().map(|slot| slot.position);
-            // Any that still waited belonged to a variant that has been given up.
-            *lock(&self.paused) = positions.zip(guests).collect();
+            let mut guests = Vec::new();
+            for slot in slots {
+                let qemu = Process::start_pausable(arch, &self.lay_out(slot)?, &self.folder)?;
+                guests.push((slot.position, qemu));
+            }
+            let paused = together::pause_once_started(guests, self.patience.boot, observer)?;
+            lock(&self.paused).extend(paused);
         }
         let paused = lock(&self.paused).remove(&slot.position);
         match paused {

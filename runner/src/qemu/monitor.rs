@@ -37,6 +37,9 @@ impl Monitor {
         let ended = [ErrorKind::BrokenPipe, ErrorKind::ConnectionReset];
         match self.exchange(command) {
             Err(error) if ended.contains(&error.kind()) => Ok(()),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                Err(io::Error::other("it does not answer"))
+            }
             answer => answer,
         }
     }

@@ -2,6 +2,7 @@
 //! as many of the host's CPUs, and are paused when they reach the guest program. Then each in turn
 //! has the host to itself, to settle and measure.
 
+use std::collections::HashMap;
 use std::thread::{available_parallelism, sleep};
 use std::time::Duration;
 
@@ -25,28 +26,35 @@ pub fn how_many(settings: &Qemu) -> usize {
     }
 }
 
-/// Returns when each is paused or has ended. One that fails is paused too: `watch` will find out
-/// how, from the console's output, which is left unread.
+/// Returns the guests, by position, once each is paused or has ended. One that fails is paused too:
+/// `watch` will find out how, from the console's output, which is left unread.
 pub fn pause_once_started(
-    guests: &mut [Process],
+    guests: Vec<(u32, Process)>,
     limit: Duration,
     observer: Observer,
-) -> Result<(), RunError> {
-    let mut starting: Vec<_> = (guests.iter_mut())
-        .map(|qemu| (qemu, Listening::default()))
-        .collect();
+) -> Result<HashMap<u32, Process>, RunError> {
+    let listened_to = |(position, qemu)| (position, qemu, Listening::default());
+    let mut starting: Vec<_> = guests.into_iter().map(listened_to).collect();
+    let mut paused = HashMap::new();
     while !starting.is_empty() {
         sleep(NAP);
         observer.check_interrupt()?;
-        for (qemu, mut heard) in std::mem::take(&mut starting) {
+        for (position, mut qemu, mut heard) in std::mem::take(&mut starting) {
             let (console, status) = qemu.peek()?;
             heard.hear(console, observer.muted());
             let failed = status.is_some() || heard.tail.shows_panic() || qemu.has_had(limit);
-            match heard.records > 0 || failed {
-                true => qemu.pause()?,
-                false => starting.push((qemu, heard)),
+            if heard.records == 0 && !failed {
+                starting.push((position, qemu, heard));
+                continue;
+            }
+            qemu.pause()?;
+            heard.hear(qemu.peek()?.0, observer.muted());
+            if heard.settled {
+                observer.notice("a guest began to measure beside another, and is booted again");
+            } else {
+                paused.insert(position, qemu);
             }
         }
     }
-    Ok(())
+    Ok(paused)
 }
