@@ -1,6 +1,6 @@
 //! `bootbench host`: the same tests on the running system.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bootbench_image::{Arch, GuestProgram};
 use bootbench_report::listing::Format;
@@ -23,7 +23,7 @@ pub struct Args {
 pub fn execute(args: &Args) -> Ended {
     let (orders, payloads) = args.tests.orders()?;
     let arch = host_arch()?;
-    let guest = guest_program(args.tests.init.as_deref(), arch)?;
+    let guest = GuestProgram::find(args.tests.init.as_deref(), arch).map_err(Failure::bad_input)?;
     for payload in &payloads {
         payload.check_fits(arch, None).map_err(Failure::bad_input)?;
     }
@@ -48,12 +48,4 @@ pub fn host_arch() -> Result<&'static Arch, Failure> {
     Arch::host().ok_or_else(|| {
         Failure::bad_input("bootbench has no guest program for this machine's architecture")
     })
-}
-
-pub fn guest_program(init: Option<&Path>, arch: &'static Arch) -> Result<GuestProgram, Failure> {
-    let guest = init.map_or_else(
-        || GuestProgram::find(arch),
-        |path| GuestProgram::open(path, arch),
-    );
-    guest.map_err(Failure::bad_input)
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use bootbench_image::payload::Packed;
 use bootbench_record::expect::Expectation;
 use bootbench_record::orders::Orders;
+use bootbench_record::payload::Payload;
 use bootbench_record::plan::{self, NamedCmdline, Plan, PlannedFile, PlannedKernel, Qemu};
 use bootbench_record::selection::{Copies, Selection, Span};
 use bootbench_report::read::Input;
@@ -81,33 +82,30 @@ impl TestArgs {
     }
 }
 
-/// Refuses a glob that selects nothing, a payload that nothing selects, and two tests with one id.
+/// Refuses a glob that selects nothing, and a payload that nothing selects or whose name is taken.
 pub fn check_tests(orders: &Orders) -> Result<(), Failure> {
-    let mut ids: Vec<String> = bootbench_suite::catalogue()
-        .into_iter()
-        .map(|test| test.id)
-        .collect();
-    for payload in &orders.payloads {
-        let own = payload.test_ids();
-        if let Some(twice) = own.iter().find(|id| ids.contains(id)) {
+    let built_in = bootbench_suite::catalogue();
+    for (index, payload) in orders.payloads.iter().enumerate() {
+        let (name, own) = (&payload.name, payload.test_ids());
+        let family = format!("{name}.");
+        if built_in.iter().any(|test| test.id.starts_with(&family)) {
+            return Err(Failure::bad_input(format!(
+                "`{name}` is a family of built-in tests; give the payload another name"
+            )));
+        }
+        let mut earlier = orders.payloads[..index].iter().flat_map(Payload::test_ids);
+        if let Some(twice) = earlier.find(|id| own.contains(id)) {
             return Err(Failure::bad_input(format!(
                 "two tests are called `{twice}`; rename a payload"
             )));
         }
         if !own.iter().any(|id| orders.selection.includes(id)) {
-            let name = &payload.name;
             return Err(Failure::bad_input(format!(
                 "--tests selects nothing of payload `{name}`; add '{name}.*' to it"
             )));
         }
-        ids.extend(own);
     }
-    match orders.selection.unmatched(&ids) {
-        Some(pattern) => Err(Failure::bad_input(format!(
-            "no test matches `{pattern}`; `bootbench list` shows them"
-        ))),
-        None => Ok(()),
-    }
+    bootbench_suite::check_selection(orders).map_err(Failure::bad_input)
 }
 
 /// The plan as typed. `Experiment::open` completes and checks it.

@@ -4,12 +4,8 @@
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/bootbench
 
-say() { echo "${0##*/}: $*" >&2; }
-
-die() {
-    say "$@"
-    exit 1
-}
+# shellcheck source=scripts/say.sh
+. "$(dirname "${BASH_SOURCE[0]}")/say.sh"
 
 # A field of /etc/os-release.
 os_release() {
@@ -54,7 +50,7 @@ sources_for() {
 # Sets up `private apt-get` and `private apt-cache` for SUITE and ARCH, with lists at most a day old.
 use_archive() {
     local suite=$1 arch=$2 state
-    command -v apt-get >/dev/null || die "this needs apt, as on Debian and Ubuntu"
+    command -v apt-get >/dev/null || die 7 "this needs apt, as on Debian and Ubuntu"
     state=$cache/apt/$suite-$arch
     apt_options=(
         "-oDir::State::Lists=$state/lists" "-oDir::State::status=$state/status"
@@ -74,10 +70,10 @@ use_archive() {
         APT::Update::Post-Invoke-Success \
         Acquire::IndexTargets::deb::{Contents-deb,DEP-11,CNF} >"$state/apt.conf"
     sources_for "$suite" >"$state/sources.list"
-    [ -s "$state/sources.list" ] || die "apt's sources name no mirror of this system's own release"
+    [ -s "$state/sources.list" ] || die 7 "apt's sources name no mirror of this system's own release"
     say "reading the package lists of $suite for $arch"
     private apt-get -qq --error-on=any update >&2 ||
-        die "cannot read $suite for $arch from apt's mirrors; check the name and the network"
+        die 7 "cannot read $suite for $arch from apt's mirrors; check the name and the network"
     touch "$state/updated"
 }
 
@@ -99,5 +95,5 @@ download_into() {
     say "downloading $*"
     mkdir -p "$folder"
     (cd "$folder" && private apt-get -qq download "$@" >&2) ||
-        die "the download failed; check the network, or remove $cache/apt to read the lists again"
+        die 7 "the download failed; check the network, or remove $cache/apt to read the lists again"
 }

@@ -17,25 +17,20 @@ kernel with and without page-table isolation. See docs/bare-metal.md.
 END
 }
 
-fail() {
-    say "error: $2"
-    exit "$1"
-}
-
 describe() { lsblk --nodeps --noheadings --output "$@" "$device" | sed 's/^ *//; s/ *$//'; }
 
 check_device() {
     local part users
-    [ -b "$device" ] || fail 2 "$device is not a block device; lsblk lists them"
-    [[ $(describe TYPE) =~ ^(disk|loop)$ ]] || fail 2 "$device is not a whole disk; give one such as /dev/sdb"
-    [ "$(describe RO)" = 0 ] || fail 2 "$device is write-protected; unlock it"
-    [ "$(describe LOG-SEC)" = 512 ] || fail 2 "$device does not have 512-byte sectors; use another disk"
+    [ -b "$device" ] || die 2 "$device is not a block device; lsblk lists them"
+    [[ $(describe TYPE) =~ ^(disk|loop)$ ]] || die 2 "$device is not a whole disk; give one such as /dev/sdb"
+    [ "$(describe RO)" = 0 ] || die 2 "$device is write-protected; unlock it"
+    [ "$(describe LOG-SEC)" = 512 ] || die 2 "$device does not have 512-byte sectors; use another disk"
     users=$(lsblk --noheadings --list --output MOUNTPOINT "$device" | grep . | paste -sd ' ' || true)
-    [ -z "$users" ] || fail 2 "$device is mounted ($users); unmount it, if it is the disk that you mean"
+    [ -z "$users" ] || die 2 "$device is mounted ($users); unmount it, if it is the disk that you mean"
     for part in $(lsblk --noheadings --list --output KNAME "$device"); do
         users=$(find "/sys/class/block/$part/holders" -mindepth 1 -printf '%f ')
         users+=$(as_root find /proc/[0-9]*/fd -lname "/dev/$part" -printf '%h ' 2>/dev/null || true)
-        [ -z "$users" ] || fail 2 "/dev/$part is in use by ${users% }; end that, if it is the disk that you mean"
+        [ -z "$users" ] || die 2 "/dev/$part is in use by ${users% }; end that, if it is the disk that you mean"
     done
 }
 
@@ -49,7 +44,7 @@ ask() {
     fi
     printf 'Everything on %s will be lost. Type yes to go on: ' "$device" >&2
     read -r answer || true
-    [ "$answer" = yes ] || fail 2 "nothing was written to $device; the image is $image"
+    [ "$answer" = yes ] || die 2 "nothing was written to $device; the image is $image"
 }
 
 write_and_verify() {
@@ -57,12 +52,12 @@ write_and_verify() {
     size=$(stat --format %s "$image")
     # wipefs has the kernel's word that nothing else has claimed the disk. It also removes an old
     # partition table's copy from the disk's end.
-    as_root wipefs --all --quiet "$device" || fail 2 "$device is in use; nothing was written"
+    as_root wipefs --all --quiet "$device" || die 2 "$device is in use; nothing was written"
     as_root dd if="$image" of="$device" bs=4M conv=fsync status=progress ||
-        fail 7 "cannot write $device; try another disk"
+        die 7 "cannot write $device; try another disk"
     # Direct reads come from the disk, not from the memory that was just written.
     as_root dd if="$device" bs=1M count=$((size >> 20)) iflag=direct status=none | cmp - "$image" >&2 ||
-        fail 7 "$device does not hold what was written; try another disk"
+        die 7 "$device does not hold what was written; try another disk"
     say "Wrote and verified $device."
 }
 
@@ -72,7 +67,7 @@ while [ $# -gt 0 ]; do
         -h | --help) usage; exit ;;
         --device=* | --out=*) set -- "${1%%=*}" "${1#*=}" "${@:2}"; continue ;;
         --device | --out)
-            [ -n "${2:-}" ] || fail 2 "$1 needs a value; see --help"
+            [ -n "${2:-}" ] || die 2 "$1 needs a value; see --help"
             if [ "$1" = --out ]; then image=$2; else device=$(realpath -m -- "$2"); fi
             shift
             ;;
@@ -94,7 +89,7 @@ fi
 [ -n "$device" ] || exit 0
 
 [ "$(describe SIZE --bytes)" -ge "$(stat --format %s "$image")" ] ||
-    fail 2 "$device is smaller than $image; use a larger disk"
+    die 2 "$device is smaller than $image; use a larger disk"
 ask
 # A desktop may have mounted it in the meantime.
 check_device

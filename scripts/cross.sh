@@ -38,7 +38,7 @@ unpack_debian_rust() {
         [ -z "$(dependencies_of rustc-web 2>/dev/null)" ] || flavour=-web
         version=$(private apt-cache show --no-all-versions "rustc$flavour" | sed -n 's/^Version: //p')
         dpkg --compare-versions "$version" ge "$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)" ||
-            die "the distribution's rustc $version is too old; install rustup and run this again"
+            die 7 "the distribution's rustc $version is too old; install rustup and run this again"
         libraries=$(dependencies_of "libstd-rust$flavour-dev" | grep '^libstd-rust')
         compilers=$(dependencies_of "$libraries" | grep '^libllvm' || true)
         # shellcheck disable=SC2086 # Some of these are empty.
@@ -58,7 +58,7 @@ LD_LIBRARY_PATH=$(dirname "$here"/usr/lib/*/librustc_driver*) exec "$here/usr/bi
 EOF
     chmod +x "$toolchain/rustc.part"
     mv "$toolchain/rustc.part" "$toolchain/rustc"
-    "$toolchain/rustc" --version >&2 || die "Debian's rustc does not start; install the library that it names"
+    "$toolchain/rustc" --version >&2 || die 7 "Debian's rustc does not start; install the library that it names"
     touch "$toolchain/has-$triple"
 }
 
@@ -69,7 +69,7 @@ choose_rust() {
         say "adding Rust's standard library for $triple"
         ! timeout 300 rustup target add "$triple" >/dev/null 2>&1 || return 0
         say "rustup cannot provide it; taking the distribution's Rust"
-        command -v dpkg-deb >/dev/null || die "install Rust's standard library for $triple"
+        command -v dpkg-deb >/dev/null || die 7 "install Rust's standard library for $triple"
         unpack_debian_rust
     fi
     export RUSTC=$toolchain/rustc

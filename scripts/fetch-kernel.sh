@@ -20,7 +20,7 @@ suite='' arch='' flavour='' series='' want=image refresh=''
 while [ $# -gt 0 ]; do
     case $1 in
     --suite | --arch | --flavour | --series)
-        [[ ${2-} =~ ^[a-z0-9][a-z0-9._-]*$ ]] || die "$1 needs a name; see --help"
+        [[ ${2-} =~ ^[a-z0-9][a-z0-9._-]*$ ]] || die 2 "$1 needs a name; see --help"
         printf -v "${1#--}" %s "$2"
         shift
         ;;
@@ -32,13 +32,13 @@ while [ $# -gt 0 ]; do
     shift
 done
 
-command -v dpkg-deb >/dev/null || die "this needs Debian or Ubuntu; elsewhere, give bootbench a kernel with --kernel"
+command -v dpkg-deb >/dev/null || die 7 "this needs Debian or Ubuntu; elsewhere, give bootbench a kernel with --kernel"
 suite=${suite:-$(own_suite)}
 case ${arch:-$(dpkg --print-architecture)} in
 amd64 | x86_64) arch=amd64 platform=amd64 ;;
 arm64 | aarch64) arch=arm64 platform=arm64 ;;
 armhf | armv7) arch=armhf platform=armmp ;;
-*) die "--arch must be amd64, arm64 or armhf" ;;
+*) die 2 "--arch must be amd64, arm64 or armhf" ;;
 esac
 
 # The packages that hold the files, from under the metapackage. The image's own comes first.
@@ -48,7 +48,7 @@ kernel_packages() {
     image=$(dependencies_of "linux-image-${series:+$series-}$kind" 2>/dev/null | grep -m1 '^linux-image-[0-9]') ||
         image=$(private apt-cache pkgnames "linux-image-$series." |
             grep -E "^linux-image-[0-9.]+(-[0-9]+|\+[a-z0-9]+)?-$kind\$" | sort -V | tail -n1) ||
-        die "$suite has no $kind kernel${series:+ of the series $series} for $arch"
+        die 7 "$suite has no $kind kernel${series:+ of the series $series} for $arch"
     local parts
     parts=$(dependencies_of "$image" | grep -E '^linux-(base|binary|modules)-[0-9]' || true)
     grep '^linux-binary-' <<<"$parts" || echo "$image"
@@ -73,7 +73,7 @@ fetch() {
         mv "$home.part" "$home"
     fi
     image=$(find "$home/root" -type f -name 'vmlinuz*' -print -quit)
-    [ -n "$image" ] || die "$first holds no kernel image"
+    [ -n "$image" ] || die 7 "$first holds no kernel image"
     mkdir -p "$folder"
     ln -sfn "$home/$first"_*.deb "$folder/deb"
     ln -sfn "$image" "$folder/image"

@@ -4,7 +4,8 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$root/target}
 
-say() { echo "$*" >&2; }
+# shellcheck source=scripts/say.sh
+. "$root/scripts/say.sh"
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
@@ -71,7 +72,7 @@ need_rust() {
         rustup toolchain install stable >&2
         export RUSTUP_TOOLCHAIN=stable
     fi
-    has_new_rust || { say "error: bootbench needs a newer Rust than this system offers; install one with rustup"; exit 7; }
+    has_new_rust || die 7 "bootbench needs a newer Rust than this system offers; install one with rustup"
 }
 
 need_qemu() {
@@ -79,6 +80,17 @@ need_qemu() {
         x86_64) command -v qemu-system-x86_64 >/dev/null || need_packages qemu-system-x86 ;;
         *) command -v qemu-system-aarch64 >/dev/null || need_packages qemu-system-arm ;;
     esac
+}
+
+# Installs those of PyPI's packages $2... that are missing into the folder $1, and puts it on the PATH.
+need_python_tools() {
+    local tool
+    need_packages python3-venv
+    [ -x "$1/bin/pip" ] || python3 -m venv "$1"
+    for tool in "${@:2}"; do
+        [ -x "$1/bin/$tool" ] || "$1/bin/pip" install --quiet "$tool" >&2
+    done
+    PATH=$1/bin:$PATH
 }
 
 # Builds both programs, and sets $bootbench.

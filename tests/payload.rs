@@ -204,6 +204,9 @@ fn what_cannot_run_is_refused_before_any_boot() {
         .expect(2)
         .saying("gone.toml: No such file");
     refused("[[step]\n", "line 3");
+    let taken = "format = 1\nname = 'kernel'\nstep = [{ name = 's', run = 'true' }]";
+    place.write("p.toml", taken);
+    place.run(&PAYLOAD).expect(2).saying("built-in");
     let definition = "files = 'files'\n[[step]]\nname = 's'\nrun = ['./program']";
     refused(definition, "\"./program\" is not found");
 

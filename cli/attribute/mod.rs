@@ -8,7 +8,6 @@ use bootbench_image::Kernel;
 use bootbench_record::plan::{NamedCmdline, Plan};
 use bootbench_record::selection::{Copies, Selection, Span};
 use bootbench_record::state::State;
-use bootbench_runner::Experiment;
 
 use crate::compare::{attribution_html, report_attribution};
 use crate::exit::{Ended, Exit, Failure};
@@ -83,7 +82,7 @@ fn probe(
         }],
         ..plan.clone()
     };
-    let experiment = Experiment::open(once, args.tests.init.as_deref())?;
+    let experiment = booting::open(once, args.tests.init.as_deref())?;
     let (arch, folder) = (experiment.arch().name, args.out.join("probe"));
     let store = booting::under_qemu(experiment, &folder, &args.machine, &|| true)?;
     plan.qemu.accel = store.stored_plan()?.and_then(|stored| stored.qemu.accel);

@@ -65,12 +65,8 @@ pub fn execute(args: &Args) -> Ended {
 
 fn count_tests(experiment: &Experiment) -> usize {
     let orders = experiment.orders();
-    let built_in = bootbench_suite::catalogue().into_iter().map(|test| test.id);
-    let ids = built_in.chain(
-        orders
-            .payloads
-            .iter()
-            .flat_map(|payload| payload.test_ids()),
-    );
-    ids.filter(|id| orders.selection.includes(id)).count()
+    let ids = bootbench_suite::test_ids(&orders);
+    ids.iter()
+        .filter(|id| orders.selection.includes(id))
+        .count()
 }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use bootbench_image::GuestProgram;
 use bootbench_image::disk::add_drivers;
 use bootbench_image::{Initramfs, Kernel};
 
 use super::options::TweakArgs;
 use crate::exit::{Ended, Exit, Failure};
-use crate::host::{guest_program, host_arch};
+use crate::host::host_arch;
 use crate::options::TestArgs;
 use crate::output::{say, warn, write_file};
 
@@ -37,7 +38,7 @@ pub fn execute(args: &Args) -> Ended {
     let arch = kernel
         .as_ref()
         .map_or_else(host_arch, |kernel| Ok(kernel.arch()))?;
-    let guest = guest_program(args.tests.init.as_deref(), arch)?;
+    let guest = GuestProgram::find(args.tests.init.as_deref(), arch).map_err(Failure::bad_input)?;
     let mut initramfs = Initramfs::new(&guest, orders);
     for payload in &payloads {
         let added = payload

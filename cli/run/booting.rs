@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use bootbench_record::orders::Orders;
+use bootbench_record::plan::Plan;
 use bootbench_runner::{
     Course, Experiment, Patience, QemuBooter, RunError, Store, carry_out, check_for_qemu,
     choose_accel,
@@ -13,6 +14,14 @@ use crate::exit::Failure;
 use crate::options::check_tests;
 use crate::progress;
 
+/// Refuses all that can be refused before a boot.
+pub fn open(plan: Plan, init: Option<&Path>) -> Result<Experiment, Failure> {
+    let experiment = Experiment::open(plan, init)?;
+    check_tests(&experiment.orders())?;
+    check_for_qemu(&experiment)?;
+    Ok(experiment)
+}
+
 /// Returns the folder, still locked, with whatever could be booted in it.
 pub fn under_qemu(
     mut experiment: Experiment,
@@ -20,8 +29,6 @@ pub fn under_qemu(
     machine: &MachineArgs,
     decided: &dyn Fn() -> bool,
 ) -> Result<Store, Failure> {
-    check_tests(&experiment.orders())?;
-    check_for_qemu(&experiment)?;
     let lanes = machine.lanes(&experiment.plan)?;
     let store = Store::open(out)?;
     progress::observed(|observer| {

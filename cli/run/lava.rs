@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use bootbench_record::plan::Plan;
-use bootbench_runner::{Lab, LavaRun, Store, Token, check_for_qemu};
+use bootbench_runner::{Lab, LavaRun, Store, Token};
 
 use super::booting::patience;
 use crate::exit::Failure;
-use crate::options::check_tests;
 use crate::output::{deliver, say};
 use crate::progress;
 
@@ -80,8 +79,6 @@ impl LavaArgs {
         let token = (!self.print_jobs).then(|| self.token()).transpose()?;
         let experiment = args.open(plan)?;
         let orders = experiment.orders();
-        check_tests(&orders)?;
-        check_for_qemu(&experiment)?;
         let store = Store::open(&args.out)?;
         store.adopt(&experiment.plan)?;
         store.keep_guest(&experiment.guest)?;

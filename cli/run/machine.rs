@@ -4,7 +4,6 @@ use bootbench_record::plan::{Accel, Plan, Qemu};
 use bootbench_record::scratch::Scratch;
 use bootbench_record::selection::Span;
 use bootbench_record::size::Size;
-use rustix::thread::{CpuSet, sched_getaffinity};
 
 use crate::exit::Failure;
 use crate::options::USUAL_BOOTS;
@@ -87,10 +86,7 @@ impl MachineArgs {
         if jobs == 1 || plan.is_exact() {
             return Ok(vec![Vec::new(); jobs]);
         }
-        let allowed = sched_getaffinity(None).map_err(Failure::host)?;
-        let mut cpus: Vec<usize> = (0..CpuSet::MAX_CPU)
-            .filter(|&cpu| allowed.is_set(cpu))
-            .collect();
+        let mut cpus = bootbench_suite::allowed_cpus().map_err(Failure::host)?;
         // Threads of one core share too much, so siblings come last.
         cpus.sort_by_cached_key(|&cpu| first_sibling(cpu).is_some_and(|first| first != cpu));
         let per_job = plan.qemu.smp as usize;

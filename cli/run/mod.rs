@@ -169,7 +169,7 @@ impl Args {
 
     fn open(&self, plan: Plan) -> Result<Experiment, Failure> {
         let planned_guest = plan.guest_hash.clone();
-        let experiment = Experiment::open(plan, self.tests.init.as_deref())?;
+        let experiment = booting::open(plan, self.tests.init.as_deref())?;
         if planned_guest.is_some_and(|hash| hash != experiment.guest.hash()) {
             warn(
                 "the plan was made with another guest program; to use that one, give --init the bootbench-init of its run folder",

@@ -53,7 +53,9 @@ enum Problem {
 
 fn how_to_build(arch: &Arch) -> String {
     match Arch::host() == Some(arch) {
-        true => "build it with `cargo build --release`".into(),
+        true => {
+            "install bootbench again, or in a checkout build it with `cargo build --release`".into()
+        }
         false => format!("build it with `scripts/cross.sh {arch}`"),
     }
 }
@@ -75,10 +77,12 @@ impl GuestProgram {
         }
     }
 
-    /// Beside the running program, or where `scripts/cross.sh` leaves it.
-    pub fn find(arch: &Arch) -> Result<Self, GuestError> {
+    /// The one that the user `chose`; else the one that came with the running program, or that
+    /// `scripts/cross.sh` left.
+    pub fn find(chose: Option<&Path>, arch: &Arch) -> Result<Self, GuestError> {
         let places = places(arch);
-        match places.iter().find(|place| place.exists()) {
+        let mut present = places.iter().filter(|place| place.exists());
+        match chose.or_else(|| present.next().map(PathBuf::as_path)) {
             Some(place) => Self::open(place, arch),
             None => Err(GuestError {
                 path: places.into_iter().next().unwrap_or(FILE_NAME.into()),
@@ -107,7 +111,8 @@ fn places(arch: &Arch) -> Vec<PathBuf> {
     let program = env::current_exe().unwrap_or_default();
     let beside = |name: &str| program.with_file_name(name);
     if Arch::host() == Some(arch) {
-        return vec![beside(FILE_NAME)];
+        let packaged = beside("../libexec/bootbench").join(FILE_NAME);
+        return vec![beside(FILE_NAME), packaged];
     }
     let name = format!("{FILE_NAME}-{arch}");
     let set = |variable| env::var_os(variable).filter(|value| !value.is_empty());

@@ -7,7 +7,7 @@ use bootbench_record::orders::Orders;
 use bootbench_record::outcome::Outcome;
 use bootbench_record::record::{Record, Start};
 use bootbench_record::state::{PTI, State};
-use bootbench_suite::{Bench, Job};
+use bootbench_suite::{Bench, Job, allowed_cpus};
 
 use crate::heat::Heat;
 use crate::state::{self, cpus, kernel};
@@ -56,7 +56,7 @@ pub fn announce(transcript: &mut Transcript, orders: &Orders, hosted: bool) -> V
         cmdline: kernel::cmdline(),
         guest_version: version.into(),
         guest_hash: orders.guest_hash.clone(),
-        optimised: !cfg!(debug_assertions),
+        optimised: bootbench_suite::OPTIMISED,
         hosted,
         exact: orders.exact,
         time: orders.selection.time,
@@ -72,7 +72,7 @@ pub fn measure(
     setting: Setting,
     watchdog: &mut Watchdog,
 ) -> Result<(), String> {
-    check_selection(orders)?;
+    bootbench_suite::check_selection(orders)?;
     transcript.start_clock();
     let mut state = state::read(&setting.scratch, orders.exact);
     state.extend(setting.found);
@@ -85,7 +85,7 @@ pub fn measure(
     let bench = Bench {
         scratch: setting.scratch,
         program: setting.program,
-        cpus: cpus::usable().map_err(|error| format!("cannot tell which CPUs to use: {error}"))?,
+        cpus: allowed_cpus().map_err(|error| format!("cannot tell which CPUs to use: {error}"))?,
         time: orders.selection.time.0,
         exact: orders.exact,
         hosted: setting.hosted,
@@ -109,23 +109,4 @@ pub fn measure(
     }
     transcript.note(note);
     Ok(())
-}
-
-/// A misspelt `bootbench.tests=` must not pass for a finished boot.
-fn check_selection(orders: &Orders) -> Result<(), String> {
-    let built_in = bootbench_suite::catalogue().into_iter().map(|test| test.id);
-    let ids: Vec<String> = built_in
-        .chain(
-            orders
-                .payloads
-                .iter()
-                .flat_map(|payload| payload.test_ids()),
-        )
-        .collect();
-    match orders.selection.unmatched(&ids) {
-        Some(pattern) => Err(format!(
-            "no test matches `{pattern}`; `bootbench list` shows them"
-        )),
-        None => Ok(()),
-    }
 }

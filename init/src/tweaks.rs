@@ -18,7 +18,9 @@ const SHALLOW_LATENCY: u32 = 2;
 
 /// The outcomes, and a note on each step that failed, or that a user asked for in vain.
 pub fn apply(tweaks: &Tweaks) -> (State, Vec<String>) {
-    Machine::at(Path::new("/")).apply(tweaks, || cpus::usable().unwrap_or_default())
+    Machine::at(Path::new("/")).apply(tweaks, || {
+        bootbench_suite::allowed_cpus().unwrap_or_default()
+    })
 }
 
 struct Machine<'a> {

@@ -33,11 +33,7 @@ impl Experiment {
         plan.check().map_err(RunError::bad_input)?;
 
         let arch = common_arch(&plan, &kernels)?;
-        let guest = match init {
-            Some(path) => GuestProgram::open(path, arch),
-            None => GuestProgram::find(arch),
-        }
-        .map_err(RunError::bad_input)?;
+        let guest = GuestProgram::find(init, arch).map_err(RunError::bad_input)?;
         plan.guest_hash = Some(guest.hash().into());
 
         let mut payloads = Vec::new();

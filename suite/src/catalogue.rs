@@ -2,6 +2,7 @@
 
 use bootbench_record::catalogue::TestInfo;
 use bootbench_record::orders::Orders;
+use bootbench_record::payload::Payload;
 
 use crate::copies::Copies;
 use crate::helper::Helper;
@@ -39,6 +40,25 @@ pub fn catalogue() -> Vec<TestInfo> {
     tests.insert(unixbench::tests().len(), index::info());
     tests.extend(cyclictest::catalogue());
     tests
+}
+
+/// The built-in tests and those of the payloads, whether selected or not.
+pub fn test_ids(orders: &Orders) -> Vec<String> {
+    let built_in = catalogue().into_iter().map(|test| test.id);
+    let payloads = orders.payloads.iter();
+    built_in
+        .chain(payloads.flat_map(Payload::test_ids))
+        .collect()
+}
+
+/// A misspelt glob must not pass for a finished boot.
+pub fn check_selection(orders: &Orders) -> Result<(), String> {
+    match orders.selection.unmatched(&test_ids(orders)) {
+        Some(pattern) => Err(format!(
+            "no test matches `{pattern}`; `bootbench list` shows them"
+        )),
+        None => Ok(()),
+    }
 }
 
 /// What the orders ask for, in running order. `cpus_present` includes CPUs that are offline.

@@ -25,6 +25,10 @@ mod sys;
 mod unixbench;
 mod workload;
 
-pub use catalogue::{catalogue, jobs};
+pub use catalogue::{catalogue, check_selection, jobs, test_ids};
 pub use helper::serve_as_helper;
 pub use job::{Bench, Job};
+pub use sys::process::allowed_cpus;
+
+/// Whether the timed code was built with optimisation.
+pub const OPTIMISED: bool = !matches!(env!("OPT_LEVEL").as_bytes(), b"0");

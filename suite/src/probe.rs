@@ -4,7 +4,6 @@
 use std::path::Path;
 
 use rustix::fs::{Access, access};
-use rustix::thread::{CpuSet, sched_getaffinity};
 
 use crate::catalogue::specs;
 use crate::helper::Helper;
@@ -12,7 +11,7 @@ use crate::sampler::Sampler;
 use crate::sampler::clock::Monotonic;
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, Stop};
-use crate::sys::process::{fork, pin};
+use crate::sys::process::{allowed_cpus, fork, pin};
 use crate::workload::{Setting, Timed, Workload};
 
 pub const HELPERS: &[Helper] = &[
@@ -87,10 +86,7 @@ fn few_operations(spec: &Spec) -> u64 {
 }
 
 fn warmed_up(program: &Path, spec: &Spec) -> Result<Timed> {
-    let allowed = sched_getaffinity(None).or_fail("sched_getaffinity")?;
-    let cpus: Vec<usize> = (0..CpuSet::MAX_CPU)
-        .filter(|&cpu| allowed.is_set(cpu))
-        .collect();
+    let cpus = allowed_cpus().or_fail("sched_getaffinity")?;
     let setting = Setting {
         program,
         copy: 0,

@@ -20,6 +20,7 @@ use bootbench_record::plan::Plan;
 use crate::{Initramfs, Kernel, KernelError};
 pub use drivers::{Bus, add_drivers};
 pub use netboot::write_netboot;
+pub use scratch::make_scratch_disk;
 pub use stick::write_disk;
 
 /// What a disk or a netboot folder is made of.

@@ -1,9 +1,10 @@
-//! An empty ext4 as the few blocks that make it one. The guest writes them before each boot's
-//! tests, so no boot inherits another's files, fragments or unfinished journal.
+//! An empty ext4 for each boot, so that none inherits another's files, fragments or unfinished
+//! journal.
 
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use bootbench_record::journal::BLOCK;
 use bootbench_record::scratch::Scratch;
@@ -18,19 +19,46 @@ use super::{DiskError, tool};
 const FEATURES: &str = "none,has_journal,ext_attr,dir_index,filetype,extent,flex_bg,\
     sparse_super,large_file,huge_file,uninit_bg,dir_nlink,extra_isize";
 
-/// Each block follows its offset, a little-endian `u64`.
-pub(super) fn template(scratch: Scratch) -> Result<Vec<u8>, DiskError> {
-    let file = tempfile::NamedTempFile::new().map_err(DiskError::Temporary)?;
-    (file.as_file().set_len(scratch.size.bytes())).map_err(DiskError::Temporary)?;
+/// Fills a virtual disk. Nothing is left for the guest to initialise in the background, and nothing
+/// is random.
+pub fn make_scratch_disk(path: &Path) -> Result<(), DiskError> {
+    let extended =
+        "lazy_itable_init=0,lazy_journal_init=0,hash_seed=b007be4c-0000-4000-8000-000000000001";
+    mke2fs(
+        path,
+        &["-U", "b007be4c-0000-4000-8000-000000000002", "-E", extended],
+    )
+}
+
+fn mke2fs(path: &Path, options: &[&str]) -> Result<(), DiskError> {
     tool::run("mke2fs", "e2fsprogs", |command| {
         command
             .args([
-                "-q", "-F", "-t", "ext4", "-b", "4096", "-I", "256", "-i", "16384",
+                "-q",
+                "-F",
+                "-t",
+                Scratch::FILE_SYSTEM,
+                "-b",
+                "4096",
+                "-m",
+                "0",
             ])
-            .args(["-m", "0", "-O", FEATURES])
-            .args(["-E", "nodiscard,lazy_itable_init=1,lazy_journal_init=1"])
-            .arg(file.path())
-    })?;
+            .args(options)
+            .arg(path)
+            .env("E2FSPROGS_FAKE_TIME", "1577836800")
+    })
+}
+
+/// The few blocks that make a partition an empty ext4, for the guest to write before its tests.
+/// Each follows its offset, a little-endian `u64`.
+pub(super) fn template(scratch: Scratch) -> Result<Vec<u8>, DiskError> {
+    let file = tempfile::NamedTempFile::new().map_err(DiskError::Temporary)?;
+    (file.as_file().set_len(scratch.size.bytes())).map_err(DiskError::Temporary)?;
+    let extended = "nodiscard,lazy_itable_init=1,lazy_journal_init=1";
+    mke2fs(
+        file.path(),
+        &["-I", "256", "-i", "16384", "-O", FEATURES, "-E", extended],
+    )?;
     collect(file.as_file()).map_err(DiskError::Temporary)
 }
 

@@ -15,14 +15,6 @@ use super::Cause;
 pub const FORMAT: u32 = 1;
 pub const SHELL: &str = "/bin/sh";
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-const BUILT_IN_FAMILIES: [&str; 6] = [
-    "aim9",
-    "bonnie",
-    "cyclictest",
-    "kernel",
-    "sweep",
-    "unixbench",
-];
 const LONGEST_NAME: usize = 32;
 const MOST_REPEATS: u32 = 1000;
 
@@ -106,9 +98,6 @@ impl Definition {
     pub fn orders(&self) -> Result<orders::Payload, Cause> {
         let name = &self.name;
         check_names("payload", [name])?;
-        require(!BUILT_IN_FAMILIES.contains(&name.as_str()), || {
-            format!("`{name}` is a family of built-in tests; give the payload another name")
-        })?;
         require(!self.steps.is_empty(), || {
             "it has nothing to time; add a [[step]] with `name` and `run`".into()
         })?;

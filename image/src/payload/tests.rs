@@ -121,7 +121,6 @@ fn a_malformed_definition_is_refused_with_its_cause() {
         ("", "format = 1"),
         ("format = 2\nnovel = 1", "upgrade"),
         ("format = 1\nname = 'p'", "nothing to time"),
-        ("format = 1\nname = 'kernel'", "built-in"),
         ("\x1f\0", "no TOML file"),
     ] {
         let error = Packed::open(&folder.write("p.toml", 0o644, text).path("p.toml"));

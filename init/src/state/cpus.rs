@@ -1,8 +1,6 @@
-//! The processors: what they are, how many, and which may be used.
+//! The processors: what they are, and how many.
 
 use std::path::{Path, PathBuf};
-
-use rustix::thread::{CpuSet, sched_getaffinity};
 
 use super::CPU_FOLDER;
 use crate::files;
@@ -46,7 +44,7 @@ impl CpuInfo {
 /// Online or not.
 pub fn present() -> u32 {
     count_in("present")
-        .or_else(|| usable().ok()?.len().try_into().ok())
+        .or_else(|| bootbench_suite::allowed_cpus().ok()?.len().try_into().ok())
         .unwrap_or(1)
 }
 
@@ -71,13 +69,6 @@ pub fn folders(parent: &Path) -> impl Iterator<Item = PathBuf> + use<> {
             let number = name.strip_prefix("cpu")?.parse::<u32>();
             number.is_ok().then_some(folder)
         })
-}
-
-pub fn usable() -> rustix::io::Result<Vec<usize>> {
-    let allowed = sched_getaffinity(None)?;
-    Ok((0..CpuSet::MAX_CPU)
-        .filter(|&cpu| allowed.is_set(cpu))
-        .collect())
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use std::{io, iter, mem, ptr};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process, waitpid};
-use rustix::thread::{CpuSet, sched_setaffinity};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use super::checked;
 use crate::stop::{Attempt, Result, Stop, complain, ensure};
@@ -121,6 +121,14 @@ impl Command {
     pub fn spawn(&self) -> Result<Child> {
         fork(|| self.exec())
     }
+}
+
+/// Those that this process may run on.
+pub fn allowed_cpus() -> rustix::io::Result<Vec<usize>> {
+    let allowed = sched_getaffinity(None)?;
+    Ok((0..CpuSet::MAX_CPU)
+        .filter(|&cpu| allowed.is_set(cpu))
+        .collect())
 }
 
 /// Keeps the calling thread, and what it starts from now on, on these CPUs.
