@@ -4,50 +4,71 @@ mod attribute;
 mod collect;
 mod compare;
 mod exit;
+mod help;
 mod host;
 mod list;
+mod manual;
 mod media;
 mod options;
 mod output;
 mod progress;
 mod run;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 
 use crate::exit::{Ended, Failure};
 
 /// What does this kernel, or this boot parameter, cost?
+///
+/// bootbench boots each variant, a kernel with a command line, into a static PID 1 with nothing else
+/// running. It measures, powers off, and says what changed and how surely. It boots under QEMU, from
+/// a disk, over the network or in a LAVA lab.
+///
+/// Results go to standard output; progress and warnings go to standard error.
 #[derive(Parser)]
 #[command(
     name = "bootbench",
     version,
     max_term_width = 100,
-    args_override_self = true
+    args_override_self = true,
+    after_help = help::OVERVIEW,
+    after_long_help = format!("{}\n\n{}", help::OVERVIEW, help::REFERENCE)
 )]
 enum Command {
     /// Boot kernels under QEMU, measure, and compare
-    #[command(after_help = "Examples:
-  bootbench run --kernel vmlinuz --variant off:nopti --variant on:pti=on --tests quick --out pti
-  bootbench run --kernel old=a.deb --kernel new=linux/ --fail-on-regression 5 --out patch
-  bootbench run pti/plan.toml --out again")]
+    #[command(after_help = help::RUN)]
     Run(Box<run::RunArgs>),
     /// Say what changed between variants, and how surely
-    #[command(after_help = "Examples:
-  bootbench compare pti --format html --out pti.html
-  bootbench compare off=a1.log off=a2.log on=b1.log on=b2.log")]
+    #[command(after_help = help::COMPARE)]
     Compare(compare::Args),
     /// Read results from run folders, logs, disks or other tools' reports
+    #[command(after_help = help::COLLECT)]
     Collect(collect::Args),
     /// Find what each active mitigation costs
+    #[command(after_help = help::ATTRIBUTE)]
     Attribute(Box<run::Args>),
     /// Run the tests on this system, without a reboot and without root
+    #[command(after_help = help::HOST)]
     Host(host::Args),
     #[command(flatten)]
     Media(media::Command),
     /// List the tests
+    #[command(after_help = help::LIST)]
     List(list::Args),
+    /// Print a shell's completions
+    #[command(after_help = help::COMPLETIONS)]
+    Completions { shell: Shell },
+    /// Write the manual pages
+    #[command(after_help = help::MANUAL)]
+    Manual {
+        /// The folder for them
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
 }
 
 impl Command {
@@ -60,6 +81,8 @@ impl Command {
             Self::Host(args) => host::execute(&args),
             Self::Media(command) => media::execute(&command),
             Self::List(args) => list::execute(&args),
+            Self::Completions { shell } => manual::print_completions(Self::command(), shell),
+            Self::Manual { out } => manual::write_pages(Self::command(), &out),
         }
     }
 }
@@ -80,10 +103,32 @@ fn main() -> ExitCode {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use super::*;
 
     #[test]
     fn the_options_are_consistent() {
-        super::Command::command().debug_assert();
+        Command::command().debug_assert();
+    }
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        let top = Command::command();
+        for command in top.get_subcommands().chain([&top]) {
+            let text = command.get_after_help().unwrap().to_string();
+            let mut examples = text
+                .lines()
+                .filter(|line| line.contains("  bootbench "))
+                .peekable();
+            assert!(examples.peek().is_some(), "{}", command.get_name());
+            for example in examples {
+                let words = example.split_whitespace().take_while(|&word| word != ">");
+                let parsed = Command::try_parse_from(words.map(|word| word.trim_matches('\'')));
+                assert_eq!(
+                    parsed.err().map(|error| error.to_string()),
+                    None,
+                    "{example}"
+                );
+            }
+        }
     }
 }

@@ -4,42 +4,13 @@
 use bootbench_report::read::{Input, read};
 use bootbench_report::results::{ProblemKind, Results};
 
-const UNIXBENCH: &str = "   BYTE UNIX Benchmarks (Version 5.1.3)
-
-Benchmark Run: Mon Jan 05 2026 10:00:00 - 10:05:00
-4 CPUs in system; running 4 parallel copies of tests
-
-Pipe Throughput                             1244000.0 lps   (10.0 s, 7 samples)
-Process Creation                               5040.0 lps   (30.0 s, 2 samples)
-
-System Benchmarks Partial Index              BASELINE       RESULT    INDEX
-Pipe Throughput                               12440.0    1244000.0   1000.0
-Process Creation                                126.0       5040.0    400.0
-                                                                   ========
-System Benchmarks Index Score (Partial Only)                          632.5
-";
-const AIM9: &str = "AIM Independent Resource Benchmark - Suite IX v1.1
-     1 brk_test            10.00       1000  100.00000      1700000.00 System Memory Allocations/second
-     2 shell_rtns_2        10.00        505   50.50000           50.50 Shell Scripts/second
-";
-const BONNIE: &str = "\
-Version  2.00       ------Sequential Output------ --Sequential Input- --Random-
-                    -Per Chr- --Block-- -Rewrite- -Per Chr- --Block-- --Seeks--
-Name:Size etc        /sec %CP  /sec %CP  /sec %CP  /sec %CP  /sec %CP  /sec %CP
-box              8G  500k  99  100m  20 50.0m  10 +++++ +++  1.0g  30 250.5   5
-";
-const BONNIE_CSV: &str = "1.98,2.00,box,1,17,8G,,8192,5,500,99,102411,20,51222,10,+++++,+++,\
-                          1048999,30,250.5,5,,,,,,,,,,,,,,,,,,1ms,2ms,3ms,4ms,5ms,6ms,,,,,,\n";
-const SUMMARY: &str = "\
-T: 0 (  901) P:90 I:200 C:   1000 Min:      2 Act:    3 Avg:    5 Max:      40
-T: 1 (  902) P:90 I:200 C:   1000 Min:      3 Act:    3 Avg:    4 Max:      77
-";
-const HISTOGRAM: &str = "# Histogram\n000000 000000\t000000\n000001 000990\t000980\n\
-    000002 000010\t000015\n# Total: 000001000 000000995\n# Min Latencies: 00001 00001\n\
-    # Avg Latencies: 00001 00001\n# Max Latencies: 00002 00090\n# Histogram Overflows: 00000 00005\n";
-const JSON: &str = r#"{ "file_version": 1, "rt_test_version:": "2.40", "resolution_in_ns": 1,
-  "thread": { "0": { "histogram": { "1500": 9, "2500": 1 },
-  "cycles": 10, "min": 1500, "max": 2500, "avg": 1600.00 } } }"#;
+const UNIXBENCH: &str = include_str!("fixtures/unixbench.txt");
+const AIM9: &str = include_str!("fixtures/aim9.txt");
+const BONNIE: &str = include_str!("fixtures/bonnie.txt");
+const BONNIE_CSV: &str = include_str!("fixtures/bonnie.csv");
+const SUMMARY: &str = include_str!("fixtures/cyclictest-summary.txt");
+const HISTOGRAM: &str = include_str!("fixtures/cyclictest-histogram.txt");
+const JSON: &str = include_str!("fixtures/cyclictest.json");
 
 fn try_read(bytes: &[u8]) -> Result<Results, String> {
     let folder = tempfile::tempdir().unwrap();

@@ -1,0 +1,26 @@
+//! Results files, other tools' reports and home-made tables.
+
+use bootbench_report::listing::{self, Format};
+
+use crate::{Parser, files, reporting};
+
+pub const PARSER: Parser = Parser {
+    name: "readers",
+    feed: |input| reporting::report(files::put("report.txt", input), input.len()),
+    seeds,
+};
+
+const TABLE: &str = "| Test | Before | After | Change |\n| --- | --- | --- | --- |\n\
+                     | Pipe Throughput | 1,244,000.0 lps | 622,000.5 lps | -50% |\n";
+
+fn seeds() -> Vec<Vec<u8>> {
+    let mut seeds = files::samples("report/tests/fixtures", "");
+    let as_page = |report: &Vec<u8>| [b"<html><pre>", report.as_slice(), b"</pre>"].concat();
+    seeds.extend(seeds.last().map(as_page));
+    seeds.push(TABLE.into());
+    seeds.push(files::sample("examples/centos6-pti.csv"));
+    let stored = files::sample("tests/fixtures/format-1/run/results.csv");
+    let results = reporting::results(files::put("stored.csv", &stored)).unwrap();
+    seeds.extend([stored, listing::render(&results, Format::Json).into()]);
+    seeds
+}

@@ -1,0 +1,50 @@
+//! What `collect` and `compare` do with a file.
+
+use std::hint::black_box;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use bootbench_record::catalogue::TestInfo;
+use bootbench_report::compare::{Comparison, Options, compare};
+use bootbench_report::listing::{self, Format};
+use bootbench_report::read::{Input, read};
+use bootbench_report::render::{self, Report};
+use bootbench_report::results::Results;
+
+static CATALOGUE: LazyLock<Vec<TestInfo>> = LazyLock::new(bootbench_suite::catalogue);
+
+pub fn results(path: PathBuf) -> Option<Results> {
+    let read = read(&[Input { name: None, path }], &CATALOGUE);
+    read.map_err(|error| black_box(error.to_string())).ok()
+}
+
+/// Returns whether the file held any variant. Its length picks one of the formats, since rendering
+/// all would take most of the fuzzer's time.
+pub fn report(path: PathBuf, length: usize) -> bool {
+    let Some(results) = results(path) else {
+        return false;
+    };
+    let options = Options {
+        fail_on_regression: Some(5.0),
+        catalogue: &CATALOGUE,
+        ..Options::default()
+    };
+    let compared = |render: fn(&Comparison) -> String| {
+        compare(&results, &options).map_or(String::new(), |comparison| render(&comparison))
+    };
+    black_box(match length % 12 {
+        0 => listing::render(&results, Format::Table),
+        1 => listing::render(&results, Format::Csv),
+        2 => listing::render(&results, Format::Json),
+        3 => compared(|comparison| comparison.table(true)),
+        4 => compared(Report::markdown),
+        5 => compared(Report::csv),
+        6 => compared(Report::html),
+        7 => compared(Report::json),
+        8 => compared(render::junit),
+        9 => compared(render::gobench),
+        10 => compared(render::bencher),
+        _ => compared(render::github),
+    });
+    !results.variants.is_empty()
+}
