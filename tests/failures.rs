@@ -2,12 +2,8 @@
 
 mod support;
 
-use std::time::Duration;
-
 use rustix::process::Signal;
-use support::{Place, Ran, Started, signal, wait_until};
-
-const LONG: Duration = Duration::from_secs(200);
+use support::{LONG, Place, Ran, Started, signal, wait_until};
 
 #[track_caller]
 fn assert_ends(options: &[&str], code: i32, cause: &str) -> Place {
@@ -15,33 +11,6 @@ fn assert_ends(options: &[&str], code: i32, cause: &str) -> Place {
     place.run(options).expect(code).saying(cause);
     assert_eq!(place.processes(), []);
     place
-}
-
-fn logs(place: &Place) -> Vec<std::path::PathBuf> {
-    bootbench_record::folder::RunFolder::at(place.path("out"))
-        .logs()
-        .unwrap_or_default()
-}
-
-fn running_qemu(place: &Place) -> u32 {
-    let find = || {
-        place
-            .processes()
-            .into_iter()
-            .find(|(_, name)| name.starts_with("qemu") && place.path("out/plan.toml").exists())
-    };
-    let mut found = None;
-    // The QEMU that is asked for its version has no log.
-    wait_until("QEMU boots", LONG, || {
-        let has_draft = std::fs::read_dir(place.path("out/logs"))
-            .into_iter()
-            .flatten()
-            .count()
-            > logs(place).len();
-        found = find().filter(|_| has_draft);
-        found.is_some()
-    });
-    found.map_or(0, |(id, _)| id)
 }
 
 #[test]
@@ -74,7 +43,7 @@ fn a_kernel_panic_costs_one_boot() {
         3,
         "kernel panic",
     );
-    assert_eq!(logs(&place).len(), 1);
+    assert_eq!(place.logs().len(), 1);
 }
 
 #[test]
@@ -108,7 +77,7 @@ fn an_unmet_expectation_says_what_was_found() {
         5,
         "pti=off",
     );
-    assert_eq!(logs(&place).len(), 1);
+    assert_eq!(place.logs().len(), 1);
 }
 
 #[test]
@@ -139,9 +108,9 @@ fn a_killed_qemu_is_the_hosts_failure() {
     for how in [Signal::KILL, Signal::TERM] {
         let place = Place::new();
         let run = Started(place.run_command(&["--time", "1m"]).spawn().unwrap());
-        signal(running_qemu(&place), how);
+        signal(place.running_qemu(), how);
         run.finish().expect(7).saying("killed");
-        assert_eq!(logs(&place).len(), 0);
+        assert_eq!(place.logs().len(), 0);
     }
 }
 
@@ -149,15 +118,15 @@ fn a_killed_qemu_is_the_hosts_failure() {
 fn an_interrupted_run_loses_one_boot_and_resumes() {
     let (place, options) = (Place::new(), ["--boots", "2"]);
     let run = Started(place.run_command(&options).spawn().unwrap());
-    wait_until("a boot has ended", LONG, || logs(&place).len() == 1);
-    running_qemu(&place);
+    wait_until("a boot has ended", LONG, || place.logs().len() == 1);
+    place.running_qemu();
     signal(run.0.id(), Signal::INT);
     run.finish().expect(130).saying("resumes");
     assert_eq!(place.processes(), []);
-    let first = std::fs::read(&logs(&place)[0]).unwrap();
+    let first = std::fs::read(&place.logs()[0]).unwrap();
 
     let run = Started(place.run_command(&options).spawn().unwrap());
-    running_qemu(&place);
+    place.running_qemu();
     place.run(&options).expect(2).saying("another bootbench");
     signal(run.0.id(), Signal::KILL);
     wait_until("QEMU dies with its parent", LONG, || {
@@ -165,6 +134,6 @@ fn an_interrupted_run_loses_one_boot_and_resumes() {
     });
 
     place.run(&options).expect(0).saying("boot 1/1");
-    assert_eq!(std::fs::read(&logs(&place)[0]).unwrap(), first);
-    assert_eq!(logs(&place).len(), 2);
+    assert_eq!(std::fs::read(&place.logs()[0]).unwrap(), first);
+    assert_eq!(place.logs().len(), 2);
 }

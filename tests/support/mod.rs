@@ -8,6 +8,7 @@ use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use bootbench_record::folder::RunFolder;
 use tempfile::TempDir;
 
 pub const BOOTBENCH: &str = env!("CARGO_BIN_EXE_bootbench");
@@ -22,6 +23,9 @@ pub const BRIEFLY: [&str; 6] = [
     "--time",
     "20ms",
 ];
+
+/// For anything that should happen within a boot or two, on the busiest host.
+pub const LONG: Duration = Duration::from_secs(200);
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -112,6 +116,31 @@ impl Place {
             .flatten()
             .filter_map(inside)
             .collect()
+    }
+
+    /// Those of the finished boots in the folder `out`.
+    pub fn logs(&self) -> Vec<PathBuf> {
+        RunFolder::at(self.path("out")).logs().unwrap_or_default()
+    }
+
+    /// The QEMUs that hold a guest, oldest first.
+    pub fn guests(&self) -> Vec<u32> {
+        let has_guest = |id: &u32| {
+            fs::read_link(format!("/proc/{id}/cwd")).is_ok_and(|folder| folder.ends_with(".work"))
+        };
+        let qemus = self.processes().into_iter();
+        let qemus = qemus.filter_map(|(id, name)| name.starts_with("qemu").then_some(id));
+        qemus.filter(has_guest).collect()
+    }
+
+    /// Waits for one.
+    pub fn running_qemu(&self) -> u32 {
+        let mut found = None;
+        wait_until("QEMU boots", LONG, || {
+            found = self.guests().first().copied();
+            found.is_some()
+        });
+        found.unwrap()
     }
 
     /// Boots x86-64 QEMU as a user would by hand, and returns the serial log once QEMU has ended.
