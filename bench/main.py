@@ -1,0 +1,65 @@
+"""Measures bootbench beside its peers, and prints a Markdown table. See scripts/bench.sh."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import originals
+import quiet
+import scaling
+import speed
+from lines import HEADING
+from setting import Failed, Setting
+
+PARTS = {
+    "sampler": originals.sampler,
+    "perf": originals.perf,
+    "unixbench": originals.unixbench,
+    "bonnie": originals.bonnie,
+    "cyclictest": originals.cyclictest,
+    "job": speed.main_job,
+    "start": speed.first_sample,
+    "overhead": speed.overhead,
+    "noise": quiet.noise,
+    "compare": scaling.compare,
+}
+
+
+def unixbench_programs(folder: str) -> Path:
+    for programs in [Path(folder, "pgms"), Path(folder, "UnixBench/pgms")]:
+        if (programs / "fstime").is_file():
+            return programs.absolute()
+    raise argparse.ArgumentTypeError(f"{folder} holds no pgms/fstime; build UnixBench there first")
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("scripts/bench.sh", description="Measure beside the peers.")
+    for name in ["--bootbench", "--kernel", "--cache"]:
+        parser.add_argument(name, type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--unixbench", metavar="DIR", type=unixbench_programs, help="a built copy")
+    parser.add_argument("--effort", type=float, default=1, help="a factor on the number of rounds")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="parts to measure")
+    return parser.parse_args()
+
+
+def main() -> int:
+    given, status = parse(), 0
+    print(HEADING, flush=True)
+    for part in given.only:
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as work:
+            files = (given.bootbench, given.kernel, given.cache, Path(work), given.unixbench)
+            try:
+                for line in PARTS[part](Setting(*files, given.effort)):
+                    print(line, flush=True)
+            except (Failed, OSError) as error:
+                print(f"error: {part}: {error}", file=sys.stderr)
+                status = 7
+    return status
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
