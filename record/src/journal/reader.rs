@@ -159,6 +159,11 @@ impl Scan {
         let reached = heard.iter().copied().chain(counted).max().unwrap_or(0);
         let schedule = plan.schedule();
         let started = schedule.partition_point(|slot| slot.position <= reached);
+        // By position, the first boot that lost its start record.
+        let mut nameless: HashMap<u32, usize> = (contents.boots.iter().enumerate().rev())
+            .filter(|(_, boot)| boot.start().is_none())
+            .filter_map(|(index, boot)| Some((*self.positions.get(&boot.id)?, index)))
+            .collect();
         for slot in &schedule[..started] {
             let stand_in = format!("{} {}", front.header.id, slot.position);
             let stand_in = BootId::from_entropy(stand_in.as_bytes());
@@ -169,6 +174,7 @@ impl Scan {
             if !heard.contains(&slot.position) {
                 witness.failure = Some(LEFT_NOTHING.into());
                 self.positions.insert(stand_in, slot.position);
+                nameless.insert(slot.position, contents.boots.len());
                 contents.boots.push(Boot {
                     id: stand_in,
                     records: BTreeMap::new(),
@@ -176,11 +182,8 @@ impl Scan {
                     witness: None,
                 });
             }
-            let nameless = (contents.boots.iter_mut())
-                .filter(|boot| self.positions.get(&boot.id) == Some(&slot.position))
-                .find(|boot| boot.start().is_none());
-            if let Some(boot) = nameless {
-                boot.witness = Some((stand_in, witness));
+            if let Some(&index) = nameless.get(&slot.position) {
+                contents.boots[index].witness = Some((stand_in, witness));
             }
         }
         (contents.boots).sort_by_key(|boot| self.positions.get(&boot.id).copied());

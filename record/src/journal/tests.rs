@@ -105,6 +105,20 @@ fn silent_boots_have_failed_and_later_ones_are_only_pending() {
 }
 
 #[test]
+fn every_silent_boot_of_a_long_plan_is_named() {
+    let mut header = Header::new(b"", SIZE as u64);
+    header.plan.insert(example()).boots = 10_000;
+    let mut disk = header.encode().unwrap();
+    disk.resize(SIZE, 0);
+    start(&mut disk, 20_000);
+    let boots = contents(&disk).boots;
+    let positions = boots
+        .iter()
+        .map(|boot| boot.role().unwrap().position.unwrap());
+    assert!(positions.eq(1..=20_000));
+}
+
+#[test]
 fn a_full_journal_says_so_and_keeps_what_it_has() {
     let mut disk = formatted(b"");
     let last = (1..).find(|&position| !boot(&mut disk, position)).unwrap();

@@ -7,6 +7,8 @@ use crate::expect::Expectation;
 use crate::{name, state};
 
 const MOST_CPUS: u32 = 255;
+const MOST_VARIANTS: usize = 500;
+const MOST_BOOTS_IN_ALL: usize = 20_000;
 
 impl Plan {
     pub fn check(&self) -> Result<(), PlanError> {
@@ -19,6 +21,19 @@ impl Plan {
         require((1..=MOST_BOOTS).contains(&self.boots), || {
             format!("the number of boots must be from 1 to {MOST_BOOTS}")
         })?;
+        let variants = self
+            .kernels
+            .len()
+            .saturating_mul(self.cmdlines.len().max(1));
+        require(
+            variants <= MOST_VARIANTS && variants * self.boots as usize <= MOST_BOOTS_IN_ALL,
+            || {
+                format!(
+                    "a plan takes at most {MOST_VARIANTS} variants, and {MOST_BOOTS_IN_ALL} boots \
+                     in all; split it"
+                )
+            },
+        )?;
         require((1..=MOST_CPUS).contains(&self.qemu.smp), || {
             format!("the number of CPUs must be from 1 to {MOST_CPUS}")
         })?;

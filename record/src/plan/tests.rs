@@ -37,6 +37,13 @@ fn refusals_name_the_cause() {
 }
 
 #[test]
+fn a_plan_that_would_fill_the_memory_is_refused() {
+    let mut plan = example();
+    plan.cmdlines = vec![plan.cmdlines[0].clone(); 501];
+    assert!(plan.check().unwrap_err().to_string().contains("split it"));
+}
+
+#[test]
 fn shards_and_moved_files_share_an_id() {
     let mut other = example();
     other.shard = "2/3".parse().ok();
