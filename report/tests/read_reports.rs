@@ -148,6 +148,13 @@ fn titles_part_runs_and_repeats_are_boots() {
 }
 
 #[test]
+fn a_histogram_without_readable_rows_says_so() {
+    let quoted = HISTOGRAM.replace("\n0", "\n\"0");
+    let problems = try_read(quoted.as_bytes()).unwrap().problems;
+    assert!(problems[0].message.contains("no percentiles"));
+}
+
+#[test]
 fn a_changed_digit_is_noticed() {
     assert!(found(UNIXBENCH.replacen("5040.0", "540.0", 1)).contains("spawn*4=lost"));
     assert!(found(AIM9.replace("1700000", "170000")).contains("brk_test*1=lost"));

@@ -146,7 +146,10 @@ impl Reader {
         open.run.stamp = tasks.collect();
         let threads = match open.threads_of_trailer() {
             Some(mut threads) => {
-                if !open.buckets.is_empty() && open.fill_histograms(&mut threads).is_none() {
+                if open.buckets.is_empty() {
+                    let what = "no rows of the histogram were found, so it gives no percentiles";
+                    runs.notice(line, what);
+                } else if open.fill_histograms(&mut threads).is_none() {
                     let what =
                         "the histogram does not add up to its totals, so it gives no percentiles";
                     runs.notice(line, what);
