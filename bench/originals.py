@@ -16,10 +16,11 @@ FIELDS = {"putc": 9, "getc": 15} | {name: 26 + 2 * at for at, name in enumerate(
 
 
 def number(pattern: str, text: str) -> float:
-    found = re.search(pattern, text)
-    if found is None:
+    """The last match: UnixBench's file copy first reports on the passes that prepare it."""
+    found = re.findall(pattern, text)
+    if not found:
         raise Failed(f"found no `{pattern}` in: {text[-300:]}")
-    return float(found[1])
+    return float(found[-1])
 
 
 def ours(setting: Setting, test: str, time: str) -> float:
@@ -64,16 +65,16 @@ def unixbench(setting: Setting) -> Iterator[str]:
         return
     programs = setting.unixbench
 
-    def in_one_second(program: str, *arguments: str) -> float:
+    def counted(program: str, *arguments: str) -> float:
         said = setting.pinned([programs / program, *arguments]).stderr
         return number(r"COUNT\|(\d+)\|", said)
 
     for name in ["syscall", "pipe", "context1", "spawn"]:
         test = f"unixbench.{name}"
         pairs = interleave(
-            setting.rounds(12),
+            setting.rounds(20),
             partial(ours, setting, test, "1s"),
-            partial(in_one_second, name, "1"),
+            partial(counted, name, "1"),
         )
         yield line(f"`{test}` beside UnixBench", "lps", pairs, WITHIN_TEN_PERCENT)
     # The original spends 15 s on preparing each of these.
@@ -82,7 +83,7 @@ def unixbench(setting: Setting) -> Iterator[str]:
         pairs = interleave(
             setting.rounds(5),
             partial(ours, setting, test, "2s"),
-            partial(in_one_second, "fstime", "-c", "-t", "2", "-d", str(setting.work), *sizes),
+            partial(counted, "fstime", "-c", "-t", "2", "-d", str(setting.work), *sizes),
         )
         yield line(f"`{test}` beside UnixBench", "KBps", pairs, WITHIN_TEN_PERCENT)
 
