@@ -85,8 +85,8 @@ def has_result(folder: Path) -> bool:
 def overhead(setting: Setting) -> Iterator[str]:
     initramfs = setting.fresh()
     run([setting.bootbench, "initramfs", "--out", initramfs])
-    size = [(initramfs.stat().st_size / 1024, 1536)]
-    yield line("Initramfs beside its limit", "KiB", size, at_most(1))
+    size = [(initramfs.stat().st_size / 2**20, 1.5)]
+    yield line("Initramfs beside its limit", "MiB", size, at_most(1))
 
     def emulated() -> dict[str, float]:
         lines = list(timed_lines(setting.qemu(initramfs, "")))
