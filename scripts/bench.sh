@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 . "$(dirname "$0")/setup.sh"
+# shellcheck source=scripts/apt-private.sh
+. "$root/scripts/apt-private.sh"
 
 bench() { python3 -B "$root/bench/main.py" "$@"; }
 
@@ -15,12 +17,12 @@ build
 kernel=$("$root/scripts/fetch-kernel.sh")
 
 # Not in the build folder, where cargo would not expect a root file system.
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/bootbench/bench
+cache+=/bench
 need_python_tools "$cache/python" virtme-ng
 PATH=$PATH:/usr/sbin:/sbin
 
 if [ "$(id -u)" = 0 ] && [ ! -d "$cache/debian" ]; then
-    suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    suite=$(own_suite)
     # shellcheck disable=SC2016 # This is apt's variable.
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Created-By: Packages' "Codename: $suite" | sed -n 1p)
     say "Making an ordinary $suite guest in $cache/debian"

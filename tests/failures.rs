@@ -3,7 +3,7 @@
 mod support;
 
 use rustix::process::Signal;
-use support::{LONG, Place, Ran, Started, signal, wait_until};
+use support::{LONG, Place, Ran, signal, wait_until};
 
 #[track_caller]
 fn assert_ends(options: &[&str], code: i32, cause: &str) -> Place {
@@ -107,7 +107,7 @@ fn a_missing_qemu_names_its_package() {
 fn a_killed_qemu_is_the_hosts_failure() {
     for how in [Signal::KILL, Signal::TERM] {
         let place = Place::new();
-        let run = Started(place.run_command(&["--time", "1m"]).spawn().unwrap());
+        let run = place.start(&["--time", "1m"]);
         signal(place.running_qemu(), how);
         run.finish().expect(7).saying("killed");
         assert_eq!(place.logs().len(), 0);
@@ -117,7 +117,7 @@ fn a_killed_qemu_is_the_hosts_failure() {
 #[test]
 fn an_interrupted_run_loses_one_boot_and_resumes() {
     let (place, options) = (Place::new(), ["--boots", "2"]);
-    let run = Started(place.run_command(&options).spawn().unwrap());
+    let run = place.start(&options);
     wait_until("a boot has ended", LONG, || place.logs().len() == 1);
     place.running_qemu();
     signal(run.0.id(), Signal::INT);
@@ -125,7 +125,7 @@ fn an_interrupted_run_loses_one_boot_and_resumes() {
     assert_eq!(place.processes(), []);
     let first = std::fs::read(&place.logs()[0]).unwrap();
 
-    let run = Started(place.run_command(&options).spawn().unwrap());
+    let run = place.start(&options);
     place.running_qemu();
     place.run(&options).expect(2).saying("another bootbench");
     signal(run.0.id(), Signal::KILL);

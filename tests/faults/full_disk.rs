@@ -47,7 +47,7 @@ fn a_full_disk_is_named_at_every_stage_and_the_run_resumes() {
         let ended = run.finish().expect(7);
         ended.saying("No space left").saying("free space");
     };
-    let start = || Started(place.run_command(&options).spawn().unwrap());
+    let start = || place.start(&options);
 
     // No room for the plan, the guest program, the kernel, and the initramfs.
     for free in [0, 8 << 10, 5 << 20, 9 << 20] {

@@ -8,10 +8,6 @@ use rustix::process::Signal;
 use crate::support::{LONG, Place, Started, signal, wait_until};
 use crate::{Saved, assert_whole};
 
-fn start(place: &Place, options: &[&str]) -> Started {
-    Started(place.run_command(options).spawn().unwrap())
-}
-
 #[test]
 #[ignore = "slow: some thirty boots; see scripts/faults.sh"]
 fn a_run_killed_at_random_moments_resumes() {
@@ -21,7 +17,7 @@ fn a_run_killed_at_random_moments_resumes() {
     let (place, mut saved) = (Place::new(), Saved::default());
     let options = ["--variant", "off:nopti", "on:pti=on", "--boots", "4"];
     for kill in 0..30 {
-        let run = start(&place, &options);
+        let run = place.start(&options);
         // Files are written at the start, and around the end of a boot.
         let longest = match kill {
             0..12 => 150,
@@ -52,7 +48,7 @@ fn a_run_killed_at_random_moments_resumes() {
 #[ignore = "slow: some ten boots; see scripts/faults.sh"]
 fn a_killed_qemu_is_named_and_its_boot_made_again() {
     let (place, mut saved) = (Place::new(), Saved::default());
-    let options = ["--boots", "6", "--time", "3s"];
+    let options = ["--boots", "6", "--time", "3s", "--variant", "a:"];
     // The newest QEMU is one that waits for its turn, where the host has the CPUs for that.
     for (how, measuring, newest) in [
         (Signal::KILL, false, true),
@@ -63,7 +59,7 @@ fn a_killed_qemu_is_named_and_its_boot_made_again() {
     ] {
         let draft = place.path(&format!("out/logs/{:04}-a.partial", saved.0.len() + 1));
         let _none_yet = std::fs::remove_file(&draft);
-        let run = start(&place, &[&options[..], &["--variant", "a:"]].concat());
+        let run = place.start(&options);
         place.running_qemu();
         let has_spoken = || draft.metadata().is_ok_and(|log| log.len() > 0);
         wait_until("the guest speaks", LONG, || !measuring || has_spoken());
@@ -75,9 +71,7 @@ fn a_killed_qemu_is_named_and_its_boot_made_again() {
         assert_eq!(place.processes(), []);
         saved.check(&place.path("out"));
     }
-    place
-        .run(&[&options[..], &["--variant", "a:"]].concat())
-        .expect(0);
+    place.run(&options).expect(0);
     saved.check(&place.path("out"));
     assert_whole(&place, &place.path("out"), 6);
 }
@@ -111,7 +105,7 @@ fn guests_that_measured_side_by_side_are_booted_again() {
         return println!("not tried: it needs two CPUs");
     }
     let place = Place::new();
-    let run = start(&place, &["--boots", "2"]);
+    let run = place.start(&["--boots", "2"]);
     wait_until("both guests start", LONG, || place.guests().len() == 2);
     signal(run.0.id(), Signal::STOP);
     wait_until("both power off", LONG, || place.guests().is_empty());

@@ -97,6 +97,10 @@ impl Place {
         command
     }
 
+    pub fn start(&self, options: &[&str]) -> Started {
+        Started(self.run_command(options).spawn().unwrap())
+    }
+
     pub fn run(&self, options: &[&str]) -> Ran {
         self.run_command(options).output().unwrap().into()
     }
