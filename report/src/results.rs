@@ -44,6 +44,12 @@ pub struct BootResults {
     pub unoptimised: bool,
     /// Measured on a running system, not as PID 1.
     pub hosted: bool,
+    /// Why the boot failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// Each `--expect` that it missed, and what was found instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unmet: Option<String>,
     pub state: State,
     /// At most one per test and copy count.
     pub measurements: Vec<Measurement>,

@@ -7,7 +7,7 @@ use std::path::Path;
 use bootbench_record::folder::{RunFolder, read_plan};
 use bootbench_record::outcome::Outcome;
 use bootbench_record::plan::Plan;
-use bootbench_record::record::{BootId, End, Record, Role, Start};
+use bootbench_record::record::{BootId, End, Record, Role, Start, Witness};
 use bootbench_record::serial::encode;
 use bootbench_report::listing::{Format, render};
 use bootbench_report::read::{Input, read};
@@ -228,6 +228,31 @@ fn results_files_read_back_and_stay_inert() {
     }
     let table = render(&results, Format::Table);
     assert!(!table.contains('\x1b') && table.lines().all(|line| line.chars().count() <= 100));
+}
+
+#[test]
+fn results_files_keep_a_failure_even_of_a_boot_that_printed_nothing() {
+    let witness = Witness {
+        role: named("b"),
+        failure: Some("kernel panic".into()),
+        ..Witness::default()
+    };
+    let silent = encode(BootId::from_entropy(b"host"), 1, &Record::Witness(witness));
+    let cut = boot(named("b"), "#1", 2.0)[..2].concat();
+    for (failed, cause) in [(silent, "kernel panic"), (cut, "end record")] {
+        let results = read_texts(&[&log("a", "#1", 1.0), &failed]);
+        let json = render(&results, Format::Json);
+        let csv = render(&results, Format::Csv);
+        let csv_of_json = render(&read_texts(&[&json]), Format::Csv);
+        assert_eq!(csv_of_json, csv);
+        let again = read_texts(&[&csv]);
+        assert_eq!(values(&again), values(&results));
+        assert_eq!(render(&again, Format::Csv), csv);
+        let heaviest = again.problems.last().unwrap();
+        assert_eq!(heaviest.kind, ProblemKind::BootFailed);
+        assert!(heaviest.message.starts_with("`b`, boot 1"), "{heaviest:?}");
+        assert!(heaviest.message.contains(cause), "{heaviest:?}");
+    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ use bootbench_record::state;
 
 use super::Input;
 use super::found::{Catalogue, Found, Origin};
-use super::problems::count;
+use super::problems::{count, of_boot};
 use crate::results::{BootResults, Measurement, Problem, ProblemKind};
 
 enum Reading {
@@ -214,27 +214,31 @@ fn convert(origin: Origin, name: String, boot: &Boot, catalogue: &Catalogue) -> 
         .filter(|outcome| seen.insert((outcome.test.clone(), outcome.copies)))
         .map(|outcome| measurement(outcome, &source, exact, catalogue))
         .collect();
+    let unmet = boot.unmet_expectations();
+    let results = BootResults {
+        number: 0,
+        id: Some(boot.identity()),
+        position: role.position,
+        first_look: role.first_look,
+        machine: witness.and_then(|witness| witness.machine.clone()),
+        accel,
+        emulator: witness.and_then(|witness| witness.emulator.clone()),
+        guest_hash: start.map(|start| start.guest_hash.clone()),
+        kernel_hash: role.kernel_hash,
+        unoptimised: start.is_some_and(|start| !start.optimised),
+        hosted: start.is_some_and(|start| start.hosted),
+        failure: boot.failure().map(|failure| failure.trim_end().into()),
+        unmet: (!unmet.is_empty()).then(|| unmet.join("; ")),
+        state,
+        measurements,
+    };
     Found {
-        problems: problems_of(boot, &origin),
+        problems: problems_of(boot, &results, &origin),
         origin,
         name,
         order: role.variants,
         plan: role.plan,
-        boot: BootResults {
-            number: 0,
-            id: Some(boot.identity()),
-            position: role.position,
-            first_look: role.first_look,
-            machine: witness.and_then(|witness| witness.machine.clone()),
-            accel,
-            emulator: witness.and_then(|witness| witness.emulator.clone()),
-            guest_hash: start.map(|start| start.guest_hash.clone()),
-            kernel_hash: role.kernel_hash,
-            unoptimised: start.is_some_and(|start| !start.optimised),
-            hosted: start.is_some_and(|start| start.hosted),
-            state,
-            measurements,
-        },
+        boot: results,
     }
 }
 
@@ -273,19 +277,8 @@ fn measurement(outcome: Outcome, source: &str, exact: bool, catalogue: &Catalogu
     row
 }
 
-fn problems_of(boot: &Boot, origin: &Origin) -> Vec<Problem> {
+fn problems_of(boot: &Boot, results: &BootResults, origin: &Origin) -> Vec<Problem> {
     let file = origin.file.display();
-    let failure = boot.failure().map(|failure| {
-        let message = format!("the boot failed: {}; see {file}", failure.trim_end());
-        Problem::new(ProblemKind::BootFailed, message)
-    });
-    let unmet = boot.unmet_expectations().into_iter().map(|unmet| {
-        let message = format!(
-            "EXPECTATION NOT MET: {unmet}. These results do not measure what their name says; \
-             check the command line and the kernel's configuration"
-        );
-        Problem::new(ProblemKind::UnmetExpectation, message)
-    });
     let lost = Some(boot.lost_records()).filter(|&lost| lost > 0).map(|lost| {
         let message = format!(
             "{} in {file} damaged or missing; add another capture of the same boot, or boot again",
@@ -294,5 +287,6 @@ fn problems_of(boot: &Boot, origin: &Origin) -> Vec<Problem> {
         Problem::new(ProblemKind::Incomplete, message)
     });
     let notes = (boot.notes()).map(|note| Problem::new(ProblemKind::Notice, note));
-    notes.chain(lost).chain(unmet).chain(failure).collect()
+    let discredits = of_boot(results, Some(&origin.file));
+    notes.chain(lost).chain(discredits).collect()
 }

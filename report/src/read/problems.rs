@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::Display;
+use std::path::Path;
 
 use bootbench_record::outcome::Status;
 
 use super::found::Found;
-use crate::results::{Problem, ProblemKind};
+use crate::results::{BootResults, Problem, ProblemKind};
 
 const LONGEST_LIST: usize = 8;
 
@@ -23,6 +24,23 @@ pub fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
         0 => listed.join(", "),
         more => format!("{} and {more} more", listed.join(", ")),
     }
+}
+
+/// What discredits a boot as a whole. `source` is the file that tells more.
+pub fn of_boot(boot: &BootResults, source: Option<&Path>) -> impl Iterator<Item = Problem> {
+    let unmet = boot.unmet.as_ref().map(|unmet| {
+        let message = format!(
+            "EXPECTATION NOT MET: {unmet}. These results do not measure what their name says; \
+             check the command line and the kernel's configuration"
+        );
+        Problem::new(ProblemKind::UnmetExpectation, message)
+    });
+    let failure = boot.failure.as_ref().map(|failure| {
+        let source = source.map_or("its log".into(), Path::to_string_lossy);
+        let message = format!("the boot failed: {failure}; see {source}");
+        Problem::new(ProblemKind::BootFailed, message)
+    });
+    unmet.into_iter().chain(failure)
 }
 
 /// The problems of one variant's numbered boots, and of their tests.

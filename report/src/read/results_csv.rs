@@ -9,6 +9,7 @@ use bootbench_record::outcome::Status;
 use super::Cause;
 use super::found::{Catalogue, Found};
 use super::number::{Notation, Written};
+use super::problems::of_boot;
 use crate::listing::csv::{FORMAT, STATE_COLUMNS};
 use crate::listing::text::from_cell;
 use crate::results::{BootResults, Measurement};
@@ -124,11 +125,14 @@ impl Row<'_> {
             kernel_hash: self.text("kernel_hash"),
             unoptimised: flags.contains("unoptimised"),
             hosted: flags.contains("hosted"),
+            failure: self.text("boot_failure"),
+            unmet: self.text("unmet_expectations"),
             state: state.collect(),
             ..BootResults::default()
         };
         Ok(Found {
             name: name.unwrap_or_default(),
+            problems: of_boot(&boot, None).collect(),
             boot,
             ..Found::default()
         })
