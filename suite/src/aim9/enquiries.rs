@@ -14,7 +14,7 @@ use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{open, seek_to};
 use crate::sys::process::close;
-use crate::workload::{Setting, Timed, repeat};
+use crate::workload::{Setting, Timed, repeat, wrapped};
 
 const ACCOUNTS: u32 = 24;
 
@@ -39,18 +39,18 @@ fn prepare(_: &Setting) -> Result<Timed> {
     }
     let first = identity();
     Ok(repeat(move || {
-        black_box(clock_gettime(ClockId::ProcessCPUTime));
+        black_box(wrapped(|| clock_gettime(ClockId::ProcessCPUTime)));
         ensure(clib::times(), "times failed")?;
-        process::getcwd(Vec::with_capacity(4096)).or_fail("getcwd")?;
+        wrapped(|| process::getcwd(Vec::with_capacity(4096))).or_fail("getcwd")?;
         ensure(identity() == first, "the process's ids changed")?;
-        process::getgroups().or_fail("getgroups")?;
+        wrapped(process::getgroups).or_fail("getgroups")?;
         ensure(
-            system::uname().sysname() == c"Linux",
+            wrapped(system::uname).sysname() == c"Linux",
             "uname gave a wrong name",
         )?;
         for stream in [stdio::stdin(), stdio::stdout()] {
             ensure(
-                !termios::isatty(stream),
+                !wrapped(|| termios::isatty(stream)),
                 "/dev/null claims to be a terminal",
             )?;
         }
@@ -64,20 +64,24 @@ fn prepare(_: &Setting) -> Result<Timed> {
 fn identity() -> ([Uid; 2], [Gid; 2], [Option<Pid>; 3]) {
     use process::{getegid, geteuid, getgid, getpgrp, getpid, getppid, getuid};
     (
-        [getuid(), geteuid()],
-        [getgid(), getegid()],
-        [Some(getpid()), getppid(), Some(getpgrp())],
+        [wrapped(getuid), wrapped(geteuid)],
+        [wrapped(getgid), wrapped(getegid)],
+        [
+            Some(wrapped(getpid)),
+            wrapped(getppid),
+            Some(wrapped(getpgrp)),
+        ],
     )
 }
 
 /// Makes the calls of glibc's look-up in a file, whose first stat is of its configuration.
 fn look_up(table: &CStr, column: usize, key: &[u8]) -> Result<()> {
-    stat(table).or_fail("stat")?;
+    wrapped(|| stat(table)).or_fail("stat")?;
     let file = open(table, OFlags::RDONLY)?;
-    fstat(&file).or_fail("fstat")?;
+    wrapped(|| fstat(&file)).or_fail("fstat")?;
     seek_to(&file, 0)?;
     let mut text = [0; 1024];
-    let length = io::read(&file, &mut text).or_fail("read")?;
+    let length = wrapped(|| io::read(&file, &mut text)).or_fail("read")?;
     close(file)?;
     let mut lines = text[..length].split(|&byte| byte == b'\n');
     let found = lines.any(|line| line.split(|&byte| byte == b':').nth(column) == Some(key));

@@ -10,6 +10,7 @@ use rustix::param::page_size;
 
 use super::signal;
 use crate::stop::{Attempt, Result, ensure};
+use crate::workload::wrapped;
 
 const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
@@ -23,14 +24,16 @@ impl Mapping {
     /// One `mmap`. `sharing` is `PRIVATE` or `SHARED`.
     pub fn anonymous(length: usize, sharing: MapFlags) -> Result<Self> {
         // SAFETY: the kernel chooses an unused address.
-        let start = unsafe { mm::mmap_anonymous(ptr::null_mut(), length, READ_WRITE, sharing) };
+        let start =
+            wrapped(|| unsafe { mm::mmap_anonymous(ptr::null_mut(), length, READ_WRITE, sharing) });
         let start = start.or_fail("mmap")?.cast();
         Ok(Self { start, length })
     }
 
     pub fn of_file(file: &File, length: usize, sharing: MapFlags) -> Result<Self> {
         // SAFETY: the kernel chooses an unused address.
-        let start = unsafe { mm::mmap(ptr::null_mut(), length, READ_WRITE, sharing, file, 0) };
+        let start =
+            wrapped(|| unsafe { mm::mmap(ptr::null_mut(), length, READ_WRITE, sharing, file, 0) });
         let start = start.or_fail("mmap")?.cast();
         Ok(Self { start, length })
     }
@@ -79,14 +82,14 @@ impl Mapping {
 
     fn advise(&self, advice: Advice) -> rustix::io::Result<()> {
         // SAFETY: the range is this mapping's, and nothing borrows its contents.
-        unsafe { mm::madvise(self.start.cast(), self.length, advice) }
+        wrapped(|| unsafe { mm::madvise(self.start.cast(), self.length, advice) })
     }
 
     /// One `munmap`, checked.
     pub fn unmap(self) -> Result<()> {
         let this = std::mem::ManuallyDrop::new(self);
         // SAFETY: the range is this mapping's, which is given up here.
-        unsafe { mm::munmap(this.start.cast(), this.length) }.or_fail("munmap")
+        wrapped(|| unsafe { mm::munmap(this.start.cast(), this.length) }).or_fail("munmap")
     }
 
     /// From now on a store to this mapping while it is read-only makes it writable again, in a
@@ -133,5 +136,5 @@ unsafe fn protect(start: *mut u8, length: usize, writable: bool) -> rustix::io::
     let mut flags = MprotectFlags::READ;
     flags.set(MprotectFlags::WRITE, writable);
     // SAFETY: nothing borrows the contents of a `Mapping`.
-    unsafe { mm::mprotect(start.cast(), length, flags) }
+    wrapped(|| unsafe { mm::mprotect(start.cast(), length, flags) })
 }
