@@ -1,11 +1,14 @@
 //! Signals for `run` and for QEMU, and rivals for the folder.
 
+use std::env;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::thread::{available_parallelism, sleep};
 use std::time::{Duration, SystemTime};
 
 use rustix::process::Signal;
 
-use crate::support::{LONG, Place, Started, signal, wait_until};
+use crate::support::{LONG, Place, Ran, Started, signal, wait_until};
 use crate::{Saved, assert_whole};
 
 #[test]
@@ -111,5 +114,29 @@ fn guests_that_measured_side_by_side_are_booted_again() {
     wait_until("both power off", LONG, || place.guests().is_empty());
     signal(run.0.id(), Signal::CONT);
     run.finish().expect(0).saying("booted again");
+    assert_whole(&place, &place.path("out"), 2);
+}
+
+#[test]
+#[ignore = "slow: four boots; see scripts/faults.sh"]
+fn guests_whose_qemu_does_not_answer_are_booted_again() {
+    if available_parallelism().unwrap().get() < 2 {
+        return println!("not tried: it needs two CPUs");
+    }
+    let place = Place::new();
+    // It keeps the monitor's socket open, but puts no monitor behind it.
+    let deaf = r#"#!/bin/bash
+        [ "${*: -2:1}" != -mon ] || set -- "${@:1:$#-2}"
+        PATH=${PATH#*:} exec qemu-system-x86_64 "$@""#;
+    let wrapper = place.write("qemu-system-x86_64", deaf);
+    fs::set_permissions(wrapper, Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", place.path("").display(), env::var("PATH").unwrap());
+    let run = place
+        .run_command(&["--boots", "2"])
+        .env("PATH", path)
+        .output();
+    Ran::from(run.unwrap())
+        .expect(0)
+        .saying("did not obey `stop`");
     assert_whole(&place, &place.path("out"), 2);
 }

@@ -113,8 +113,8 @@ impl<'a> QemuBooter<'a> {
             lock(&self.paused).extend(paused);
         }
         let paused = lock(&self.paused).remove(&slot.position);
-        match paused {
-            Some(mut qemu) => qemu.resume().map(|()| qemu),
+        match paused.and_then(|qemu| together::resumed(qemu, observer)) {
+            Some(qemu) => Ok(qemu),
             None => Process::start(arch, &self.lay_out(slot)?, &self.folder),
         }
     }

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use rustix::io::{FdFlags, fcntl_setfd};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+/// Short, since a guest whose QEMU does not answer is only booted again.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Monitor {
     socket: BufReader<UnixStream>,

@@ -105,12 +105,12 @@ impl Process {
         })
     }
 
-    pub fn pause(&mut self) -> Result<(), RunError> {
+    pub fn pause(&mut self) -> Result<(), String> {
         self.paused = Some(Instant::now());
         self.order("stop")
     }
 
-    pub fn resume(&mut self) -> Result<(), RunError> {
+    pub fn resume(&mut self) -> Result<(), String> {
         let Some(paused) = self.paused.take() else {
             return Ok(());
         };
@@ -118,14 +118,10 @@ impl Process {
         self.order("cont")
     }
 
-    fn order(&mut self, command: &str) -> Result<(), RunError> {
+    fn order(&mut self, command: &str) -> Result<(), String> {
         let monitor = self.monitor.as_mut();
         let done = monitor.map_or(Ok(()), |monitor| monitor.order(command));
-        done.map_err(|error| {
-            RunError::Host(format!(
-                "QEMU did not obey `{command}`: {error}; the same command resumes the run"
-            ))
-        })
+        done.map_err(|error| format!("did not obey `{command}` ({error})"))
     }
 
     /// What the console has printed and `poll` has not yet returned, and how QEMU ended if it has.

@@ -27,7 +27,8 @@ pub fn how_many(settings: &Qemu) -> usize {
 }
 
 /// Returns the guests, by position, once each is paused or has ended. One that fails is paused too:
-/// `watch` will find out how, from the console's output, which is left unread.
+/// `watch` will find out how, from the console's output, which is left unread. One that cannot be
+/// paused in time is ended and left out.
 pub fn pause_once_started(
     guests: Vec<(u32, Process)>,
     limit: Duration,
@@ -47,14 +48,25 @@ pub fn pause_once_started(
                 starting.push((position, qemu, heard));
                 continue;
             }
-            qemu.pause()?;
+            // An order that meets the guest's power-off may never be answered.
+            let obeyed = if heard.ended { Ok(()) } else { qemu.pause() };
             heard.hear(qemu.peek()?.0, observer.muted());
-            if heard.settled {
-                observer.notice("a guest began to measure beside another, and is booted again");
-            } else {
-                paused.insert(position, qemu);
+            match obeyed {
+                Err(why) => give_up(&why, observer),
+                Ok(()) if heard.settled => give_up("began to measure beside another", observer),
+                Ok(()) => drop(paused.insert(position, qemu)),
             }
         }
     }
     Ok(paused)
+}
+
+/// Without a guest, the caller boots another, alone.
+pub fn resumed(mut qemu: Process, observer: Observer) -> Option<Process> {
+    let obeyed = qemu.resume().inspect_err(|why| give_up(why, observer));
+    obeyed.is_ok().then_some(qemu)
+}
+
+fn give_up(why: &str, observer: Observer) {
+    observer.notice(&format!("a guest {why}, and is booted again"));
 }
