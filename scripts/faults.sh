@@ -9,7 +9,7 @@ cd "$root"
 
 need_qemu
 need_rust
-scripts/fetch-kernel.sh --series 6.1 >/dev/null
+scripts/fetch-kernel.sh --series 6.1 --flavour cloud >/dev/null
 
 # The whole workspace, so that what scripts/test.sh built is not built again.
 cargo test --release --locked --workspace --test faults -- --ignored --test-threads 1 --nocapture "$@"

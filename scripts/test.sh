@@ -12,8 +12,10 @@ need_packages qemu-system-x86 qemu-system-arm ipxe-qemu ovmf grub-common grub-pc
 need_packages_idle lava-dispatcher
 need_rust
 # Fetched here, so that the tests do not race for them.
-scripts/fetch-kernel.sh --series 6.1 >/dev/null
-scripts/fetch-kernel.sh --series 6.12 >/dev/null
+for series in 6.1 6.12; do
+    scripts/fetch-kernel.sh --series $series >/dev/null
+    scripts/fetch-kernel.sh --series $series --flavour cloud >/dev/null
+done
 scripts/fetch-kernel.sh --arch arm64 >/dev/null
 scripts/cross.sh aarch64 >/dev/null
 

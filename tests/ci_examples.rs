@@ -5,7 +5,7 @@ mod support;
 use std::path::Path;
 use std::{env, fs};
 
-use support::{BOOTBENCH, Place, Ran, fetch_kernel, kernel, repository};
+use support::{BOOTBENCH, Place, Ran, fetch_kernel, quick_kernel, repository};
 
 /// The example's `bootbench` commands, continuation lines joined.
 fn commands(example: &str) -> Vec<String> {
@@ -31,7 +31,7 @@ fn shell(place: &Place, script: &str, variables: &[(&str, &str)]) -> Ran {
     let mut bash = place.command("bash");
     bash.args(["-euc", script])
         .env("PATH", path)
-        .env("KERNEL", kernel())
+        .env("KERNEL", quick_kernel())
         .env("GITHUB_STEP_SUMMARY", "summary.md");
     bash.envs(variables.iter().copied())
         .output()
@@ -125,7 +125,7 @@ fn bisect(options: &str) {
         for step in steps/2*/; do bootbench collect "$step" --format json; done"#,
         repository().display()
     );
-    let new = fetch_kernel(&["--series", "6.12"]);
+    let new = fetch_kernel(&["--series", "6.12", "--flavour", "cloud"]);
     let ran = shell(&place, &script, &[("NEW", &new), ("BOOTBENCH", BOOTBENCH)])
         .expect(0)
         .saying("the build failed");

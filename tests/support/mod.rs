@@ -46,6 +46,11 @@ pub fn kernel() -> String {
     fetch_kernel(&["--series", "6.1"])
 }
 
+/// Its cloud flavour, which starts in half the time, but lacks drivers for real disks.
+pub fn quick_kernel() -> String {
+    fetch_kernel(&["--series", "6.1", "--flavour", "cloud"])
+}
+
 /// A folder of the test's own, in which `bootbench` runs.
 pub struct Place(TempDir);
 
@@ -91,7 +96,7 @@ impl Place {
         };
         let mut command = self.command(BOOTBENCH);
         command
-            .args(["run", "--kernel", &kernel(), "--out", "out"])
+            .args(["run", "--kernel", &quick_kernel(), "--out", "out"])
             .args(brief)
             .args(options);
         command
