@@ -124,10 +124,12 @@ fn guests_whose_qemu_does_not_answer_are_booted_again() {
         return println!("not tried: it needs two CPUs");
     }
     let place = Place::new();
-    // It keeps the monitor's socket open, but puts no monitor behind it.
+    // It puts no monitor behind the socket, and holds that open beyond the guest's power-off.
     let deaf = r#"#!/bin/bash
-        [ "${*: -2:1}" != -mon ] || set -- "${@:1:$#-2}"
-        PATH=${PATH#*:} exec qemu-system-x86_64 "$@""#;
+        PATH=${PATH#*:}
+        [ "${*: -2:1}" = -mon ] || exec qemu-system-x86_64 "$@"
+        qemu-system-x86_64 "${@:1:$#-2}"
+        exec sleep 600"#;
     let wrapper = place.write("qemu-system-x86_64", deaf);
     fs::set_permissions(wrapper, Permissions::from_mode(0o755)).unwrap();
     let path = format!("{}:{}", place.path("").display(), env::var("PATH").unwrap());
