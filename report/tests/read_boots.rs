@@ -259,6 +259,8 @@ fn results_files_keep_a_failure_even_of_a_boot_that_printed_nothing() {
 fn a_results_csv_survives_a_spreadsheet_or_is_refused() {
     let saved = "\u{feff}My runs\r\n\r\nVariant;Test;Value;Boot\r\na;x.y;1.234,5;1\r\n;;;\r\na;x.y;2,125;2\r\n";
     assert_eq!(values(&read_texts(&[saved])), "a 1234.5 2.125");
+    let worded = read_texts(&["Variant,Test,Value,Unmet Expectations\na,x.y,1,pti=on\n"]);
+    assert_eq!(worded.problems[0].kind, ProblemKind::UnmetExpectation);
     let refusals = [
         ("a,x.y,\"1,234\",1", "line 2: a value is ambiguous"),
         ("a,x.y,NaN,1", "not a finite number"),

@@ -60,6 +60,7 @@ fn rows<'a>(
         unit: row.unit.clone(),
         better: row.better,
         source: row.source.clone(),
+        reason: Some("the boot failed".into()),
         ..Measurement::bare(&row.test, row.copies, Status::Lost)
     };
     model.into_iter().flatten().map(lost).collect()

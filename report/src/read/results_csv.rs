@@ -48,6 +48,7 @@ impl Columns {
         let mut places = HashMap::new();
         for (place, name) in header.iter().enumerate() {
             let name = name.trim_start_matches('\u{feff}').to_lowercase();
+            let name = name.replace(' ', "_");
             if !name.is_empty() && places.insert(name.clone(), place).is_some() {
                 return Err(format!("two columns are called `{name}`; remove one"));
             }
