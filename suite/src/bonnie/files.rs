@@ -30,7 +30,7 @@ const CREATE: Spec = Spec {
 
 const STAT: Spec = Spec {
     moved_by: "Path look-up, and system call entry and exit",
-    differs: "Goes over 2,048 files again and again, like -n 2",
+    differs: "Works through 2,048 new files at a time, like -n 2; exact mode keeps the same ones",
     syscalls: Some(1.0),
     exact: Exact::Ops(6144),
     ..CREATE
@@ -105,6 +105,7 @@ struct Rounds {
     order: Order,
     phase: Phase,
     disk: Disk,
+    exact: bool,
     /// In the order of their creation.
     names: Vec<CString>,
     /// In the order of the phase, unless that comes from `listing`.
@@ -126,6 +127,7 @@ fn prepare(setting: &Setting, order: Order, phase: Phase) -> Result<Timed> {
         order,
         phase,
         disk,
+        exact: setting.exact,
         names,
         visits,
         listing: None,
@@ -223,9 +225,11 @@ impl Workload for Rounds {
     fn refill(&mut self) -> Result<()> {
         self.next = 0;
         match self.phase {
-            Phase::Stat => Ok(()),
+            // The kernel frees deleted files later, which would disturb a count of instructions.
+            Phase::Stat if self.exact => Ok(()),
             Phase::Delete => self.set_up(),
-            Phase::Create => {
+            // The original stats each file once, and a second stat is much faster than the first.
+            Phase::Create | Phase::Stat => {
                 self.each_name(|name| Phase::Delete.visit(name))?;
                 remove_folder()?;
                 self.set_up()
