@@ -81,7 +81,7 @@ def unixbench(setting: Setting) -> Iterator[str]:
     for name, buffer in [("fsbuffer", 256), ("fstime", 1024), ("fsdisk", 4096)]:
         test, sizes = f"unixbench.{name}", f"-b {buffer} -m {buffer * 2000 // 1024}".split()
         pairs = interleave(
-            setting.rounds(5),
+            setting.rounds(9),
             partial(ours, setting, test, "2s"),
             partial(counted, "fstime", "-c", "-t", "2", "-d", str(setting.work), *sizes),
         )
