@@ -2,10 +2,10 @@
 
 mod support;
 
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
-use support::{BOOTBENCH, Place, Ran, fetch_kernel, quick_kernel, repository};
+use support::{BOOTBENCH, Place, Ran, fetch_kernel, path_from, quick_kernel, repository};
 
 /// The example's `bootbench` commands, continuation lines joined.
 fn commands(example: &str) -> Vec<String> {
@@ -23,14 +23,9 @@ fn commands(example: &str) -> Vec<String> {
 
 fn shell(place: &Place, script: &str, variables: &[(&str, &str)]) -> Ran {
     let programs = Path::new(BOOTBENCH).with_file_name("");
-    let path = format!(
-        "{}:{}",
-        programs.display(),
-        env::var("PATH").unwrap_or_default()
-    );
     let mut bash = place.command("bash");
     bash.args(["-euc", script])
-        .env("PATH", path)
+        .env("PATH", path_from(&programs))
         .env("KERNEL", quick_kernel())
         .env("GITHUB_STEP_SUMMARY", "summary.md");
     bash.envs(variables.iter().copied())

@@ -13,13 +13,6 @@ fn assert_ends(options: &[&str], code: i32, cause: &str) -> Place {
     place
 }
 
-/// The folder's CSV, which outlives it as a baseline, must not pass for a clean run.
-#[track_caller]
-fn assert_csv_ends(place: &Place, code: i32, cause: &str) {
-    let read = place.bootbench(&["collect", "out/results.csv"]);
-    read.expect(code).saying(cause);
-}
-
 #[test]
 fn bad_arguments_are_refused_before_any_boot() {
     let overlong = format!("long:{}", "x=y ".repeat(600));
@@ -85,7 +78,9 @@ fn an_unmet_expectation_says_what_was_found() {
         "pti=off",
     );
     assert_eq!(place.logs().len(), 1);
-    assert_csv_ends(&place, 5, "pti=off");
+    // The CSV outlives its folder as a baseline, and must not pass for a clean run.
+    let read = place.bootbench(&["collect", "out/results.csv"]);
+    read.expect(5).saying("pti=off");
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! Signals for `run` and for QEMU, and rivals for the folder.
 
-use std::env;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::thread::{available_parallelism, sleep};
@@ -8,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use rustix::process::Signal;
 
-use crate::support::{LONG, Place, Ran, Started, signal, wait_until};
+use crate::support::{LONG, Place, Ran, Started, path_from, signal, wait_until};
 use crate::{Saved, assert_whole};
 
 #[test]
@@ -100,12 +99,21 @@ fn of_runs_on_one_folder_all_but_one_are_refused() {
     }
 }
 
+/// Guests start side by side only on two CPUs or more. Says so if the test cannot be tried.
+fn lacks_two_cpus() -> bool {
+    let lacks = available_parallelism().unwrap().get() < 2;
+    if lacks {
+        println!("not tried: it needs two CPUs");
+    }
+    lacks
+}
+
 /// As after Ctrl-Z, when nobody pauses the guests that started side by side.
 #[test]
 #[ignore = "slow: four boots; see scripts/faults.sh"]
 fn guests_that_measured_side_by_side_are_booted_again() {
-    if available_parallelism().unwrap().get() < 2 {
-        return println!("not tried: it needs two CPUs");
+    if lacks_two_cpus() {
+        return;
     }
     let place = Place::new();
     let run = place.start(&["--boots", "2"]);
@@ -120,8 +128,8 @@ fn guests_that_measured_side_by_side_are_booted_again() {
 #[test]
 #[ignore = "slow: four boots; see scripts/faults.sh"]
 fn guests_whose_qemu_does_not_answer_are_booted_again() {
-    if available_parallelism().unwrap().get() < 2 {
-        return println!("not tried: it needs two CPUs");
+    if lacks_two_cpus() {
+        return;
     }
     let place = Place::new();
     // It puts no monitor behind the socket, and holds that open beyond the guest's power-off.
@@ -132,10 +140,9 @@ fn guests_whose_qemu_does_not_answer_are_booted_again() {
         exec sleep 600"#;
     let wrapper = place.write("qemu-system-x86_64", deaf);
     fs::set_permissions(wrapper, Permissions::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", place.path("").display(), env::var("PATH").unwrap());
     let run = place
         .run_command(&["--boots", "2"])
-        .env("PATH", path)
+        .env("PATH", path_from(&place.path("")))
         .output();
     Ran::from(run.unwrap())
         .expect(0)

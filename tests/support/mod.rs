@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use bootbench_record::folder::RunFolder;
 use tempfile::TempDir;
@@ -49,6 +49,12 @@ pub fn kernel() -> String {
 /// Its cloud flavour, which starts in half the time, but lacks drivers for real disks.
 pub fn quick_kernel() -> String {
     fetch_kernel(&["--series", "6.1", "--flavour", "cloud"])
+}
+
+/// A `PATH` in which the programs of `folder` come first.
+pub fn path_from(folder: &Path) -> String {
+    let rest = env::var("PATH").unwrap_or_default();
+    format!("{}:{rest}", folder.display())
 }
 
 /// A folder of the test's own, in which `bootbench` runs.
