@@ -7,10 +7,11 @@ use std::path::Path;
 
 use bootbench_record::boot::Boot;
 use bootbench_record::journal;
+use flate2::read::MultiGzDecoder;
 
 use super::found::{Catalogue, Contents};
 use super::stream::{self, LARGEST_FILE, Scanned, TOO_LARGE};
-use super::{Cause, other, results_csv, results_json};
+use super::{Cause, foreign, mail, other, results_csv, results_json, text};
 use crate::results::{Problem, ProblemKind};
 
 pub fn scan_log(path: &Path) -> Result<Vec<Boot>, Cause> {
@@ -19,7 +20,7 @@ pub fn scan_log(path: &Path) -> Result<Vec<Boot>, Cause> {
 
 pub fn read(path: &Path, catalogue: &Catalogue) -> Result<Contents, Cause> {
     if path == Path::new("-") {
-        return read_stream(io::stdin().lock(), catalogue);
+        return read_stream(io::stdin().lock(), None, catalogue);
     }
     let metadata = path.metadata()?;
     if metadata.file_type().is_char_device() {
@@ -40,16 +41,61 @@ pub fn read(path: &Path, catalogue: &Catalogue) -> Result<Contents, Cause> {
         ));
     }
     if metadata.len() > LARGEST_FILE {
-        return Err(Cause::unusable(TOO_LARGE));
+        let (head, _) = stream::peek(File::open(path)?)?;
+        // What is wrong with a compressed file shows only once its start is unpacked.
+        if !stream::is_gzip(&head) {
+            return Err(foreign::refusal(&head).unwrap_or(Cause::unusable(TOO_LARGE)));
+        }
     }
-    read_stream(File::open(path)?, catalogue)
+    let file = metadata.is_file().then_some(path);
+    read_stream(File::open(path)?, file, catalogue)
+}
+
+/// `file` is the stream's path, if it can be read a second time.
+fn read_stream(
+    stream: impl Read,
+    file: Option<&Path>,
+    catalogue: &Catalogue,
+) -> Result<Contents, Cause> {
+    let (head, stream) = stream::peek(stream)?;
+    let is_gzip = stream::is_gzip(&head);
+    let unpacked: Box<dyn Read> = match is_gzip {
+        true => Box::new(MultiGzDecoder::new(stream)),
+        false => Box::new(stream),
+    };
+    let (head, unpacked) = stream::peek(unpacked)?;
+    if foreign::is_disk_image(&head) {
+        return Err(Cause::unusable(match (is_gzip, file) {
+            (true, _) => "it is a disk image compressed with gzip; unpack it with `gunzip -k`",
+            (_, None) => "it is a disk image, which cannot come through a pipe; give its path",
+            _ => "it is a disk image without a results partition; check that it is the right one",
+        }));
+    }
+    if let Some(file) = file.filter(|_| is_gzip) {
+        stream::check_unpacked_size(File::open(file)?)?;
+    }
+    if mail::starts(&head) {
+        return read_plain(mail::texts(unpacked)?.as_slice(), catalogue);
+    }
+    match foreign::refusal(&head) {
+        // An archive may store its logs as they are.
+        Some(refusal) if foreign::is_archive(&head) => {
+            records_or(Scanned::new(unpacked), Err(refusal))
+        }
+        Some(refusal) => Err(refusal),
+        None => read_plain(unpacked, catalogue),
+    }
+}
+
+fn read_plain(stream: impl Read, catalogue: &Catalogue) -> Result<Contents, Cause> {
+    let mut scanned = Scanned::new(stream);
+    let text = read_text(&mut scanned, catalogue);
+    records_or(scanned, text)
 }
 
 /// Records win over any text around them, which includes the guest's own rounded summary.
-fn read_stream(stream: impl Read, catalogue: &Catalogue) -> Result<Contents, Cause> {
-    let mut scanned = Scanned::new(stream::unpacked(stream)?);
-    let text = read_text(&mut scanned, catalogue);
-    match boots_in(scanned)? {
+fn records_or(rest: Scanned<impl Read>, text: Result<Contents, Cause>) -> Result<Contents, Cause> {
+    match boots_in(rest)? {
         boots if boots.is_empty() => text,
         boots => Ok(Contents::of_boots(boots)),
     }
@@ -61,12 +107,12 @@ fn boots_in(mut rest: Scanned<impl Read>) -> Result<Vec<Boot>, Cause> {
 }
 
 fn read_text(stream: impl Read, catalogue: &Catalogue) -> Result<Contents, Cause> {
-    let (head, text) = stream::peek(stream::decoded(stream)?)?;
+    let (head, text) = stream::peek(text::lines(stream)?)?;
     let (head, text) = (String::from_utf8_lossy(&head), BufReader::new(text));
-    if results_json::starts(&head) {
-        results_json::read(&head, text)
-    } else if let Some(layout) = results_csv::layout(&head) {
-        results_csv::read(text, &layout, catalogue).map(Contents::of_found)
+    if let Some(format) = results_json::format_in(&head) {
+        results_json::read(text, format)
+    } else if let Some(delimiter) = results_csv::delimiter(&head) {
+        results_csv::read(text, delimiter, catalogue).map(Contents::of_found)
     } else {
         other::read(text, catalogue)
     }

@@ -3,8 +3,10 @@
 mod boots;
 mod coverage;
 mod file;
+mod foreign;
 mod found;
 mod input;
+mod mail;
 mod number;
 mod other;
 mod pool;
@@ -12,6 +14,7 @@ mod problems;
 mod results_csv;
 mod results_json;
 mod stream;
+mod text;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -65,17 +65,23 @@ fn printed(text: &str) -> Option<f64> {
 
 /// `text` is one line whose cells are parted by `delimiter`, with or without quotes.
 fn cells(text: &str, delimiter: char) -> Vec<String> {
-    let (mut cells, mut cell, mut quoted) = (Vec::new(), String::new(), false);
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '"' if quoted && chars.next_if_eq(&'"').is_some() => cell.push('"'),
-            '"' if quoted || cell.trim().is_empty() => quoted = !quoted,
-            '\\' if chars.next_if_eq(&'|').is_some() => cell.push('|'),
-            c if c == delimiter && !quoted => cells.push(std::mem::take(&mut cell)),
-            c => cell.push(c),
-        }
-    }
-    cells.push(cell);
-    cells.iter().map(|cell| cell.trim().into()).collect()
+    // Clean text has no control characters, so one can stand for Markdown's escaped bar.
+    let text = text.replace("\\|", "\x1f");
+    let finished = |cell: &str| cell.trim().replace('\x1f', "|");
+    let pieces = text.split(delimiter);
+    // Building a CSV reader costs more than most lines do.
+    let Some(byte) = u8::try_from(delimiter).ok().filter(|_| text.contains('"')) else {
+        return pieces.map(finished).collect();
+    };
+    // People type a space before an opening quote, which CSV does not allow.
+    let pieces = pieces.map(|piece| match piece.trim_start() {
+        quoted if quoted.starts_with('"') => quoted,
+        _ => piece,
+    });
+    let tight = pieces.collect::<Vec<_>>().join(&delimiter.to_string());
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(byte)
+        .from_reader(tight.as_bytes());
+    let cells = reader.headers().into_iter().flatten();
+    cells.map(finished).collect()
 }

@@ -140,7 +140,7 @@ impl Page {
 }
 
 pub struct Pages<R> {
-    text: R,
+    lines: io::Lines<R>,
     cleaner: Cleaner,
     page: Page,
     lines_read: u64,
@@ -149,7 +149,7 @@ pub struct Pages<R> {
 impl<R: BufRead> Pages<R> {
     pub fn new(text: R) -> Self {
         Self {
-            text,
+            lines: text.lines(),
             cleaner: Cleaner::default(),
             page: Page::default(),
             lines_read: 0,
@@ -158,22 +158,14 @@ impl<R: BufRead> Pages<R> {
 
     pub fn next_page(&mut self) -> io::Result<Option<&Page>> {
         self.page.turn();
-        let mut bytes = Vec::new();
-        while self.next_line(&mut bytes)? {
+        for line in self.lines.by_ref() {
+            let line = line?;
             self.lines_read += 1;
-            let line = match str::from_utf8(&bytes) {
-                Ok(line) => line.into(),
-                Err(_) => {
-                    encoding_rs::WINDOWS_1252
-                        .decode_without_bom_handling(&bytes)
-                        .0
-                }
-            };
             let before = self.page.text.len();
             self.cleaner.clean(&line, &mut self.page.text);
             self.page.index_from(before, self.lines_read);
             let size = self.page.text.len();
-            if size > LARGEST_PAGE || (size > PAGE && bytes.is_empty()) {
+            if size > LARGEST_PAGE || (size > PAGE && line.is_empty()) {
                 break;
             }
         }
@@ -181,23 +173,5 @@ impl<R: BufRead> Pages<R> {
             self.page.text.push('\n');
         }
         Ok(Some(&self.page).filter(|page| !page.fresh().is_empty()))
-    }
-
-    /// A line ends with LF, CR or both.
-    fn next_line(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
-        line.clear();
-        loop {
-            let buffer = self.text.fill_buf()?;
-            let end = buffer.iter().position(|byte| b"\r\n".contains(byte));
-            let (length, ending) = (end.unwrap_or(buffer.len()), end.map(|end| buffer[end]));
-            line.extend(&buffer[..length]);
-            self.text.consume(length + usize::from(end.is_some()));
-            if ending == Some(b'\r') && self.text.fill_buf()?.starts_with(b"\n") {
-                self.text.consume(1);
-            }
-            if end.is_some() || length == 0 {
-                return Ok(end.is_some() || !line.is_empty());
-            }
-        }
     }
 }

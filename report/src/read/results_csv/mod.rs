@@ -1,11 +1,15 @@
 //! The results CSV, also as a spreadsheet saves it.
 
+mod layout;
+
 use std::collections::HashMap;
 use std::io::BufRead;
 
 use bootbench_record::catalogue::Better;
 use bootbench_record::outcome::Status;
 
+pub use self::layout::delimiter;
+use self::layout::is_header;
 use super::Cause;
 use super::found::{Catalogue, Found};
 use super::number::{Notation, Written};
@@ -16,39 +20,23 @@ use crate::results::{BootResults, Measurement};
 
 const MOST_ROWS: usize = 2_000_000;
 
-/// Where the table starts, and how its cells are parted.
-pub struct Layout {
-    lines_above: u64,
-    delimiter: u8,
-}
-
-/// Looks for the header in the start of a file.
-pub fn layout(head: &str) -> Option<Layout> {
-    head.split('\n').zip(0..).find_map(|(line, lines_above)| {
-        let delimiter = b",;\t|".iter().copied().find(|&delimiter| {
-            let cells = line.split([delimiter.into(), '\r']);
-            is_header(cells.map(|cell| cell.trim().trim_matches('"')))
-        })?;
-        Some(Layout {
-            lines_above,
-            delimiter,
-        })
-    })
-}
-
-fn is_header<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> bool {
-    let has = |name| (cells.clone()).any(|cell| cell.trim().eq_ignore_ascii_case(name));
-    has("test") && has("value") && (has("variant") || has("boot") || has("status"))
-}
-
 struct Columns(HashMap<String, usize>, usize);
 
 impl Columns {
     fn of(header: &csv::StringRecord) -> Result<Self, String> {
         let mut places = HashMap::new();
         for (place, name) in header.iter().enumerate() {
-            let name = name.trim_start_matches('\u{feff}').to_lowercase();
+            let name = name.trim_start_matches(['#', ' ']).to_lowercase();
             let name = name.replace(' ', "_");
+            // Without its variants, the file's boots would all be pooled.
+            if let Some(before) = name.strip_suffix("variant")
+                && before.contains(|c: char| !c.is_alphanumeric() && c != '_')
+                && place == 0
+            {
+                return Err(format!(
+                    "`{before}` stands before the header; remove it, here and before each row"
+                ));
+            }
             if !name.is_empty() && places.insert(name.clone(), place).is_some() {
                 return Err(format!("two columns are called `{name}`; remove one"));
             }
@@ -230,26 +218,19 @@ impl Table {
     }
 }
 
-pub fn read(
-    mut text: impl BufRead,
-    layout: &Layout,
-    catalogue: &Catalogue,
-) -> Result<Vec<Found>, Cause> {
-    for _ in 0..layout.lines_above {
-        text.skip_until(b'\n')?;
-    }
+pub fn read(text: impl BufRead, delimiter: u8, catalogue: &Catalogue) -> Result<Vec<Found>, Cause> {
     let reader = csv::ReaderBuilder::new()
-        .delimiter(layout.delimiter)
+        .delimiter(delimiter)
         .has_headers(false)
         .flexible(true)
-        .from_reader(text);
+        .from_reader(layout::tables(text, delimiter));
     let (mut table, mut columns) = (Table::default(), None);
-    for record in reader.into_byte_records() {
+    for record in reader.into_records() {
         let record = record.map_err(std::io::Error::from)?;
-        let line = layout.lines_above + record.position().map_or(0, csv::Position::line);
-        let cells: csv::StringRecord = record.iter().map(clean).collect();
+        let line = record.position().map_or(0, csv::Position::line);
+        let cells: csv::StringRecord = record.iter().map(trim).collect();
         let located = |why| Cause::Line(line, why);
-        if is_header(cells.iter().collect::<Vec<_>>().into_iter()) {
+        if is_header(cells.iter()) {
             columns = Some(Columns::of(&cells).map_err(located)?);
             table.boots.clear();
         } else if let Some(columns) = columns.as_ref().filter(|_| holds_data(&cells)) {
@@ -257,7 +238,7 @@ pub fn read(
             (table.add(line, &Row { columns, cells }, catalogue)).map_err(located)?;
         }
     }
-    let mut notation = Notation::between(layout.delimiter.into());
+    let mut notation = Notation::between(delimiter.into());
     for &(.., value) in &table.values {
         notation.observe(value);
     }
@@ -273,14 +254,8 @@ pub fn read(
     Ok(table.found)
 }
 
-/// Bytes that are not UTF-8 come from a spreadsheet on Windows.
-fn clean(cell: &[u8]) -> String {
-    let text = match str::from_utf8(cell) {
-        Ok(text) => text.into(),
-        Err(_) => encoding_rs::WINDOWS_1252.decode(cell).0,
-    };
-    text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{1a}".contains(c))
-        .into()
+fn trim(cell: &str) -> &str {
+    cell.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{1a}".contains(c))
 }
 
 /// Not an empty row, a comment, a code fence or the rule under a header.
