@@ -27,10 +27,22 @@ pub fn write_pages(command: Command, folder: &Path) -> Ended {
         let name = command.get_display_name().unwrap_or(command.get_name());
         let path = folder.join(format!("{name}.1"));
         let page = page(command).map_err(|error| Failure::writing(&path, &error))?;
+        if path.exists() && !is_our_page(&path) {
+            return Err(Failure::bad_input(format!(
+                "{} was not written by bootbench; move it away, or give another --out",
+                path.display()
+            )));
+        }
         write_file(&path, &page)?;
     }
     say(format_args!("wrote {}/bootbench*.1", folder.display()));
     Ok(Exit::Done)
+}
+
+/// The title line names the page's source, with its version.
+fn is_our_page(path: &Path) -> bool {
+    let is_title = |line: &str| line.starts_with(".TH ") && line.contains(" \"bootbench ");
+    fs::read_to_string(path).is_ok_and(|page| page.lines().any(is_title))
 }
 
 fn page(command: &Command) -> io::Result<Vec<u8>> {

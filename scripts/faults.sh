@@ -12,4 +12,4 @@ need_rust
 scripts/fetch-kernel.sh --series 6.1 --flavour cloud >/dev/null
 
 # The whole workspace, so that what scripts/test.sh built is not built again.
-cargo test --release --locked --workspace --test faults -- --ignored --test-threads 1 --nocapture "$@"
+cargo test --release --locked --workspace --test faults -- --include-ignored --test-threads 1 --nocapture "$@"

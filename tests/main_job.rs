@@ -55,7 +55,7 @@ fn run_finds_that_pti_slows_system_calls() {
         .run(&[&options[..], &["--boots", "5"]].concat())
         .expect(2)
         .saying("number of boots");
-    assert!(!place.path("out/.work").exists());
+    assert!(place.work_folders("out").is_empty());
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn probe(
         }],
         ..plan.clone()
     };
-    let experiment = booting::open(once, args.tests.init.as_deref())?;
+    let experiment = booting::open(once, args.guest().as_deref())?;
     let (arch, folder) = (experiment.arch().name, args.out.join("probe"));
     let store = booting::under_qemu(experiment, &folder, &args.machine, &|| true)?;
     plan.qemu.accel = store.stored_plan()?.and_then(|stored| stored.qemu.accel);

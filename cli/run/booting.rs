@@ -30,7 +30,7 @@ pub fn under_qemu(
     decided: &dyn Fn() -> bool,
 ) -> Result<Store, Failure> {
     let lanes = machine.lanes(&experiment.plan)?;
-    let store = Store::open(out)?;
+    let mut store = Store::open(out)?;
     progress::observed(|observer| {
         let stored = store.stored_plan()?;
         experiment.plan.qemu.accel = match stored {
@@ -40,11 +40,10 @@ pub fn under_qemu(
             None => Some(choose_accel(&experiment, &store, observer)?),
         };
         let plan = &experiment.plan;
-        store.adopt(plan)?;
+        store.adopt(plan, &experiment.guest)?;
         if store.folder().pending(plan).is_empty() && plan.budget.is_none() {
             return Ok(());
         }
-        store.keep_guest(&experiment.guest)?;
         let course = Course {
             plan,
             store: &store,

@@ -79,9 +79,8 @@ impl LavaArgs {
         let token = (!self.print_jobs).then(|| self.token()).transpose()?;
         let experiment = args.open(plan)?;
         let orders = experiment.orders();
-        let store = Store::open(&args.out)?;
-        store.adopt(&experiment.plan)?;
-        store.keep_guest(&experiment.guest)?;
+        let mut store = Store::open(&args.out)?;
+        store.adopt(&experiment.plan, &experiment.guest)?;
         // A board's CPUs are not known here; two give the default copy counts.
         let patience = patience(&orders, 2, args.machine.timeout.0);
         let run = LavaRun::prepare(lab, &experiment, &store, patience)?;

@@ -8,7 +8,7 @@ mod machine;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use bootbench_record::folder::{RunFolder, read_plan};
+use bootbench_record::folder::{Report, RunFolder, read_plan};
 use bootbench_record::plan::{Plan, Shard};
 use bootbench_record::selection::Span;
 use bootbench_report::listing;
@@ -167,9 +167,20 @@ impl Args {
         booting::under_qemu(experiment, &self.out, &self.machine, &decided)
     }
 
+    /// A run that is resumed or repeated keeps its guest program, also after an upgrade.
+    pub fn guest(&self) -> Option<PathBuf> {
+        let kept_beside = |plan: &Path| {
+            let hash = read_plan(plan).ok()?.guest_hash?;
+            RunFolder::at(plan.parent()?).kept_guest(&hash)
+        };
+        (self.tests.init.clone())
+            .or_else(|| kept_beside(&RunFolder::at(&self.out).plan_path()))
+            .or_else(|| kept_beside(self.plan.as_ref()?))
+    }
+
     fn open(&self, plan: Plan) -> Result<Experiment, Failure> {
         let planned_guest = plan.guest_hash.clone();
-        let experiment = booting::open(plan, self.tests.init.as_deref())?;
+        let experiment = booting::open(plan, self.guest().as_deref())?;
         if planned_guest.is_some_and(|hash| hash != experiment.guest.hash()) {
             warn(
                 "the plan was made with another guest program; to use that one, give --init the bootbench-init of its run folder",
@@ -221,14 +232,9 @@ pub fn keep_reports(
     results: &Results,
     html: Result<String, Failure>,
 ) -> Result<(), Failure> {
-    let root = store.folder().root();
-    store.put(
-        &root.join("results.csv"),
-        listing::render(results, listing::Format::Csv).as_bytes(),
-    )?;
+    store.put_report(Report::CSV, &listing::render(results, listing::Format::Csv))?;
     if let Ok(html) = html {
-        let path = root.join("report.html");
-        store.put(&path, html.as_bytes())?;
+        let path = store.put_report(Report::HTML, &html)?;
         say(format_args!("wrote {}", path.display()));
     }
     Ok(())

@@ -96,6 +96,10 @@ impl GuestProgram {
         &self.hash
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

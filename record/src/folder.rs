@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use crate::hash::sha256;
 use crate::plan::{Plan, PlanError};
 use crate::schedule::Slot;
 
@@ -30,6 +31,26 @@ pub fn read_plan(path: &Path) -> Result<Plan, FolderError> {
     })
 }
 
+/// A file that is made from the logs, and made again whenever they are reported.
+#[derive(Clone, Copy)]
+pub struct Report {
+    name: &'static str,
+    /// Text near its start, in every release, that tells it from a user's file of the same name.
+    pub mark: &'static str,
+}
+
+impl Report {
+    pub const CSV: Self = Self {
+        name: "results.csv",
+        mark: "variant,boot,test,label,copies,value,unit,status,source,machine,",
+    };
+    pub const HTML: Self = Self {
+        name: "report.html",
+        mark: " · bootbench</title>",
+    };
+    pub const ALL: [Self; 2] = [Self::CSV, Self::HTML];
+}
+
 #[derive(Clone, Debug)]
 pub struct RunFolder {
     root: PathBuf,
@@ -51,6 +72,16 @@ impl RunFolder {
     /// A copy of the guest program that measured, for `--init`.
     pub fn guest_path(&self) -> PathBuf {
         self.root.join("bootbench-init")
+    }
+
+    /// That copy, if it is the program with this hash.
+    pub fn kept_guest(&self, hash: &str) -> Option<PathBuf> {
+        let path = self.guest_path();
+        (path.is_file() && fs::read(&path).is_ok_and(|kept| sha256(&kept) == hash)).then_some(path)
+    }
+
+    pub fn report_path(&self, report: Report) -> PathBuf {
+        self.root.join(report.name)
     }
 
     pub fn logs_path(&self) -> PathBuf {

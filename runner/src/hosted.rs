@@ -15,6 +15,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use crate::listening::Listening;
 use crate::store::Draft;
 use crate::sys::Tethered;
+use crate::work_folder::WorkFolder;
 use crate::{Event, Observer, RunError, Store, machine};
 
 /// How often an interrupt that another thread received is noticed.
@@ -42,7 +43,7 @@ pub fn measure_here(
     let slot = next_slot(store);
     let log = Draft::begin(&folder.log_path(&slot))?;
 
-    let temporary = tempfile::Builder::new().prefix("bootbench-").tempdir();
+    let temporary = WorkFolder::new_in(&std::env::temp_dir());
     let temporary = temporary.map_err(|error| {
         RunError::Host(format!(
             "cannot make a scratch folder: {error}; check TMPDIR"
@@ -66,10 +67,8 @@ pub fn measure_here(
             .payloads
             .push(payload.stage(&place).map_err(RunError::bad_input)?);
     }
-    store.put(
-        &orders_path,
-        &serde_json::to_vec(&orders).map_err(RunError::bad_input)?,
-    )?;
+    let json = serde_json::to_vec(&orders).map_err(RunError::bad_input)?;
+    std::fs::write(&orders_path, json).map_err(RunError::writing(&orders_path))?;
 
     let program = std::path::absolute(guest.path()).map_err(RunError::bad_input)?;
     let mut command = Command::new(program);

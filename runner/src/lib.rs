@@ -13,6 +13,7 @@ mod patience;
 mod qemu;
 mod store;
 mod sys;
+mod work_folder;
 
 pub use boots::{Booter, Course, carry_out};
 pub use error::RunError;

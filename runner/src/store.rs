@@ -1,24 +1,29 @@
-//! Write access to a run folder: one writer at a time, and each file whole or absent.
+//! Write access to a run folder: one writer at a time, each file whole or absent, and no file
+//! replaced that bootbench did not write.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use bootbench_image::GuestProgram;
 use bootbench_record::boot::Boot;
-use bootbench_record::folder::RunFolder;
-use bootbench_record::hash::sha256;
+use bootbench_record::folder::{Report, RunFolder};
 use bootbench_record::plan::Plan;
 use bootbench_record::record::{BootId, Record, Witness};
 use bootbench_record::serial;
 
 use crate::RunError;
+use crate::work_folder::WorkFolder;
 
-const WORK: &str = ".work";
+/// A report's mark lies within this many bytes of its start.
+const HEAD: u64 = 16 << 10;
 
 pub struct Store {
     folder: RunFolder,
+    work: WorkFolder,
+    /// The files that `adopt` added.
+    added: Vec<PathBuf>,
     /// The kernel releases it however this process ends.
     _lock: File,
 }
@@ -37,6 +42,8 @@ impl Store {
         }
         Ok(Self {
             folder: RunFolder::at(root),
+            work: WorkFolder::new_in(root).map_err(RunError::writing(root))?,
+            added: Vec::new(),
             _lock: lock,
         })
     }
@@ -45,73 +52,106 @@ impl Store {
         &self.folder
     }
 
+    /// For images and disks.
+    pub(crate) fn work_folder(&self) -> &Path {
+        self.work.path()
+    }
+
     pub fn stored_plan(&self) -> Result<Option<Plan>, RunError> {
         self.folder.plan().map_err(RunError::bad_input)
     }
 
-    /// Stores the plan of a new run, or checks that it is the plan of the run to be resumed.
-    pub fn adopt(&self, plan: &Plan) -> Result<(), RunError> {
-        let root = self.folder.root().display();
-        if let Some(stored) = self.stored_plan()? {
-            return match stored.differences(plan).as_slice() {
-                [] => self.create(&self.folder.logs_path()),
-                changed => Err(RunError::BadInput(format!(
-                    "{root} holds a run of another plan (changed: {}); repeat its command to resume it, or give a new --out",
-                    changed.join(", ")
-                ))),
-            };
+    /// Stores the plan and the guest program of a new run, or checks that they are those of the run
+    /// to be resumed.
+    pub fn adopt(&mut self, plan: &Plan, guest: &GuestProgram) -> Result<(), RunError> {
+        let (root, stored) = (self.folder.root().display(), self.stored_plan()?);
+        let changed = stored.iter().flat_map(|stored| stored.differences(plan));
+        let changed = changed.collect::<Vec<_>>().join(", ");
+        if !changed.is_empty() {
+            return Err(RunError::BadInput(format!(
+                "{root} holds a run of another plan (changed: {changed}); repeat its command to resume it, or give a new --out"
+            )));
         }
-        if self.folder.logs().is_ok_and(|logs| !logs.is_empty()) {
+        if stored.is_none() && self.folder.logs().is_ok_and(|logs| !logs.is_empty()) {
             return Err(RunError::BadInput(format!(
                 "{root} holds logs of no plan; give a new --out"
             )));
         }
+        for report in Report::ALL {
+            self.check_report(report, stored.is_some())?;
+        }
+        let (plan_path, guest_path) = (self.folder.plan_path(), self.folder.guest_path());
+        let has_guest = self.folder.kept_guest(guest.hash()).is_some();
+        check_free(&plan_path, stored.is_some())?;
+        check_free(&guest_path, has_guest)?;
+
         self.create(&self.folder.logs_path())?;
-        self.put(
-            &self.folder.plan_path(),
-            plan.to_toml().map_err(RunError::bad_input)?.as_bytes(),
-        )
+        if stored.is_none() {
+            let text = plan.to_toml().map_err(RunError::bad_input)?;
+            self.put(&plan_path, text.as_bytes())?;
+            self.added.push(plan_path);
+        }
+        if !has_guest {
+            self.write(&guest_path, guest.bytes(), 0o777)?;
+            self.added.push(guest_path);
+        }
+        Ok(())
     }
 
     /// Withdraws a plan that could not even begin, so that the corrected command finds no conflict.
     pub fn withdraw_if_unused(&self) {
         if self.folder.logs().is_ok_and(|logs| logs.is_empty()) {
-            // If it stays, the next run says what to do about it.
-            let _harmless = fs::remove_file(self.folder.plan_path());
+            // If they stay, the next run says what to do about it.
+            let _harmless = self.added.iter().try_for_each(fs::remove_file);
         }
     }
 
-    pub fn put(&self, path: &Path, bytes: &[u8]) -> Result<(), RunError> {
-        let mut draft = Draft::begin(path)?;
-        draft.append(bytes)?;
-        draft.publish()
+    /// Returns where it is.
+    pub fn put_report(&self, report: Report, text: &str) -> Result<PathBuf, RunError> {
+        self.check_report(report, true)?;
+        let path = self.folder.report_path(report);
+        self.put(&path, text.as_bytes()).map(|()| path)
     }
 
-    pub fn keep_guest(&self, guest: &GuestProgram) -> Result<(), RunError> {
-        let path = self.folder.guest_path();
-        if !fs::read(&path).is_ok_and(|kept| sha256(&kept) == guest.hash()) {
-            self.put(&path, &fs::read(guest.path()).map_err(RunError::bad_input)?)?;
-        }
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o755))
-            .map_err(RunError::writing(&path))
+    /// In a folder without a run, even a report in bootbench's form belongs to some other run.
+    fn check_report(&self, report: Report, has_run: bool) -> Result<(), RunError> {
+        let (path, mut head) = (self.folder.report_path(report), Vec::new());
+        let is_read = path.is_file()
+            && File::open(&path).is_ok_and(|file| file.take(HEAD).read_to_end(&mut head).is_ok());
+        let is_marked = String::from_utf8_lossy(&head).contains(report.mark);
+        // A shell that redirects our output to the file has just made it empty.
+        check_free(&path, is_read && (head.is_empty() || has_run && is_marked))
+    }
+
+    pub(crate) fn put(&self, path: &Path, bytes: &[u8]) -> Result<(), RunError> {
+        self.write(path, bytes, 0o666)
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8], mode: u32) -> Result<(), RunError> {
+        let written = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(mode))
+            .tempfile_in(self.work_folder())
+            .and_then(|mut file| {
+                file.write_all(bytes)?;
+                file.as_file().sync_all()?;
+                Ok(file.persist(path)?)
+            });
+        written.map(drop).map_err(RunError::writing(path))
     }
 
     pub(crate) fn create(&self, folder: &Path) -> Result<(), RunError> {
         fs::create_dir_all(folder).map_err(RunError::writing(folder))
     }
-
-    /// A folder for images and disks. It goes when the run ends, or after a crash when the next does.
-    pub(crate) fn work_folder(&self) -> Result<PathBuf, RunError> {
-        let path = self.folder.root().join(WORK);
-        self.create(&path)?;
-        std::path::absolute(&path).map_err(RunError::writing(&path))
-    }
 }
 
-impl Drop for Store {
-    fn drop(&mut self) {
-        let _absent_or_retried_next_time = fs::remove_dir_all(self.folder.root().join(WORK));
+fn check_free(path: &Path, is_ours: bool) -> Result<(), RunError> {
+    if is_ours || path.symlink_metadata().is_err() {
+        return Ok(());
     }
+    Err(RunError::BadInput(format!(
+        "{} is not from this run, which would replace it; move it away, or give another --out",
+        path.display()
+    )))
 }
 
 /// A file that has its real name only once it is whole and on the disk.

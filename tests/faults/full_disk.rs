@@ -38,7 +38,6 @@ impl SmallDisk {
 }
 
 #[test]
-#[ignore = "slow: some eight boots; see scripts/faults.sh"]
 fn a_full_disk_is_named_at_every_stage_and_the_run_resumes() {
     let (place, disk, mut saved) = (Place::new(), SmallDisk::new(), Saved::default());
     let out = disk.root.join("out");

@@ -79,7 +79,6 @@ fn a_killed_qemu_is_named_and_its_boot_made_again() {
 }
 
 #[test]
-#[ignore = "slow: six boots; see scripts/faults.sh"]
 fn of_runs_on_one_folder_all_but_one_are_refused() {
     for _ in 0..3 {
         let place = Place::new();
@@ -99,22 +98,16 @@ fn of_runs_on_one_folder_all_but_one_are_refused() {
     }
 }
 
-/// Guests start side by side only on two CPUs or more. Says so if the test cannot be tried.
-fn lacks_two_cpus() -> bool {
-    let lacks = available_parallelism().unwrap().get() < 2;
-    if lacks {
-        println!("not tried: it needs two CPUs");
-    }
-    lacks
+#[track_caller]
+fn assert_two_cpus() {
+    let cpus = available_parallelism().unwrap().get();
+    assert!(cpus >= 2, "guests start side by side only on two CPUs");
 }
 
 /// As after Ctrl-Z, when nobody pauses the guests that started side by side.
 #[test]
-#[ignore = "slow: four boots; see scripts/faults.sh"]
 fn guests_that_measured_side_by_side_are_booted_again() {
-    if lacks_two_cpus() {
-        return;
-    }
+    assert_two_cpus();
     let place = Place::new();
     let run = place.start(&["--boots", "2"]);
     wait_until("both guests start", LONG, || place.guests().len() == 2);
@@ -126,11 +119,8 @@ fn guests_that_measured_side_by_side_are_booted_again() {
 }
 
 #[test]
-#[ignore = "slow: four boots; see scripts/faults.sh"]
 fn guests_whose_qemu_does_not_answer_are_booted_again() {
-    if lacks_two_cpus() {
-        return;
-    }
+    assert_two_cpus();
     let place = Place::new();
     // It puts no monitor behind the socket, and holds that open beyond the guest's power-off.
     let deaf = r#"#!/bin/bash

@@ -25,7 +25,7 @@ fn holdings(place: &Place, run: u32) -> Option<[usize; 5]> {
         count(&process.join("fd"))?,
         count(&process.join("task"))?,
         children,
-        count(&place.path("out/.work"))?,
+        count(place.work_folders("out").first()?)?,
         memory.parse().ok()?,
     ])
 }

@@ -1,5 +1,5 @@
 //! Long runs and hostile hosts: nothing saved is lost, nothing is left behind, and every failure is
-//! named. `scripts/faults.sh` runs them.
+//! named. The quick ones run with all other tests, and `scripts/faults.sh` adds the slow ones.
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
 mod full_disk;

@@ -138,10 +138,17 @@ impl Place {
         RunFolder::at(self.path("out")).logs().unwrap_or_default()
     }
 
+    /// The folders in `parent` that bootbench made for its working files.
+    pub fn work_folders(&self, parent: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.path(parent)).into_iter().flatten();
+        let paths = entries.flatten().map(|entry| entry.path());
+        paths.filter(|path| is_work_folder(path)).collect()
+    }
+
     /// The QEMUs that hold a guest, oldest first.
     pub fn guests(&self) -> Vec<u32> {
         let has_guest = |id: &u32| {
-            fs::read_link(format!("/proc/{id}/cwd")).is_ok_and(|folder| folder.ends_with(".work"))
+            fs::read_link(format!("/proc/{id}/cwd")).is_ok_and(|folder| is_work_folder(&folder))
         };
         let qemus = self.processes().into_iter();
         let qemus = qemus.filter_map(|(id, name)| name.starts_with("qemu").then_some(id));
@@ -174,6 +181,11 @@ impl Place {
         wait_until("QEMU ends", limit, || qemu.0.try_wait().unwrap().is_some());
         self.read("serial.log")
     }
+}
+
+fn is_work_folder(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name.to_string_lossy().starts_with("bootbench-work-")
 }
 
 /// A child that does not outlive a failed test.

@@ -1,12 +1,14 @@
 //! A folder to serve by TFTP or HTTP, with an entry per variant for iPXE and for PXELINUX.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::entry::{Entry, file_names};
 use super::{DiskError, Ingredients, add_drivers};
 
 const MENU: &str = "boot.ipxe";
+const PXELINUX_MENU: &str = "pxelinux.cfg/default";
 const MARK: &str = "# Written by bootbench.";
 /// With no choice made by then, the baseline boots.
 const MENU_SECONDS: u32 = 5;
@@ -20,7 +22,7 @@ const PXELINUX: [(&str, [&str; 2]); 2] = [
     ),
 ];
 
-/// Returns whether PXELINUX itself was found on this host, and copied too.
+/// Returns whether PXELINUX itself is in the folder. It is copied from this host, if it is there.
 pub fn write_netboot(ingredients: &Ingredients, out: &Path) -> Result<bool, DiskError> {
     check_free(out)?;
     let entries = entries(ingredients)?;
@@ -45,32 +47,56 @@ pub fn write_netboot(ingredients: &Ingredients, out: &Path) -> Result<bool, Disk
             Some((name.to_string(), bytes?))
         })
         .collect();
-    let has_loader = loader.is_some();
-
-    fs::create_dir_all(out.join("pxelinux.cfg"))?;
-    // An entry of an earlier plan would give its name to this plan's kernel.
-    for file in fs::read_dir(out)? {
-        let path = file?.path();
-        if is_our_script(&path) {
-            fs::remove_file(path)?;
-        }
-    }
     let scripts = scripts(&entries)
         .into_iter()
         .map(|(name, text)| (name, text.into_bytes()));
-    for (name, bytes) in scripts
-        .chain(kernels.into_iter().flatten())
-        .chain(loader.into_iter().flatten())
-    {
+    let files: Vec<_> = scripts.chain(kernels.into_iter().flatten()).collect();
+    let earlier = written_before(out);
+    let mut paths = files.iter().map(|(name, _)| out.join(name));
+    if let Some(path) = paths.find(|path| is_taken(path) && !earlier.contains(path)) {
+        let reason = "was not written by bootbench; move it away, or give another --out";
+        return Err(DiskError::Occupied { path, reason });
+    }
+
+    fs::create_dir_all(out.join("pxelinux.cfg"))?;
+    // An entry of an earlier plan would give its name to this plan's kernel.
+    earlier.iter().try_for_each(fs::remove_file)?;
+    // A loader that is there may be the user's, and its two files must be of one version.
+    let has_own_loader = PXELINUX.iter().any(|(name, _)| is_taken(&out.join(name)));
+    let loader = loader.filter(|_| !has_own_loader).unwrap_or_default();
+    for (name, bytes) in files.iter().chain(&loader) {
         fs::write(out.join(name), bytes)?;
     }
-    Ok(has_loader)
+    Ok(PXELINUX.iter().all(|(name, _)| out.join(name).exists()))
+}
+
+fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// Our scripts in `out`, and the kernels and initramfs files that they boot.
+fn written_before(out: &Path) -> BTreeSet<PathBuf> {
+    let paths = (fs::read_dir(out).into_iter().flatten().flatten()).map(|file| file.path());
+    let scripts = paths.filter(|path| path.extension().is_some_and(|ending| ending == "ipxe"));
+    let mut ours = BTreeSet::new();
+    for path in scripts.chain([out.join(PXELINUX_MENU)]) {
+        let Some(text) = our_script(&path) else {
+            continue;
+        };
+        let booted = text.split_whitespace().filter_map(|word| {
+            let number: usize = word.strip_prefix("vmlinuz-")?.parse().ok()?;
+            Some(<[String; 2]>::from(file_names(number.checked_sub(1)?)))
+        });
+        ours.extend(booted.flatten().map(|name| out.join(name)).chain([path]));
+    }
+    ours.retain(|path| is_taken(path));
+    ours
 }
 
 /// A TFTP server's root may hold a `pxelinux.cfg` that others rely on.
 fn check_free(out: &Path) -> Result<(), DiskError> {
     if fs::read_dir(out).is_ok_and(|mut files| files.next().is_some())
-        && !is_our_script(&out.join(MENU))
+        && our_script(&out.join(MENU)).is_none()
     {
         return Err(DiskError::Occupied {
             path: out.into(),
@@ -80,10 +106,9 @@ fn check_free(out: &Path) -> Result<(), DiskError> {
     Ok(())
 }
 
-fn is_our_script(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == "ipxe")
-        && fs::read_to_string(path).is_ok_and(|text| text.lines().nth(1) == Some(MARK))
+fn our_script(path: &Path) -> Option<String> {
+    let text = fs::read_to_string(path).ok()?;
+    (text.lines().take(2).any(|line| line == MARK)).then_some(text)
 }
 
 fn entries(ingredients: &Ingredients) -> Result<Vec<Entry>, DiskError> {
@@ -136,6 +161,6 @@ fn scripts(entries: &[Entry]) -> Vec<(String, String)> {
         1000 * MENU_SECONDS
     );
     scripts.insert(0, (MENU.into(), ipxe(&menu)));
-    scripts.push(("pxelinux.cfg/default".into(), pxelinux));
+    scripts.push((PXELINUX_MENU.into(), pxelinux));
     scripts
 }

@@ -46,7 +46,7 @@ fn boots_made(
     .unwrap();
     let root = tempfile::tempdir().unwrap();
     let store = Store::open(root.path()).unwrap();
-    store.adopt(&plan).unwrap();
+    store.create(&store.folder().logs_path()).unwrap();
     let looks = Cell::new(0);
     let decided = || {
         looks.set(looks.get() + 1);

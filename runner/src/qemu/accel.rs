@@ -62,12 +62,12 @@ fn boots_under_kvm(
     store: &Store,
     observer: Observer,
 ) -> Result<bool, RunError> {
-    let (arch, folder) = (experiment.arch(), store.work_folder()?);
+    let (arch, folder) = (experiment.arch(), store.work_folder());
     let initramfs = Initramfs::new(&experiment.guest, Orders::default()).to_plain_bytes();
     let files = Files {
-        kernel: write(&folder, "trial-kernel", experiment.kernels[0].image())?,
+        kernel: write(folder, "trial-kernel", experiment.kernels[0].image())?,
         initramfs: write(
-            &folder,
+            folder,
             "trial-initramfs",
             &initramfs.map_err(RunError::bad_input)?,
         )?,
@@ -89,7 +89,7 @@ fn boots_under_kvm(
     let mut qemu = Process::start(
         arch,
         &arguments(arch, &settings, &files, &cmdline(arch, &settings, &variant)),
-        &folder,
+        folder,
     )?;
     let mut heard = Listening::default();
     loop {

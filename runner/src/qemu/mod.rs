@@ -53,7 +53,7 @@ impl<'a> QemuBooter<'a> {
         store: &'a Store,
         mut patience: Patience,
     ) -> Result<Self, RunError> {
-        let folder = store.work_folder()?;
+        let folder = store.work_folder().to_owned();
         let common = experiment.initramfs(experiment.qemu_orders())?;
         patience.boot += Duration::from_secs(common.unpacked_size() / UNPACKED_BYTES_PER_SECOND);
         let mut files = Vec::new();
