@@ -4,10 +4,17 @@ use std::io::{self, BufRead, Read};
 
 use flate2::bufread::GzDecoder;
 use lzma_rust2::{LzmaReader, XzReader};
+use ruzstd::decoding::errors::FrameDecoderError;
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
-/// No kernel image or module is larger, even with debug information.
-const LARGEST_FILE: u64 = 1 << 30;
+/// Of an image, packed and unpacked together. One built with sanitizers has about half of it.
+pub const LARGEST_IMAGE: u64 = 256 << 20;
+/// Of a configuration, a device tree or a list of files.
+pub const LARGEST_TEXT: u64 = 16 << 20;
+/// That of `zstd --ultra -22`, and twice that of `xz -9`.
+const LARGEST_WINDOW: u32 = 128 << 20;
+/// The window, and the decoder's own tables.
+const MOST_KIBIBYTES: u32 = (LARGEST_WINDOW >> 10) + (8 << 10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {
@@ -40,14 +47,20 @@ pub fn reader<'a>(mut input: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>
     Ok(match Compression::of(input.fill_buf()?) {
         None => Box::new(input),
         Some(Compression::Gzip) => Box::new(GzDecoder::new(input)),
-        Some(Compression::Xz) => Box::new(XzReader::new(Patient(input), false)),
+        Some(Compression::Xz) => {
+            let decoder = XzReader::new_mem_limit(input, false, MOST_KIBIBYTES);
+            Box::new(BoundedXz(decoder))
+        }
         Some(Compression::Lzma) => {
-            let most_kibibytes = 256 << 10;
-            Box::new(LzmaReader::new_mem_limit(input, most_kibibytes, None)?)
+            let decoder = LzmaReader::new_mem_limit(input, MOST_KIBIBYTES, None);
+            Box::new(decoder.map_err(blame_window)?)
         }
         Some(Compression::Zstd) => {
-            let decoder = StreamingDecoder::new(input).map_err(io::Error::other)?;
-            Box::new(CheckedZstd(decoder))
+            let decoder = StreamingDecoder::new_with_max_window_size(input, LARGEST_WINDOW.into());
+            Box::new(CheckedZstd(decoder.map_err(|error| match error {
+                FrameDecoderError::WindowSizeTooBig { .. } => window_too_large(),
+                error => io::Error::other(error),
+            })?))
         }
         Some(Compression::Unsupported(name)) => {
             let problem = format!("it is compressed with {name}, which bootbench cannot read");
@@ -56,33 +69,62 @@ pub fn reader<'a>(mut input: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>
     })
 }
 
-pub fn unpack(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    read_whole(&mut reader(bytes)?)
+/// `what` says which limit was passed, and follows the file's name.
+pub fn too_large(what: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::FileTooLarge, what.into())
 }
 
-/// Like `read_to_end`, but an endless input cannot use up the host's memory.
-pub fn read_whole(input: &mut dyn Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if input.take(LARGEST_FILE).read_to_end(&mut bytes)? as u64 == LARGEST_FILE {
-        let problem = "it holds more than 1 GiB";
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
+/// Memory for files that are read whole, so that no input can use up the host's.
+pub struct Allowance {
+    limit: u64,
+    left: u64,
+}
+
+impl Allowance {
+    pub fn of(limit: u64) -> Self {
+        Self { limit, left: limit }
     }
-    Ok(bytes)
+
+    pub fn spend(&mut self, size: u64) -> io::Result<()> {
+        let left = self.left.checked_sub(size);
+        self.left = left.unwrap_or(0);
+        let what = || format!("it takes more than {} MiB", self.limit >> 20);
+        left.map(drop).ok_or_else(|| too_large(what()))
+    }
+
+    /// What was read is spent even if reading fails.
+    pub fn read(&mut self, input: &mut dyn Read) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let read = input.take(self.left + 1).read_to_end(&mut bytes);
+        self.spend(bytes.len() as u64)?;
+        read.map(|_| bytes)
+    }
+
+    pub fn unpack(&mut self, bytes: &[u8]) -> io::Result<Vec<u8>> {
+        self.read(&mut reader(bytes)?)
+    }
 }
 
-/// Fills every buffer that it can: the xz reader takes a short read of padding for damage.
-struct Patient<R>(R);
+fn window_too_large() -> io::Error {
+    too_large(format!(
+        "it is compressed with a window or dictionary of more than {} MiB",
+        LARGEST_WINDOW >> 20
+    ))
+}
 
-impl<R: Read> Read for Patient<R> {
+fn blame_window(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::OutOfMemory => window_too_large(),
+        _ => error,
+    }
+}
+
+/// Each block of xz states its own dictionary.
+struct BoundedXz<R: Read>(XzReader<R>);
+
+impl<R: Read> Read for BoundedXz<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut filled = 0;
-        while filled < buffer.len() {
-            match self.0.read(&mut buffer[filled..])? {
-                0 => break,
-                count => filled += count,
-            }
-        }
-        Ok(filled)
+        self.0.read(buffer).map_err(blame_window)
     }
 }
 

@@ -13,7 +13,7 @@ use object::elf::{FileHeader32, FileHeader64, PT_INTERP};
 use object::read::elf::{FileHeader, ProgramHeader};
 
 use crate::arch::{self, Arch};
-use crate::compression::read_whole;
+use crate::compression::{Allowance, LARGEST_IMAGE};
 
 const FILE_NAME: &str = "bootbench-init";
 
@@ -135,7 +135,7 @@ fn read_checked(path: &Path, arch: &Arch) -> Result<Vec<u8>, Problem> {
     if !path.metadata()?.is_file() {
         return Err(Problem::NoProgram);
     }
-    let bytes = read_whole(&mut File::open(path)?)?;
+    let bytes = Allowance::of(LARGEST_IMAGE).read(&mut File::open(path)?)?;
     let found = arch::elf_processor(&bytes).ok_or(Problem::NoProgram)?;
     if found != arch.name {
         let wanted = arch.name;

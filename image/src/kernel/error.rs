@@ -32,6 +32,11 @@ pub enum Problem {
     #[error("{0}; unpack it with another tool and give the result")]
     Undecodable(io::Error),
     #[error(
+        "{0}, which is the limit; check that it is the right file, or give the kernel's bare image \
+         with stripped modules"
+    )]
+    TooLarge(io::Error),
+    #[error(
         "the package holds no kernel image; give the one that does (Debian: linux-image-RELEASE or \
          linux-binary-RELEASE, Fedora: kernel-core), and keep its modules package beside it"
     )]
@@ -77,6 +82,7 @@ impl From<io::Error> for Problem {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::Unsupported => Self::Undecodable(error),
+            io::ErrorKind::FileTooLarge => Self::TooLarge(error),
             _ => Self::Damaged(error),
         }
     }

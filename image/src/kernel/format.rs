@@ -10,10 +10,13 @@ use memchr::memmem;
 
 use super::error::Problem;
 use crate::arch::{self, AARCH64, ARMV7, Arch, X86_64};
-use crate::compression::{self, Compression};
+use crate::compression::{Allowance, Compression, LARGEST_IMAGE, LARGEST_TEXT};
 
 /// An EFI stub around a zboot image around gzip is the deepest known.
 const MOST_WRAPPERS: usize = 4;
+
+/// How often the unpacker in a zImage may look like the start of its payload.
+const MOST_FALSE_STARTS: usize = 256;
 
 /// Offset, magic bytes and architecture.
 const FOREIGN: [(usize, &[u8], &str); 3] = [
@@ -34,7 +37,7 @@ impl Image {
             if let Some(arch) = architecture(&bytes)? {
                 return Ok(Self { arch, bytes });
             }
-            bytes = unwrap(&bytes)?;
+            bytes = unwrap(bytes)?;
         }
         Err(Problem::NoKernel)
     }
@@ -59,7 +62,7 @@ impl Image {
     pub fn embedded_config(&self) -> Option<Vec<u8>> {
         let code = self.uncompressed()?;
         let start = memmem::find(&code, b"IKCFG_ST\x1f\x8b")? + "IKCFG_ST".len();
-        compression::unpack(&code[start..]).ok()
+        Allowance::of(LARGEST_TEXT).unpack(&code[start..]).ok()
     }
 
     /// The kernel proper, unless the image unpacks itself in a way that is not known here.
@@ -72,10 +75,11 @@ impl Image {
             return x86_payload(bytes).map(Cow::from);
         }
         // A zImage does not say where its payload starts; the unpacker before it is small.
-        let mut starts = (0..bytes.len().min(128 << 10)).map(|start| &bytes[start..]);
-        starts.find_map(|rest| {
-            Compression::of(rest)?;
-            let code = compression::unpack(rest).ok()?;
+        let starts = (0..bytes.len().min(128 << 10)).map(|start| &bytes[start..]);
+        let streams = starts.filter(|rest| Compression::of(rest).is_some());
+        let mut allowance = allowance_beside(bytes);
+        streams.take(MOST_FALSE_STARTS).find_map(|rest| {
+            let code = allowance.unpack(rest).ok()?;
             memmem::find(&code, b"Linux version ")?;
             Some(code.into())
         })
@@ -114,21 +118,35 @@ fn architecture(file: &[u8]) -> Result<Option<&'static Arch>, Problem> {
         require_length(file, end.saturating_sub(start) as u64)?;
         return Ok(Some(&ARMV7));
     }
-    if let Some(processor) = arch::elf_processor(file) {
-        return match Arch::named(&processor) {
-            Some(arch) => Err(Problem::Vmlinux(arch.built_images[0])),
-            None => unsupported(&processor),
-        };
-    }
+    refuse_elf(file)?;
     match FOREIGN.iter().find(|(at, magic, _)| has(file, *at, magic)) {
         Some((_, _, name)) => unsupported(name),
         None => Ok(None),
     }
 }
 
-fn unwrap(file: &[u8]) -> Result<Vec<u8>, Problem> {
+/// The start of a file is enough, so a `vmlinux` of any size is refused for what it is.
+pub fn refuse_elf(start: &[u8]) -> Result<(), Problem> {
+    let Some(processor) = arch::elf_processor(start) else {
+        return Ok(());
+    };
+    Err(match Arch::named(&processor) {
+        Some(arch) => Problem::Vmlinux(arch.built_images[0]),
+        None => Problem::Unsupported(processor),
+    })
+}
+
+fn allowance_beside(file: &[u8]) -> Allowance {
+    let mut allowance = Allowance::of(LARGEST_IMAGE);
+    // If the file itself takes it all, the first read says so.
+    let _nothing_left = allowance.spend(file.len() as u64);
+    allowance
+}
+
+fn unwrap(mut bytes: Vec<u8>) -> Result<Vec<u8>, Problem> {
+    let file = bytes.as_slice();
     if Compression::of(file).is_some() {
-        return Ok(compression::unpack(file)?);
+        return Ok(allowance_beside(file).unpack(file)?);
     }
     let field = |at| number::<4>(file, at).ok_or(Problem::NoKernel);
     let (start, size) = if has(file, 0, b"MZ\0\0zimg") {
@@ -148,7 +166,10 @@ fn unwrap(file: &[u8]) -> Result<Vec<u8>, Problem> {
         (linux.start, linux.size)
     };
     require_length(file, start as u64 + size as u64)?;
-    Ok(file[start..][..size].to_vec())
+    bytes.truncate(start + size);
+    bytes.drain(..start);
+    bytes.shrink_to_fit();
+    Ok(bytes)
 }
 
 fn boot_protocol(file: &[u8]) -> usize {
@@ -162,7 +183,9 @@ fn x86_setup_size(file: &[u8]) -> usize {
 
 fn x86_payload(file: &[u8]) -> Option<Vec<u8>> {
     let offset = number::<4>(file, 0x248).filter(|_| boot_protocol(file) >= 0x208)?;
-    compression::unpack(file.get(x86_setup_size(file)..)?.get(offset..)?).ok()
+    allowance_beside(file)
+        .unpack(file.get(x86_setup_size(file)..)?.get(offset..)?)
+        .ok()
 }
 
 /// The header says so since Linux 3.8. An older kernel gets the benefit of the doubt.

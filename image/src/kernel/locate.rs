@@ -1,16 +1,17 @@
 //! From the path that a user gave to the image, its configuration and the places of its other files.
 
 use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::config::Config;
 use super::error::{KernelError, Problem};
-use super::format::Image;
+use super::format::{Image, refuse_elf};
 use super::package::Format;
 use super::source::{Member, Source, file_name, files_in};
 use crate::Arch;
-use crate::compression::read_whole;
+use crate::compression::{Allowance, LARGEST_IMAGE, LARGEST_TEXT};
 
 /// How far a package is read past what was looked for. A small one is thus checked to its end, and
 /// a distribution's opens without unpacking its modules.
@@ -63,17 +64,23 @@ fn is_top_folder(folder: &str) -> bool {
 
 fn package(path: &Path, format: Format) -> Result<Located, KernelError> {
     let source = Source::Package(path.into(), format);
-    let (mut images, mut config) = (Vec::<(String, Vec<u8>)>::new(), None);
-    let (mut vmlinux, mut enough) = (None, u64::MAX);
-    source.walk(&mut |member| {
+    let (mut found, mut config) = (None::<(String, Vec<u8>)>, None);
+    let mut enough = u64::MAX;
+    source.walk(&mut |mut member| {
         if is_image(member.path) {
-            let bytes = read_whole(member.contents)?;
-            enough = member.offset + bytes.len() as u64 + READ_ON;
-            if images.iter().all(|(_, known)| *known != bytes) {
-                images.push((member.path.into(), bytes));
+            enough = member.offset + member.size + READ_ON;
+            match found.take().filter(|(known, _)| is_image(known)) {
+                None => found = Some((member.path.into(), member.read(LARGEST_IMAGE)?)),
+                Some((known, bytes)) if holds(&mut member, &bytes)? => found = Some((known, bytes)),
+                Some((known, _)) => {
+                    return Err(Problem::SeveralKernels(vec![known, member.path.into()]));
+                }
             }
         } else if member.path.starts_with("boot/vmlinux-") {
-            vmlinux = Some(read_whole(member.contents)?);
+            // PowerPC and MIPS boot a vmlinux, which is read so that the refusal can name them.
+            if found.is_none() && member.size <= LARGEST_IMAGE {
+                found = Some(("boot/vmlinux".into(), member.read(LARGEST_IMAGE)?));
+            }
         } else if member.offset > enough {
             return Ok(ControlFlow::Break(()));
         } else if config.is_none() {
@@ -81,14 +88,7 @@ fn package(path: &Path, format: Format) -> Result<Located, KernelError> {
         }
         Ok(ControlFlow::Continue(()))
     })?;
-    if images.len() > 1 {
-        let names = images.into_iter().map(|(name, _)| name).collect();
-        return Err(Problem::SeveralKernels(names).at(path));
-    }
-    // PowerPC and MIPS boot a vmlinux, which is read so that the refusal can name them.
-    let (inner, bytes) = (images.pop())
-        .or_else(|| Some(("boot/vmlinux".into(), vmlinux?)))
-        .ok_or_else(|| Problem::NoKernelInPackage.at(path))?;
+    let (inner, bytes) = found.ok_or_else(|| Problem::NoKernelInPackage.at(path))?;
     let image = Image::recognise(bytes).map_err(|problem| problem.at(&path.join(&inner)))?;
     let release = image.release().or_else(|| release_in(Path::new(&inner)));
     let mut sources = vec![source];
@@ -108,9 +108,25 @@ fn package(path: &Path, format: Format) -> Result<Located, KernelError> {
     })
 }
 
-fn config_in(member: Member) -> Result<Option<Config>, Problem> {
+/// Compares without a second copy in memory.
+fn holds(member: &mut Member, bytes: &[u8]) -> io::Result<bool> {
+    let mut buffer = [0; 1 << 14];
+    if member.size != bytes.len() as u64 {
+        return Ok(false);
+    }
+    for expected in bytes.chunks(buffer.len()) {
+        let found = &mut buffer[..expected.len()];
+        member.contents.read_exact(found)?;
+        if found != expected {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn config_in(mut member: Member) -> Result<Option<Config>, Problem> {
     Ok(match is_config(member.path) {
-        true => Config::parse(member.path, &read_whole(member.contents)?),
+        true => Config::parse(member.path, &member.read(LARGEST_TEXT)?),
         false => None,
     })
 }
@@ -189,11 +205,18 @@ fn image_in_folder(folder: &Path) -> Result<PathBuf, Problem> {
     images.pop().or(vmlinux).ok_or(Problem::NoKernelInFolder)
 }
 
+fn read_image(path: &Path) -> Result<Image, Problem> {
+    let mut file = BufReader::new(File::open(path).map_err(Problem::Unreadable)?);
+    refuse_elf(file.fill_buf().map_err(Problem::Unreadable)?)?;
+    Allowance::of(LARGEST_IMAGE).spend(file.get_ref().metadata()?.len())?;
+    let bytes = Allowance::of(LARGEST_IMAGE).read(&mut file);
+    Image::recognise(bytes.map_err(Problem::Unreadable)?)
+}
+
 fn bare_image(path: &Path) -> Result<Located, KernelError> {
-    let read = |file: &Path| read_whole(&mut File::open(file)?);
+    let read = |file: &Path| Allowance::of(LARGEST_TEXT).read(&mut File::open(file)?);
     let unreadable = |error| Problem::Unreadable(error).at(path);
-    let bytes = read(path).map_err(unreadable)?;
-    let image = Image::recognise(bytes).map_err(|problem| problem.at(path))?;
+    let image = read_image(path).map_err(|problem| problem.at(path))?;
     let file = path.canonicalize().map_err(unreadable)?;
     let release = image.release().or_else(|| release_in(&file));
     let (configs, folders) = surroundings(&file, release.as_deref());

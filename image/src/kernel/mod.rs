@@ -15,6 +15,7 @@ use std::sync::OnceLock;
 use bootbench_record::hash::sha256;
 
 use crate::Arch;
+use crate::compression::LARGEST_TEXT;
 use config::Config;
 pub use error::KernelError;
 use error::Problem;
@@ -78,7 +79,9 @@ impl Kernel {
     /// `name` is a file name, or a vendor's folder and a file name.
     pub fn device_tree(&self, name: &str) -> Result<Vec<u8>, KernelError> {
         for source in &self.sources {
-            if let Some(tree) = source.find(|member| Path::new(member.path).ends_with(name))? {
+            if let Some(tree) = source.find(LARGEST_TEXT, |member| {
+                Path::new(member.path).ends_with(name)
+            })? {
                 return Ok(tree);
             }
         }

@@ -2,17 +2,27 @@
 //! dependencies come from each module's own `.modinfo`.
 
 use std::collections::{HashMap, HashSet};
+use std::io::ErrorKind;
 use std::ops::ControlFlow;
 
 use object::{Object, ObjectSection};
 
 use super::error::{KernelError, Problem};
 use super::{Kernel, source::Source};
-use crate::compression::{self, read_whole};
+use crate::compression::{Allowance, LARGEST_TEXT, too_large};
 
 /// Most of a distribution's modules by size. A pass keeps in memory those that were asked for and
 /// those outside these folders, so a second pass is rare.
 const BULKY: [&str; 6] = ["gpu", "infiniband", "media", "net", "sound", "staging"];
+
+/// How much a pass keeps: all of a distribution's other modules, unless they are not stripped.
+const MOST_KEPT: u64 = 160 << 20;
+/// Of the modules that a guest loads, unpacked. They go into its initramfs.
+const MOST_BYTES: u64 = 128 << 20;
+const MOST_MODULES: usize = 500;
+/// Ten times as many as Linux has.
+const MOST_BUILT_IN: usize = 200_000;
+const LARGEST_INFO: usize = 1 << 20;
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Module {
@@ -46,6 +56,8 @@ pub fn resolve(kernel: &Kernel, names: &[&str]) -> Result<Modules, KernelError> 
         built_in: HashSet::new(),
         visited: HashSet::new(),
         modules: Modules::default(),
+        kept: 0,
+        allowance: Allowance::of(MOST_BYTES),
     };
     if !names.is_empty() {
         for source in &kernel.sources {
@@ -93,20 +105,26 @@ struct Resolver<'a> {
     built_in: HashSet<String>,
     visited: HashSet<String>,
     modules: Modules,
+    kept: u64,
+    allowance: Allowance,
 }
 
 impl<'a> Resolver<'a> {
     fn scan(&mut self, source: &'a Source) -> Result<(), KernelError> {
-        source.walk(&mut |member| {
+        source.walk(&mut |mut member| {
             if member.name() == "modules.builtin" {
-                let list = read_whole(member.contents)?;
+                let list = member.read(LARGEST_TEXT)?;
                 let list = String::from_utf8_lossy(&list);
-                self.built_in.extend(list.lines().filter_map(module_name));
+                let room = MOST_BUILT_IN.saturating_sub(self.built_in.len());
+                self.built_in
+                    .extend(list.lines().filter_map(module_name).take(room));
             } else if let Some(name) = module_name(member.path) {
                 let bulky = member.path.split('/').any(|part| BULKY.contains(&part));
-                let keep =
-                    matches!(source, Source::Package(..)) && (!bulky || self.asked.contains(&name));
-                let bytes = keep.then(|| read_whole(member.contents)).transpose()?;
+                let keep = matches!(source, Source::Package(..))
+                    && (!bulky || self.asked.contains(&name))
+                    && member.size <= MOST_BYTES.min(MOST_KEPT - self.kept);
+                let bytes = keep.then(|| member.read(MOST_BYTES)).transpose()?;
+                self.kept += if keep { member.size } else { 0 };
                 let path = member.path.to_owned();
                 // A tree may hold staged copies of its modules, further down than the real ones.
                 let depth = |path: &str| path.matches('/').count();
@@ -138,15 +156,29 @@ impl<'a> Resolver<'a> {
             return Ok(());
         };
         let source = stored.source;
+        if self.visited.len() > MOST_MODULES {
+            let what = format!("the modules asked for need more than {MOST_MODULES} others");
+            return Err(Problem::from(too_large(what)).at(source.path()));
+        }
         let unusable = |cause: String| {
             let name = name.into();
             Problem::BadModule { name, cause }.at(source.path())
         };
         let packed = match stored.bytes.take() {
             Some(bytes) => bytes,
-            None => source.read(&stored.path)?,
+            None => source.read(&stored.path, MOST_BYTES)?,
         };
-        let bytes = compression::unpack(&packed).map_err(|error| unusable(error.to_string()))?;
+        let bytes = self
+            .allowance
+            .unpack(&packed)
+            .map_err(|error| match error.kind() {
+                ErrorKind::FileTooLarge => {
+                    Problem::from(too_large(format!("with its module {name}, {error}")))
+                        .at(source.path())
+                }
+                _ => unusable(error.to_string()),
+            })?;
+        drop(packed);
         let info = Info::of(&bytes).ok_or_else(|| unusable("it has no .modinfo".into()))?;
         if let (Some(built_for), Some(release)) = (info.release(), self.kernel.release())
             && built_for != release
@@ -183,7 +215,7 @@ impl Info {
     fn of(module: &[u8]) -> Option<Self> {
         let file = object::File::parse(module).ok()?;
         let section = file.section_by_name(".modinfo")?.data().ok()?;
-        Some(Self(String::from_utf8_lossy(section).into()))
+        (section.len() <= LARGEST_INFO).then(|| Self(String::from_utf8_lossy(section).into()))
     }
 
     fn values(&self, key: &'static str) -> impl Iterator<Item = &str> {

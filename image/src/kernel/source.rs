@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::{KernelError, Problem};
 use super::package::{self, Format};
-use crate::compression::read_whole;
+use crate::compression::Allowance;
 
 pub enum Source {
     Package(PathBuf, Format),
@@ -21,11 +21,19 @@ pub struct Member<'a> {
     pub contents: &'a mut dyn Read,
     /// How many unpacked bytes of a package's files came before it.
     pub offset: u64,
+    /// As a package declares it; 0 in a folder.
+    pub size: u64,
 }
 
 impl<'a> Member<'a> {
     pub fn name(&self) -> &'a str {
         self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn read(&mut self, limit: u64) -> io::Result<Vec<u8>> {
+        let declared = Allowance::of(limit).spend(self.size);
+        let read = declared.and_then(|()| Allowance::of(limit).read(self.contents));
+        read.map_err(|error| io::Error::new(error.kind(), format!("{:?}: {error}", self.path)))
     }
 }
 
@@ -48,24 +56,27 @@ impl Source {
     /// The first file that `is_wanted`.
     pub fn find(
         &self,
+        limit: u64,
         is_wanted: impl Fn(&Member) -> bool,
     ) -> Result<Option<Vec<u8>>, KernelError> {
         let mut found = None;
-        self.walk(&mut |member| {
+        self.walk(&mut |mut member| {
             if !is_wanted(&member) {
                 return Ok(ControlFlow::Continue(()));
             }
-            found = Some(read_whole(member.contents)?);
+            found = Some(member.read(limit)?);
             Ok(ControlFlow::Break(()))
         })?;
         Ok(found)
     }
 
     /// A file that a walk has met.
-    pub fn read(&self, path: &str) -> Result<Vec<u8>, KernelError> {
+    pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>, KernelError> {
         let read = match self {
-            Self::Folder(folder) => fs::read(folder.join(path)),
-            Self::Package(..) => (self.find(|member| member.path == path)?)
+            Self::Folder(folder) => {
+                Allowance::of(limit).read(&mut Unopened(&folder.join(path), None))
+            }
+            Self::Package(..) => (self.find(limit, |member| member.path == path)?)
                 .ok_or_else(|| io::ErrorKind::NotFound.into()),
         };
         read.map_err(|error| Problem::Unreadable(error).at(&self.path().join(path)))
@@ -97,6 +108,7 @@ fn walk_folder(folder: &Path, prefix: &str, visit: &mut Visit) -> Result<Control
                 path: &path,
                 contents: &mut Unopened(&file, None),
                 offset: 0,
+                size: 0,
             })?
         } else if !file.is_symlink() {
             walk_folder(&file, &format!("{path}/"), visit)?

@@ -91,7 +91,7 @@ pub fn module(info: &[&str]) -> Vec<u8> {
     [header, vec![0; 64], section, text].concat()
 }
 
-fn tar(files: &Files) -> Vec<u8> {
+pub fn tar(files: &Files) -> Vec<u8> {
     let mut archive = tar::Builder::new(Vec::new());
     for (path, bytes) in files {
         let mut header = tar::Header::new_gnu();
@@ -109,11 +109,15 @@ pub fn deb(files: &Files) -> Vec<u8> {
 }
 
 pub fn deb_with_control(control: &Files, files: &Files) -> Vec<u8> {
+    deb_around(control, zstd(&tar(files)))
+}
+
+pub fn deb_around(control: &Files, data: Vec<u8>) -> Vec<u8> {
     let mut archive = ar::Builder::new(Vec::new());
     for (name, bytes) in [
         ("debian-binary", b"2.0\n".to_vec()),
         ("control.tar.gz", gzip(&tar(control))),
-        ("data.tar.zst", zstd(&tar(files))),
+        ("data.tar.zst", data),
     ] {
         let header = ar::Header::new(name.into(), bytes.len() as u64);
         archive.append(&header, bytes.as_slice()).unwrap();

@@ -4,5 +4,6 @@
 mod fixtures;
 mod images;
 mod initramfs;
+mod limits;
 mod modules;
 mod packages;

@@ -2,16 +2,43 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::ControlFlow;
 
 use md5::{Digest, Md5};
+use object::ReadCache;
+use object::read::archive::ArchiveFile;
 
-use super::{Problem, Walk, inside, require_length, verify_rest};
-use crate::compression::{self, read_whole};
+use super::limits::{Tally, Unpacked};
+use super::{Problem, Visit, inside, require_length, visit_file};
+use crate::compression::LARGEST_TEXT;
 
-pub fn walk(mut file: BufReader<File>, length: u64, walk: &mut Walk) -> Result<(), Problem> {
-    let sums = checksums(open_member(&mut file, length, "control.tar")?)?;
-    let mut archive = open_member(&mut file, length, "data.tar")?;
+/// A package has three, and perhaps signatures.
+const MOST_MEMBERS: usize = 64;
+
+/// By path.
+type Checksums = HashMap<String, String>;
+
+pub fn walk(file: File, length: u64, visit: &mut Visit) -> Result<(), Problem> {
+    let mut sums = Checksums::new();
+    let control = open_member(&file, length, "control.tar")?;
+    walk_tar(control, &Checksums::new(), &mut |mut member| {
+        if member.name() != "md5sums" {
+            return Ok(ControlFlow::Continue(()));
+        }
+        let list = member.read(LARGEST_TEXT)?;
+        let list = String::from_utf8_lossy(&list);
+        let lines = list.lines().filter_map(|line| line.split_once("  "));
+        let lines = lines.filter(|(sum, _)| sum.len() == 32);
+        sums.extend(lines.map(|(sum, path)| (path.into(), sum.into())));
+        Ok(ControlFlow::Break(()))
+    })?;
+    walk_tar(open_member(&file, length, "data.tar")?, &sums, visit)
+}
+
+fn walk_tar(unpacked: Unpacked, sums: &Checksums, visit: &mut Visit) -> Result<(), Problem> {
+    let (declared, mut tally) = (unpacked.declared.clone(), Tally::default());
+    let mut archive = tar::Archive::new(unpacked);
     for entry in archive.entries()? {
         let entry = entry?;
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
@@ -20,65 +47,44 @@ pub fn walk(mut file: BufReader<File>, length: u64, walk: &mut Walk) -> Result<(
         if let Some(target) = entry.link_name_bytes().filter(|_| kind.is_hard_link()) {
             inside(&String::from_utf8_lossy(&target))?;
         }
+        tally.add(path, size)?;
+        let stored = match kind.is_gnu_sparse() {
+            true => entry.header().entry_size()?,
+            false => size,
+        };
+        declared.reach(entry.raw_file_position().saturating_add(stored));
         let mut contents = Checked {
             file: entry,
-            path,
             expected: sums.get(path),
             hash: Md5::new(),
             left: size,
         };
-        if kind.is_file() && walk.file(path, size, &mut contents)?.is_break() {
+        if kind.is_file() && visit_file(visit, &tally, path, size, &mut contents)?.is_break() {
             return Ok(());
         }
     }
-    verify_rest(archive.into_inner())
+    Ok(archive.into_inner().verify_rest()?)
 }
-
-type Archive<'a> = tar::Archive<Box<dyn Read + 'a>>;
 
 /// The member's header shows a truncated download before anything is unpacked.
-fn open_member<'a>(
-    file: &'a mut BufReader<File>,
-    length: u64,
-    name: &str,
-) -> Result<Archive<'a>, Problem> {
-    let mut header = [0; 60];
-    let mut position = "!<arch>\n".len() as u64;
-    while position < length {
-        file.seek(SeekFrom::Start(position))?;
-        file.read_exact(&mut header)?;
-        let size = String::from_utf8_lossy(&header[48..58])
-            .trim()
-            .parse::<u64>();
-        let size = size.map_err(|_| io::Error::other("a member of the archive has no size"))?;
-        let end = position + header.len() as u64 + size;
-        require_length(length, end)?;
-        if header.starts_with(name.as_bytes()) {
-            return Ok(tar::Archive::new(compression::reader(file.take(size))?));
+fn open_member<'a>(mut file: &'a File, length: u64, name: &str) -> Result<Unpacked<'a>, Problem> {
+    let cache = ReadCache::new(file);
+    let archive = ArchiveFile::parse(&cache).map_err(io::Error::other)?;
+    for member in archive.members().take(MOST_MEMBERS) {
+        let member = member.map_err(io::Error::other)?;
+        let (start, size) = member.file_range();
+        require_length(length, start.saturating_add(size))?;
+        if member.name().starts_with(name.as_bytes()) {
+            file.seek(SeekFrom::Start(start))?;
+            return Ok(Unpacked::new(file.take(size))?);
         }
-        position = end.next_multiple_of(2);
     }
     Err(io::Error::other(format!("the archive has no {name}")).into())
-}
-
-/// By path; empty for a package without `md5sums`.
-fn checksums(mut control: Archive) -> io::Result<HashMap<String, String>> {
-    for entry in control.entries()? {
-        let mut entry = entry?;
-        if entry.path_bytes().ends_with(b"md5sums") {
-            let list = read_whole(&mut entry)?;
-            let list = String::from_utf8_lossy(&list);
-            let lines = list.lines().filter_map(|line| line.split_once("  "));
-            return Ok(lines.map(|(sum, path)| (path.into(), sum.into())).collect());
-        }
-    }
-    Ok(HashMap::new())
 }
 
 /// A walk may stop long before the compressor's own checksum, so each file that is read is checked.
 struct Checked<'a, R> {
     file: R,
-    path: &'a str,
     expected: Option<&'a String>,
     hash: Md5,
     left: u64,
@@ -92,8 +98,7 @@ impl<R: Read> Read for Checked<'_, R> {
         if let Some(expected) = self.expected.take_if(|_| self.left == 0)
             && *expected != format!("{:x}", self.hash.finalize_reset())
         {
-            let problem = format!("{:?} does not match its checksum", self.path);
-            return Err(io::Error::other(problem));
+            return Err(io::Error::other("it does not match its checksum"));
         }
         Ok(count)
     }

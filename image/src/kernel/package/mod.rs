@@ -1,6 +1,7 @@
 //! Distribution packages, read as streams. Nothing in them is ever written to disk.
 
 mod deb;
+mod limits;
 mod rpm;
 
 use std::fs::File;
@@ -8,6 +9,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use self::limits::Tally;
 use super::error::Problem;
 use super::source::{Member, Visit};
 
@@ -31,34 +33,26 @@ impl Format {
 pub fn walk(path: &Path, format: Format, visit: &mut Visit) -> Result<(), Problem> {
     let file = File::open(path).map_err(Problem::Unreadable)?;
     let length = file.metadata()?.len();
-    let file = BufReader::with_capacity(1 << 16, file);
-    let mut walk = Walk { visit, offset: 0 };
     match format {
-        Format::Deb => deb::walk(file, length, &mut walk),
-        Format::Rpm => rpm::walk(file, length, &mut walk),
+        Format::Deb => deb::walk(file, length, visit),
+        Format::Rpm => rpm::walk(BufReader::new(file), length, visit),
     }
 }
 
-struct Walk<'a, 'v> {
-    visit: &'a mut Visit<'v>,
-    offset: u64,
-}
-
-impl Walk<'_, '_> {
-    fn file(
-        &mut self,
-        path: &str,
-        size: u64,
-        contents: &mut dyn Read,
-    ) -> Result<ControlFlow<()>, Problem> {
-        let offset = self.offset;
-        self.offset = offset.saturating_add(size);
-        (self.visit)(Member {
-            path,
-            contents: &mut Exactly(contents.take(size)),
-            offset,
-        })
-    }
+/// `tally` ends with this file.
+fn visit_file(
+    visit: &mut Visit,
+    tally: &Tally,
+    path: &str,
+    size: u64,
+    contents: &mut dyn Read,
+) -> Result<ControlFlow<()>, Problem> {
+    visit(Member {
+        path,
+        contents: &mut Exactly(contents.take(size)),
+        offset: tally.bytes - size,
+        size,
+    })
 }
 
 /// Archive readers end a file without complaint where the archive ends early.
@@ -88,10 +82,4 @@ fn require_length(found: u64, expected: u64) -> Result<(), Problem> {
         true => Err(Problem::Truncated { found, expected }),
         false => Ok(()),
     }
-}
-
-/// Checksums come last, and the archive's own end marker comes before them.
-fn verify_rest(mut unpacked: impl Read) -> Result<(), Problem> {
-    io::copy(&mut unpacked, &mut io::sink())?;
-    Ok(())
 }

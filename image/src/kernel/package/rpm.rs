@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-use super::{Problem, Walk, inside, require_length, verify_rest};
-use crate::compression;
+use super::limits::{Tally, Unpacked};
+use super::{Problem, Visit, inside, require_length, visit_file};
 
 const LEAD_SIZE: u64 = 96;
 /// In the signature header: the size of all that follows it.
 const SIZE_TAG: u32 = 1000;
+const MOST_SIGNATURE_TAGS: usize = 256;
 const PATH_MAX: u64 = 4096;
 
-pub fn walk(mut file: BufReader<File>, length: u64, walk: &mut Walk) -> Result<(), Problem> {
+pub fn walk(mut file: BufReader<File>, length: u64, visit: &mut Visit) -> Result<(), Problem> {
     let signature = Header::read(&mut file, LEAD_SIZE, length)?;
     let main_start = signature.end.next_multiple_of(8);
     if let Some(size) = signature.number(&mut file, SIZE_TAG)? {
@@ -19,18 +20,22 @@ pub fn walk(mut file: BufReader<File>, length: u64, walk: &mut Walk) -> Result<(
     }
     let main = Header::read(&mut file, main_start, length)?;
     file.seek(SeekFrom::Start(main.end))?;
-    let mut archive = compression::reader(file)?;
+    let (mut archive, mut tally) = (Unpacked::new(file)?, Tally::default());
+    let declared = archive.declared.clone();
     loop {
         let header = cpio_header(&mut archive)?;
+        let start = archive.position;
         let mut member = cpio::NewcReader::new(header.as_slice().chain(&mut archive))?;
         let entry = member.entry().clone();
         if entry.is_trailer() {
-            return verify_rest(archive);
+            return Ok(archive.verify_rest()?);
         }
         let (path, size) = (inside(entry.name())?, entry.file_size().into());
+        tally.add(path, size)?;
+        declared.reach(start + size);
         // Of a file's hard links, only the last has contents.
         let is_file = entry.mode() & 0o170000 == 0o100000 && size > 0;
-        if is_file && walk.file(path, size, &mut member)?.is_break() {
+        if is_file && visit_file(visit, &tally, path, size, &mut member)?.is_break() {
             return Ok(());
         }
         member.finish()?;
@@ -72,7 +77,10 @@ impl Header {
     }
 
     fn number(&self, file: &mut BufReader<File>, wanted: u32) -> io::Result<Option<u32>> {
-        for position in (self.index..self.values).step_by(16) {
+        for position in (self.index..self.values)
+            .step_by(16)
+            .take(MOST_SIGNATURE_TAGS)
+        {
             let [tag, _, offset] = words(file, position)?;
             if tag == wanted {
                 let [value] = words(file, self.values + u64::from(offset))?;
