@@ -35,6 +35,8 @@ pub const TWEAK: &str = "tweak.";
 /// Followed by the name of a reading, such as a temperature. Readings differ from boot to boot, so
 /// they never count as a difference between variants.
 pub const READING: &str = "reading.";
+/// Usable memory in MiB. What the kernel keeps for itself varies, so it is a reading.
+pub const MEMORY: &str = "reading.memory_mib";
 /// `yes` if the machine went quiet before the limit, else `no`.
 pub const SETTLED: &str = "settled";
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::Better;
 use bootbench_record::outcome::{Noise, Sample, Status};
-use bootbench_record::state::State;
+use bootbench_record::state::{self, State};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +55,12 @@ pub struct BootResults {
     pub measurements: Vec<Measurement>,
 }
 
+impl BootResults {
+    pub fn memory_mib(&self) -> Option<u32> {
+        self.state.get(state::MEMORY)?.parse().ok()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub test: String,
@@ -71,6 +77,9 @@ pub struct Measurement {
     pub reason: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub samples: Vec<Vec<Sample>>,
+    /// Stands in for the samples where a results CSV has left them out. Read it by `spread`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sample_spread: Option<f64>,
     pub noise: Option<Noise>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub facts: BTreeMap<String, String>,
@@ -94,10 +103,25 @@ impl Measurement {
             revision: None,
             reason: None,
             samples: Vec::new(),
+            sample_spread: None,
             noise: None,
             facts: BTreeMap::new(),
             histogram: Vec::new(),
         }
+    }
+
+    /// The ratio between the quartiles of the samples' costs, in the copy where it is widest.
+    /// It is rounded, so that a stored one gives the same warnings.
+    pub fn spread(&self) -> Option<f64> {
+        let each = self.samples.iter().filter_map(|samples| {
+            let mut costs: Vec<_> = (samples.iter().filter(|sample| sample.0 > 0))
+                .map(|&Sample(operations, nanoseconds)| nanoseconds as f64 / operations as f64)
+                .collect();
+            costs.sort_by(f64::total_cmp);
+            (costs.len() >= 8).then(|| costs[costs.len() * 3 / 4] / costs[costs.len() / 4])
+        });
+        let widest = each.filter(|ratio| ratio.is_finite()).reduce(f64::max);
+        (widest.map(|ratio| (ratio * 100.0).round() / 100.0)).or(self.sample_spread)
     }
 }
 
@@ -113,6 +137,28 @@ impl Problem {
         let message = message.into();
         Self { kind, message }
     }
+
+    /// What a message about lost records says. No row of a results CSV shows them.
+    pub(crate) const LOST_RECORDS: &str = "damaged or missing";
+
+    pub(crate) fn of_boots(kind: ProblemKind, variant: &str, numbers: &str, message: &str) -> Self {
+        let plural = if numbers.contains(' ') { "s" } else { "" };
+        Self::new(
+            kind,
+            format!("`{variant}`, boot{plural} {numbers}: {message}"),
+        )
+    }
+
+    /// Whether a results CSV must store it: it is about the run, not about how the inputs were
+    /// given, and reading the rows does not raise it again.
+    pub(crate) fn outlasts_rows(&self) -> bool {
+        let is_of_boots = self.message.starts_with('`') && self.message.contains("`, boot");
+        match self.kind {
+            ProblemKind::Notice => is_of_boots,
+            ProblemKind::Incomplete => !is_of_boots || self.message.contains(Self::LOST_RECORDS),
+            ProblemKind::UnmetExpectation | ProblemKind::BootFailed => !is_of_boots,
+        }
+    }
 }
 
 /// Ordered by weight. The heaviest decides the exit code.
@@ -125,4 +171,13 @@ pub enum ProblemKind {
     Incomplete,
     UnmetExpectation,
     BootFailed,
+}
+
+impl ProblemKind {
+    pub(crate) const NAMED: [(Self, &str); 4] = [
+        (Self::Notice, "notice"),
+        (Self::Incomplete, "incomplete"),
+        (Self::UnmetExpectation, "unmet-expectation"),
+        (Self::BootFailed, "boot-failed"),
+    ];
 }

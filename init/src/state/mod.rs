@@ -43,6 +43,7 @@ pub fn read(scratch: &Path, exact: bool) -> State {
             key::CPUS_ISOLATED,
             cpu_file("isolated").filter(|list| !list.is_empty()),
         ),
+        (key::MEMORY, memory_mib().map(|size| size.to_string())),
         (key::SMT, cpu_file("smt/control")),
         (key::GOVERNOR, cpu_file("cpu0/cpufreq/scaling_governor")),
         (key::CLOCKSOURCE, kernel::clocksource()),
@@ -61,4 +62,13 @@ pub fn read(scratch: &Path, exact: bool) -> State {
         .chain(vulnerabilities)
         .filter_map(|(key, value)| Some((key, value?)))
         .collect()
+}
+
+fn memory_mib() -> Option<u64> {
+    let meminfo = files::text("/proc/meminfo")?;
+    let kibibytes = meminfo
+        .strip_prefix("MemTotal:")?
+        .split_whitespace()
+        .next()?;
+    Some(kibibytes.parse::<u64>().ok()? >> 10)
 }

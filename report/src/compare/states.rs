@@ -53,7 +53,7 @@ pub fn variants(grid: &Grid) -> Vec<Variant> {
         .collect()
 }
 
-/// A results CSV keeps only a few keys of the state, and other tools' reports keep fewer.
+/// A results CSV without its `state` cells has only a few keys, and other tools' reports have fewer.
 pub fn is_whole(state: &Found) -> bool {
     state.contains_key(ARCH)
 }

@@ -46,6 +46,24 @@ pub fn from_cell(cell: &str) -> String {
     text
 }
 
+/// `KEY=VALUE | KEY=VALUE`.
+pub fn pairs_to_cell(
+    pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+) -> String {
+    let pairs = pairs.into_iter().map(|(key, value)| {
+        let key = to_cell(key.as_ref()).replace('=', "\\u{3d}");
+        // An empty key must not leave a formula.
+        let guard = if key.is_empty() { "'" } else { "" };
+        format!("{guard}{key}={}", to_cell(value.as_ref())).replace('|', "\\u{7c}")
+    });
+    pairs.collect::<Vec<_>>().join(" | ")
+}
+
+pub fn pairs_from_cell(cell: &str) -> impl Iterator<Item = (String, String)> {
+    let pairs = cell.split('|').filter_map(|pair| pair.split_once('='));
+    pairs.map(|(key, value)| (from_cell(key.trim()), from_cell(value.trim())))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -238,6 +238,7 @@ fn convert(origin: Origin, name: String, boot: &Boot, catalogue: &Catalogue) -> 
         name,
         order: role.variants,
         plan: role.plan,
+        size_class: None,
         boot: results,
     }
 }
@@ -269,6 +270,7 @@ fn measurement(outcome: Outcome, source: &str, exact: bool, catalogue: &Catalogu
         revision: outcome.revision,
         reason,
         samples: outcome.samples,
+        sample_spread: None,
         noise: outcome.noise,
         facts: outcome.facts,
         histogram: outcome.histogram,
@@ -279,13 +281,16 @@ fn measurement(outcome: Outcome, source: &str, exact: bool, catalogue: &Catalogu
 
 fn problems_of(boot: &Boot, results: &BootResults, origin: &Origin) -> Vec<Problem> {
     let file = origin.file.display();
-    let lost = Some(boot.lost_records()).filter(|&lost| lost > 0).map(|lost| {
-        let message = format!(
-            "{} in {file} damaged or missing; add another capture of the same boot, or boot again",
-            count(lost, "record")
-        );
-        Problem::new(ProblemKind::Incomplete, message)
-    });
+    let lost = Some(boot.lost_records())
+        .filter(|&lost| lost > 0)
+        .map(|lost| {
+            let message = format!(
+                "{} in {file} {}; add another capture of the same boot, or boot again",
+                count(lost, "record"),
+                Problem::LOST_RECORDS
+            );
+            Problem::new(ProblemKind::Incomplete, message)
+        });
     let notes = (boot.notes()).map(|note| Problem::new(ProblemKind::Notice, note));
     let discredits = of_boot(results, Some(&origin.file));
     notes.chain(lost).chain(discredits).collect()

@@ -8,6 +8,7 @@ use bootbench_record::folder::RunFolder;
 use bootbench_record::plan::{Plan, Shard};
 use bootbench_record::schedule::Slot;
 
+use super::limits::MOST_BOOTS;
 use super::problems::{count, some_of};
 use crate::results::{Problem, ProblemKind};
 
@@ -63,6 +64,7 @@ impl Coverage {
         let shards = self.shards.iter().filter_map(|((plan, all), present)| {
             let missing: Vec<_> = (1..=*all)
                 .filter(|index| !present.contains(index))
+                .take(MOST_BOOTS)
                 .map(|index| format!("{index}/{all}"))
                 .collect();
             let (kind, lead) = match present.first() {

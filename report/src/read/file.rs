@@ -7,9 +7,9 @@ use std::path::Path;
 
 use bootbench_record::boot::Boot;
 use bootbench_record::journal;
-use flate2::read::MultiGzDecoder;
 
 use super::found::{Catalogue, Contents};
+use super::limits::{self, MOST_ROWS};
 use super::stream::{self, LARGEST_FILE, Scanned, TOO_LARGE};
 use super::{Cause, foreign, mail, other, results_csv, results_json, text};
 use crate::results::{Problem, ProblemKind};
@@ -59,11 +59,7 @@ fn read_stream(
 ) -> Result<Contents, Cause> {
     let (head, stream) = stream::peek(stream)?;
     let is_gzip = stream::is_gzip(&head);
-    let unpacked: Box<dyn Read> = match is_gzip {
-        true => Box::new(MultiGzDecoder::new(stream)),
-        false => Box::new(stream),
-    };
-    let (head, unpacked) = stream::peek(unpacked)?;
+    let (head, unpacked) = stream::peek(stream::unpacked(stream, is_gzip))?;
     if foreign::is_disk_image(&head) {
         return Err(Cause::unusable(match (is_gzip, file) {
             (true, _) => "it is a disk image compressed with gzip; unpack it with `gunzip -k`",
@@ -71,11 +67,12 @@ fn read_stream(
             _ => "it is a disk image without a results partition; check that it is the right one",
         }));
     }
-    if let Some(file) = file.filter(|_| is_gzip) {
-        stream::check_unpacked_size(File::open(file)?)?;
-    }
+    let lines = match file {
+        Some(file) => stream::survey(stream::unpacked(File::open(file)?, is_gzip))?,
+        None => 0,
+    };
     if mail::starts(&head) {
-        return read_plain(mail::texts(unpacked)?.as_slice(), catalogue);
+        return read_plain(mail::texts(unpacked)?.as_slice(), 0, catalogue);
     }
     match foreign::refusal(&head) {
         // An archive may store its logs as they are.
@@ -83,13 +80,14 @@ fn read_stream(
             records_or(Scanned::new(unpacked), Err(refusal))
         }
         Some(refusal) => Err(refusal),
-        None => read_plain(unpacked, catalogue),
+        None => read_plain(unpacked, lines, catalogue),
     }
 }
 
-fn read_plain(stream: impl Read, catalogue: &Catalogue) -> Result<Contents, Cause> {
+/// `lines` is how many the text is known to have at least.
+fn read_plain(stream: impl Read, lines: usize, catalogue: &Catalogue) -> Result<Contents, Cause> {
     let mut scanned = Scanned::new(stream);
-    let text = read_text(&mut scanned, catalogue);
+    let text = read_text(&mut scanned, lines, catalogue);
     records_or(scanned, text)
 }
 
@@ -106,13 +104,14 @@ fn boots_in(mut rest: Scanned<impl Read>) -> Result<Vec<Boot>, Cause> {
     Ok(rest.scanner.finish()?)
 }
 
-fn read_text(stream: impl Read, catalogue: &Catalogue) -> Result<Contents, Cause> {
+fn read_text(stream: impl Read, lines: usize, catalogue: &Catalogue) -> Result<Contents, Cause> {
     let (head, text) = stream::peek(text::lines(stream)?)?;
     let (head, text) = (String::from_utf8_lossy(&head), BufReader::new(text));
     if let Some(format) = results_json::format_in(&head) {
         results_json::read(text, format)
     } else if let Some(delimiter) = results_csv::delimiter(&head) {
-        results_csv::read(text, delimiter, catalogue).map(Contents::of_found)
+        limits::check(lines.saturating_sub(1), MOST_ROWS, "rows").map_err(Cause::Unusable)?;
+        results_csv::read(text, delimiter, catalogue)
     } else {
         other::read(text, catalogue)
     }

@@ -52,6 +52,8 @@ pub struct Found {
     /// The variants of its plan, in order.
     pub order: Vec<String>,
     pub plan: Option<String>,
+    /// Tells apart boots that differ only in their memory or CPUs.
+    pub size_class: Option<usize>,
     /// Its number is 0 unless the file gave one.
     pub boot: BootResults,
     /// Worded to follow the variant's name and the boot's number.

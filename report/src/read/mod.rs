@@ -6,6 +6,8 @@ mod file;
 mod foreign;
 mod found;
 mod input;
+mod likeness;
+mod limits;
 mod mail;
 mod number;
 mod other;
@@ -38,6 +40,8 @@ pub enum ReadError {
     File { path: PathBuf, cause: Cause },
     #[error(transparent)]
     Folder(#[from] FolderError),
+    #[error("cannot read the inputs: {0}")]
+    TooMany(String),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -78,7 +82,10 @@ pub fn read(inputs: &[Input], catalogue: &[TestInfo]) -> Result<Results, ReadErr
             gathered.add(index, &input.path, contents);
         }
     }
-    Ok(gathered.finish(inputs))
+    let results = gathered.finish(inputs);
+    limits::check(results.variants.len(), limits::MOST_VARIANTS, "variants")
+        .map_err(ReadError::TooMany)?;
+    Ok(results)
 }
 
 /// The results of boots that the caller has scanned itself, from a source that cannot be read twice.

@@ -2,50 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bootbench_record::{params, state};
-
 use super::found::Found;
+use super::likeness::{Likeness, classify_sizes};
+use super::limits::MOST_VARIANTS;
 use super::{Input, problems};
 use crate::results::{Problem, ProblemKind, VariantResults};
-
-const TRAITS: [&str; 4] = [
-    "kernel release",
-    "kernel build",
-    "kernel image",
-    "command line",
-];
-
-/// What must match for boots to be pooled, as far as it is known, in the order of `TRAITS`.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Likeness([Option<String>; 4]);
-
-impl Likeness {
-    fn of(found: &Found) -> Self {
-        let known = |key| found.boot.state.get(key).cloned();
-        Self([
-            known(state::RELEASE),
-            known(state::BUILD),
-            found.boot.kernel_hash.clone(),
-            known(state::CMDLINE).map(|cmdline| params::significant(&cmdline).join(" ")),
-        ])
-    }
-
-    fn unknowns(&self) -> usize {
-        self.0.iter().filter(|known| known.is_none()).count()
-    }
-
-    fn difference(&self, other: &Self) -> Option<&'static str> {
-        let mut pairs = self.0.iter().zip(&other.0);
-        let differing = pairs.position(|pair| matches!(pair, (Some(a), Some(b)) if a != b));
-        differing.map(|index| TRAITS[index])
-    }
-
-    fn learn(&mut self, other: &Self) {
-        for (own, other) in self.0.iter_mut().zip(&other.0) {
-            *own = own.take().or_else(|| other.clone());
-        }
-    }
-}
 
 /// Boots that are pooled. `members` are indices of boots, ascending.
 struct Group {
@@ -61,6 +22,7 @@ pub fn pool(
     problems: &mut Vec<Problem>,
 ) -> Vec<VariantResults> {
     name_after_files(&mut found);
+    classify_sizes(&mut found);
     let mut claimed = HashSet::new();
     let mut by_input = vec![Vec::new(); inputs.len()];
     for (index, boot) in found.iter().enumerate() {
@@ -70,6 +32,9 @@ pub fn pool(
         if let Some(name) = &input.name {
             claimed.extend(rename(&mut found, members, name, input.path.is_dir()));
         }
+    }
+    if !claimed.is_empty() {
+        classify_sizes(&mut found);
     }
     let mut groups = split(&found, 0..found.len(), &claimed);
     problems.extend(groups.iter().filter_map(|group| mixture(&found, group)));
@@ -151,18 +116,22 @@ fn split(
     let mut pools: HashMap<&str, Vec<(Likeness, Vec<usize>)>> = HashMap::new();
     for ((name, likeness), members) in kinds {
         let pools = pools.entry(name).or_default();
-        let mut fitting = (pools.iter_mut()).filter(|(own, _)| own.difference(&likeness).is_none());
+        // Past the limit the inputs are refused, so only the time matters.
+        let candidates = pools.iter_mut().take(MOST_VARIANTS);
+        let mut fitting = candidates.filter(|(own, _)| own.difference(&likeness).is_none());
         match (fitting.next(), fitting.next()) {
             (Some((own, pooled)), None) => {
                 own.learn(&likeness);
                 pooled.extend(members);
-                pooled.sort_unstable();
             }
             _ => pools.push((likeness, members)),
         }
     }
     let mut groups = Vec::new();
     for (name, mut pools) in pools {
+        for (_, members) in &mut pools {
+            members.sort_unstable();
+        }
         pools.sort_by_key(|(_, members)| members[0]);
         groups.extend((0..).zip(pools).map(|(namesakes, (_, members))| Group {
             name: name.into(),

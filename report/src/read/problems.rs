@@ -75,9 +75,7 @@ pub fn of_variant(name: &str, boots: &[Found]) -> Vec<Problem> {
     shared.sort_by_key(|(_, numbers)| numbers.first().copied());
     (shared.into_iter())
         .map(|((kind, message), numbers)| {
-            let noun = if numbers.len() == 1 { "boot" } else { "boots" };
-            let message = format!("`{name}`, {noun} {}: {message}", some_of(numbers));
-            Problem::new(kind, message)
+            Problem::of_boots(kind, name, &some_of(numbers), &message)
         })
         .collect()
 }

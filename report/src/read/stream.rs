@@ -23,12 +23,25 @@ pub fn is_gzip(head: &[u8]) -> bool {
     head.starts_with(b"\x1f\x8b\x08")
 }
 
-/// Unpacking alone is many times quicker than reading, so the size is learnt first.
-pub fn check_unpacked_size(gzip: impl Read) -> io::Result<()> {
-    let mut unpacked = MultiGzDecoder::new(gzip).take(LARGEST_FILE + 1);
-    match io::copy(&mut unpacked, &mut io::sink())? > LARGEST_FILE {
-        true => Err(io::Error::other(TOO_LARGE_UNPACKED)),
-        false => Ok(()),
+/// Counts the line ends. That is many times quicker than reading, so limits are checked by it first.
+pub fn survey(mut stream: impl Read) -> io::Result<usize> {
+    let (mut buffer, mut size, mut lines) = (vec![0; 1 << 16], 0, 0);
+    loop {
+        let length = stream.read(&mut buffer)?;
+        size += length as u64;
+        lines += memchr::memchr_iter(b'\n', &buffer[..length]).count();
+        if size > LARGEST_FILE {
+            return Err(io::Error::other(TOO_LARGE_UNPACKED));
+        } else if length == 0 {
+            return Ok(lines);
+        }
+    }
+}
+
+pub fn unpacked<'a>(stream: impl Read + 'a, is_gzip: bool) -> Box<dyn Read + 'a> {
+    match is_gzip {
+        true => Box::new(MultiGzDecoder::new(stream)),
+        false => Box::new(stream),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bootbench_record::catalogue::{EXACT_UNIT, family};
-use bootbench_record::state::{ARCH, CPU_MODEL, HYPERVISOR, SCRATCH};
+use bootbench_record::state::{ARCH, CPU_MODEL, CPUS_PRESENT, HYPERVISOR, SCRATCH};
 
 use super::setting::accel;
 use crate::compare::grid::{Grid, Point, Side};
@@ -14,7 +14,9 @@ type Aspect = (&'static str, fn(&Point) -> Option<String>);
 
 const LENGTH: &str = "number of wake-ups";
 
-const ASPECTS: [Aspect; 15] = [
+const MEMORY: &str = "MiB of memory";
+
+const ASPECTS: [Aspect; 17] = [
     ("source", |point| {
         Some(point.measurement.source.clone()).filter(|source| !source.is_empty())
     }),
@@ -30,6 +32,10 @@ const ASPECTS: [Aspect; 15] = [
     ("hypervisor", |point| {
         point.boot.state.get(HYPERVISOR).cloned()
     }),
+    ("number of CPUs", |point| {
+        point.boot.state.get(CPUS_PRESENT).cloned()
+    }),
+    (MEMORY, |point| Some(point.boot.memory_mib()?.to_string())),
     ("emulator", |point| point.boot.emulator.clone()),
     ("scratch file system", |point| {
         point.boot.state.get(SCRATCH).cloned()
@@ -101,7 +107,10 @@ fn unlike((what, read): &Aspect, pairs: &[(&str, [&Side; 2])], names: [&String; 
         let values: [BTreeSet<_>; 2] =
             sides.map(|side| side.points.iter().filter_map(read).collect());
         let known = values.iter().all(|values| !values.is_empty());
-        if known && values[0] != values[1] && !(*what == LENGTH && about_as_long(&values)) {
+        if known
+            && values[0] != values[1]
+            && !([LENGTH, MEMORY].contains(what) && are_near(&values))
+        {
             tests_by_values.entry(values).or_default().insert(*test);
         }
     }
@@ -129,8 +138,8 @@ fn unlike((what, read): &Aspect, pairs: &[(&str, [&Side; 2])], names: [&String; 
         .collect()
 }
 
-/// Runs of one duration differ by a few wake-ups.
-fn about_as_long(counts: &[BTreeSet<String>; 2]) -> bool {
+/// Runs of one duration differ by a few wake-ups, and kernels in the memory that they keep.
+fn are_near(counts: &[BTreeSet<String>; 2]) -> bool {
     let numbers = || {
         counts
             .iter()

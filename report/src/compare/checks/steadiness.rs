@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::EXACT_UNIT;
-use bootbench_record::outcome::Sample;
 use bootbench_record::state::SETTLED;
 
 use crate::compare::estimate::{Moments, NO_SPREAD, StandardError};
@@ -165,13 +164,7 @@ fn noisy(each: &[Series]) -> Vec<String> {
 }
 
 fn has_noisy_samples(point: &Point) -> bool {
-    point.measurement.samples.iter().any(|samples| {
-        let mut costs: Vec<_> = (samples.iter().filter(|sample| sample.0 > 0))
-            .map(|&Sample(operations, nanoseconds)| nanoseconds as f64 / operations as f64)
-            .collect();
-        costs.sort_by(f64::total_cmp);
-        costs.len() >= 8 && costs[costs.len() * 3 / 4] > NOISY_SAMPLES * costs[costs.len() / 4]
-    })
+    (point.measurement.spread()).is_some_and(|spread| spread > NOISY_SAMPLES)
 }
 
 fn was_disturbed(point: &Point) -> bool {

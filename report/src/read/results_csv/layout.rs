@@ -8,6 +8,9 @@ use crate::read::text::{self, without_margin};
 /// Stands for a line that is no row. The CSV reader would leave an empty one out of its count.
 const NO_ROW: &str = " ";
 
+/// Of a cell that spans lines.
+const LONGEST_CELL: usize = 4 << 20;
+
 /// What parts the cells, if the start of a file holds the header.
 pub fn delimiter(head: &str) -> Option<u8> {
     head.lines().find_map(|line| {
@@ -41,6 +44,16 @@ pub fn tables(text: impl BufRead, delimiter: u8) -> impl Read {
     text::trimmed(text, move |line| place.row_in(line))
 }
 
+/// A quote that is never closed makes one cell of the rows below it.
+pub fn check_quotes(cells: &csv::StringRecord, delimiter: u8) -> Result<(), String> {
+    let is_row = |line: &str| line.split(char::from(delimiter)).count() >= cells.len().max(3);
+    let mut spanning = cells.iter().filter_map(|cell| cell.split_once('\n'));
+    match spanning.any(|(_, rest)| rest.len() > LONGEST_CELL || rest.lines().any(is_row)) {
+        true => Err("a quote opens here and takes in the rows below; close it".into()),
+        false => Ok(()),
+    }
+}
+
 #[derive(Default)]
 struct Place {
     delimiter: char,
@@ -51,6 +64,8 @@ struct Place {
     /// The last line was a header or a row, so a short line is a cut row and no prose.
     in_table: bool,
     in_quotes: bool,
+    /// Bytes since the line on which the quote opened.
+    quoted: usize,
 }
 
 impl Place {
@@ -74,7 +89,15 @@ impl Place {
                 return NO_ROW;
             }
         }
-        self.in_quotes ^= row.matches('"').count() % 2 == 1;
+        if row.matches('"').count() % 2 == 1 {
+            let opens = row.split(self.delimiter).any(|cell| cell.starts_with('"'));
+            (self.in_quotes, self.quoted) = (opens && !self.in_quotes, 0);
+        }
+        self.quoted += if self.in_quotes { row.len() + 1 } else { 0 };
+        // Ends the cell, which `check_quotes` then refuses, before it takes in the whole file.
+        if self.quoted > 2 * LONGEST_CELL {
+            return "\"";
+        }
         row
     }
 

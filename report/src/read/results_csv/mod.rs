@@ -1,174 +1,20 @@
 //! The results CSV, also as a spreadsheet saves it.
 
 mod layout;
+mod row;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::BufRead;
-
-use bootbench_record::catalogue::Better;
-use bootbench_record::outcome::Status;
 
 pub use self::layout::delimiter;
 use self::layout::is_header;
+use self::row::{Columns, Row};
 use super::Cause;
-use super::found::{Catalogue, Found};
+use super::found::{Catalogue, Contents, Found};
+use super::limits::{self, MOST_BOOTS, MOST_ROWS, MOST_VARIANTS};
 use super::number::{Notation, Written};
-use super::problems::of_boot;
-use crate::listing::csv::{FORMAT, STATE_COLUMNS};
-use crate::listing::text::from_cell;
-use crate::results::{BootResults, Measurement};
-
-const MOST_ROWS: usize = 2_000_000;
-
-struct Columns(HashMap<String, usize>, usize);
-
-impl Columns {
-    fn of(header: &csv::StringRecord) -> Result<Self, String> {
-        let mut places = HashMap::new();
-        for (place, name) in header.iter().enumerate() {
-            let name = name.trim_start_matches(['#', ' ']).to_lowercase();
-            let name = name.replace(' ', "_");
-            // Without its variants, the file's boots would all be pooled.
-            if let Some(before) = name.strip_suffix("variant")
-                && before.contains(|c: char| !c.is_alphanumeric() && c != '_')
-                && place == 0
-            {
-                return Err(format!(
-                    "`{before}` stands before the header; remove it, here and before each row"
-                ));
-            }
-            if !name.is_empty() && places.insert(name.clone(), place).is_some() {
-                return Err(format!("two columns are called `{name}`; remove one"));
-            }
-        }
-        if places.contains_key("baseline_value") {
-            return Err("this is a comparison, which holds no boots; \
-                        give what `bootbench collect --format csv` writes"
-                .into());
-        }
-        Ok(Self(places, header.len()))
-    }
-
-    fn check_width(&self, cells: &csv::StringRecord) -> Result<(), String> {
-        let needed = [
-            "variant", "boot", "test", "copies", "value", "unit", "status",
-        ];
-        let mut places = needed.iter().filter_map(|&name| self.0.get(name));
-        let spills = cells.iter().skip(self.1).any(|cell| !cell.is_empty());
-        if spills || places.any(|&place| place >= cells.len()) {
-            return Err(format!(
-                "the row has {} cells and the header {}; \
-                 check for a cut line, or a comma that needs quotes",
-                cells.len(),
-                self.1
-            ));
-        }
-        Ok(())
-    }
-}
-
-struct Row<'a> {
-    columns: &'a Columns,
-    cells: &'a csv::StringRecord,
-}
-
-impl Row<'_> {
-    fn raw(&self, column: &str) -> Option<&str> {
-        let cell = self.cells.get(*self.columns.0.get(column)?)?;
-        Some(cell).filter(|cell| !cell.is_empty())
-    }
-
-    fn text(&self, column: &str) -> Option<String> {
-        self.raw(column).map(from_cell)
-    }
-
-    /// A spreadsheet or a data frame may have turned 4 into 4.0.
-    fn whole(&self, column: &str) -> Result<Option<u32>, String> {
-        let parse = |cell: &str| {
-            let (whole, zeros) = cell.split_once(['.', ',']).unwrap_or((cell, ""));
-            let number = whole
-                .parse()
-                .ok()
-                .filter(|_| ["", "0", "00"].contains(&zeros));
-            number.ok_or_else(|| format!("`{cell}` in column `{column}` is no whole number"))
-        };
-        self.raw(column).map(parse).transpose()
-    }
-
-    fn boot(&self) -> Result<Found, String> {
-        let name = self.text("variant");
-        if name.is_none() && self.columns.0.contains_key("variant") {
-            return Err("the row names no variant; fill in every row".into());
-        }
-        let flags = self.raw("guest").unwrap_or_default();
-        let state = STATE_COLUMNS.iter();
-        let state = state.filter_map(|&(column, key)| Some((key.into(), self.text(column)?)));
-        let boot = BootResults {
-            number: self.whole("boot").ok().flatten().unwrap_or(0),
-            id: self.text("boot_id"),
-            position: self.whole("position")?,
-            first_look: self.whole("first_look")?,
-            machine: self.text("machine"),
-            accel: self.text("accel"),
-            guest_hash: self.text("guest_hash"),
-            kernel_hash: self.text("kernel_hash"),
-            unoptimised: flags.contains("unoptimised"),
-            hosted: flags.contains("hosted"),
-            failure: self.text("boot_failure"),
-            unmet: self.text("unmet_expectations"),
-            state: state.collect(),
-            ..BootResults::default()
-        };
-        Ok(Found {
-            name: name.unwrap_or_default(),
-            problems: of_boot(&boot, None).collect(),
-            boot,
-            ..Found::default()
-        })
-    }
-
-    fn measurement(&self, catalogue: &Catalogue) -> Result<(Measurement, Option<Written>), String> {
-        if let Some(format) = self.whole("format")?.filter(|&format| format != FORMAT) {
-            return Err(format!(
-                "it has format {format}, and this bootbench reads format {FORMAT}; \
-                 upgrade bootbench"
-            ));
-        }
-        let test = self.text("test").ok_or("the row names no test")?;
-        let status = match self.raw("status") {
-            Some(status) => (status.to_lowercase().parse()).map_err(|error| format!("{error}"))?,
-            None => Status::Ok,
-        };
-        let value = match (status, self.raw("value")) {
-            (Status::Ok, Some(cell)) => Some(
-                Written::parse(cell)
-                    .ok_or_else(|| format!("the value `{cell}` is not a finite number"))?,
-            ),
-            (Status::Ok, None) => {
-                return Err("the value is empty; give one, or a status that says why not".into());
-            }
-            (_, _) => None,
-        };
-        let copies = self.whole("copies")?;
-        if copies == Some(0) {
-            return Err("`copies` is 0; leave it empty if the count is unknown".into());
-        }
-        let mut row = Measurement::bare(&test, copies, status);
-        let listed = catalogue.get(&test).map(|test| test.label.clone());
-        row.label = self.text("label").or(listed).unwrap_or(test);
-        row.unit = self.text("unit").unwrap_or_default();
-        row.source = self.text("source").unwrap_or_default();
-        row.revision = self.whole("revision")?;
-        row.reason = self.text("reason");
-        row.better = match self.raw("better").map(str::to_lowercase).as_deref() {
-            Some("higher") => Some(Better::Higher),
-            Some("lower") => Some(Better::Lower),
-            Some(other) => return Err(format!("`better` is `{other}`; write higher or lower")),
-            None => catalogue.direction(&row),
-        };
-        Ok((row, value))
-    }
-}
+use crate::listing::csv::STAND_IN;
+use crate::results::Problem;
 
 /// Boot, test and copy count.
 type RowKey = (usize, String, Option<u32>);
@@ -182,6 +28,8 @@ struct Table {
     /// Line, boot, row and value. Values are read last, when their notation is known.
     values: Vec<(u64, usize, usize, Written)>,
     size: usize,
+    variants: HashSet<String>,
+    problems: Vec<Problem>,
 }
 
 impl Table {
@@ -191,7 +39,17 @@ impl Table {
         let key = ["variant", "boot", "boot_id", "machine"].map(|column| cells.text(column));
         let boot = *self.boots.entry(key).or_insert(self.found.len());
         if boot == self.found.len() {
-            self.found.push(cells.boot()?);
+            let found = cells.boot()?;
+            self.variants.insert(found.name.clone());
+            self.found.push(found);
+            limits::check(self.variants.len(), MOST_VARIANTS, "variants")?;
+            limits::check(self.found.len(), MOST_BOOTS, "boots")?;
+        }
+        // After a sort, any of a boot's rows may be the one that has these.
+        self.found[boot].boot.state.extend(cells.pairs("state"));
+        self.problems.extend(cells.problems());
+        if self.found[boot].boot.failure.is_some() && row.reason.as_deref() == Some(STAND_IN) {
+            return Ok(());
         }
         match self
             .rows
@@ -207,18 +65,20 @@ impl Table {
             }
             None => self.size += 1,
         }
-        if self.size > MOST_ROWS {
-            return Err(format!("it has over {MOST_ROWS} rows; split it"));
-        }
+        limits::check(self.size, MOST_ROWS, "rows")?;
         let rows = &mut self.found[boot].boot.measurements;
         self.values
             .extend(value.map(|value| (line, boot, rows.len(), value)));
+        if rows.is_empty() {
+            // A list would start with room for four.
+            rows.reserve_exact(1);
+        }
         rows.push(row);
         Ok(())
     }
 }
 
-pub fn read(text: impl BufRead, delimiter: u8, catalogue: &Catalogue) -> Result<Vec<Found>, Cause> {
+pub fn read(text: impl BufRead, delimiter: u8, catalogue: &Catalogue) -> Result<Contents, Cause> {
     let reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
@@ -230,6 +90,7 @@ pub fn read(text: impl BufRead, delimiter: u8, catalogue: &Catalogue) -> Result<
         let line = record.position().map_or(0, csv::Position::line);
         let cells: csv::StringRecord = record.iter().map(trim).collect();
         let located = |why| Cause::Line(line, why);
+        layout::check_quotes(&cells, delimiter).map_err(located)?;
         if is_header(cells.iter()) {
             columns = Some(Columns::of(&cells).map_err(located)?);
             table.boots.clear();
@@ -251,7 +112,10 @@ pub fn read(text: impl BufRead, delimiter: u8, catalogue: &Catalogue) -> Result<
     if table.found.is_empty() {
         return Err(Cause::unusable("it has a header and no rows"));
     }
-    Ok(table.found)
+    Ok(Contents {
+        problems: table.problems,
+        ..Contents::of_found(table.found)
+    })
 }
 
 fn trim(cell: &str) -> &str {

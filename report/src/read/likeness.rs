@@ -1,0 +1,103 @@
+//! What boots must share to be pooled.
+
+use std::collections::HashMap;
+
+use bootbench_record::{params, state};
+
+use super::found::Found;
+use super::limits::MOST_VARIANTS;
+
+/// Usable memory varies from boot to boot with where the kernel and its initramfs land.
+const MEMORY_JITTER: f64 = 1.03;
+
+const TRAITS: [&str; 5] = [
+    "kernel release",
+    "kernel build",
+    "kernel image",
+    "command line",
+    "memory or number of CPUs",
+];
+
+/// What must match for boots to be pooled, as far as it is known, in the order of `TRAITS`.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Likeness([Option<String>; 5]);
+
+impl Likeness {
+    pub fn of(found: &Found) -> Self {
+        let known = |key| found.boot.state.get(key).cloned();
+        Self([
+            known(state::RELEASE),
+            known(state::BUILD),
+            found.boot.kernel_hash.clone(),
+            known(state::CMDLINE).map(|cmdline| params::significant(&cmdline).join(" ")),
+            found.size_class.map(|class| class.to_string()),
+        ])
+    }
+
+    pub fn unknowns(&self) -> usize {
+        self.0.iter().filter(|known| known.is_none()).count()
+    }
+
+    pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        let mut pairs = self.0.iter().zip(&other.0);
+        let differing = pairs.position(|pair| matches!(pair, (Some(a), Some(b)) if a != b));
+        differing.map(|index| TRAITS[index])
+    }
+
+    pub fn learn(&mut self, other: &Self) {
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            *own = own.take().or_else(|| other.clone());
+        }
+    }
+}
+
+/// Numbers the sizes that boots which are otherwise alike had on each machine. Machines may differ
+/// in size, since differences are found within each.
+pub fn classify_sizes(found: &mut [Found]) {
+    let mut classes: HashMap<_, Vec<Size>> = HashMap::new();
+    for found in found {
+        found.size_class = None;
+        let Some(size) = Size::of(found) else {
+            continue;
+        };
+        let key = (
+            found.name.clone(),
+            found.boot.machine.clone(),
+            Likeness::of(found),
+        );
+        let sizes = classes.entry(key).or_default();
+        let class = sizes.iter().position(|known| known.fits(&size));
+        found.size_class = Some(class.unwrap_or(sizes.len()));
+        if let Some(class) = class {
+            sizes[class].memory_mib = sizes[class].memory_mib.or(size.memory_mib);
+        } else if sizes.len() <= MOST_VARIANTS {
+            sizes.push(size);
+        }
+    }
+}
+
+struct Size {
+    memory_mib: Option<u32>,
+    /// Present and online.
+    cpus: [Option<u32>; 2],
+}
+
+impl Size {
+    fn of(found: &Found) -> Option<Self> {
+        let count = |key| found.boot.state.get(key)?.parse().ok();
+        let cpus = [state::CPUS_PRESENT, state::CPUS_ONLINE].map(count);
+        let memory_mib = found.boot.memory_mib();
+        (memory_mib.is_some() || cpus != [None; 2]).then_some(Self { memory_mib, cpus })
+    }
+
+    fn fits(&self, other: &Self) -> bool {
+        let is_near =
+            |(a, b): (u32, u32)| f64::from(a.max(b)) <= MEMORY_JITTER * f64::from(a.min(b));
+        let mut cpus = self
+            .cpus
+            .iter()
+            .zip(other.cpus)
+            .flat_map(|(own, other)| own.zip(other));
+        self.memory_mib.zip(other.memory_mib).is_none_or(is_near) && cpus.all(|(a, b)| a == b)
+    }
+}
