@@ -48,6 +48,8 @@ pub struct TestInfo {
     pub revision: u32,
     /// The test never enters the kernel.
     pub control: bool,
+    /// Its timed work reaches the scratch file system.
+    pub uses_files: bool,
     /// One operation, in a sentence.
     pub does: String,
     pub moved_by: String,

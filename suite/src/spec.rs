@@ -16,6 +16,8 @@ pub struct Spec {
     pub revision: u32,
     /// The test never enters the kernel.
     pub control: bool,
+    /// Its timed work reaches the scratch file system. A trace checks it.
+    pub uses_files: bool,
     /// One operation, in a sentence.
     pub does: &'static str,
     pub moved_by: &'static str,
@@ -49,6 +51,7 @@ impl Spec {
         unit: Unit::NanosPerOp,
         revision: 1,
         control: false,
+        uses_files: false,
         does: "",
         moved_by: "",
         differs: "",
@@ -73,6 +76,7 @@ impl Spec {
             },
             revision: self.revision,
             control: self.control,
+            uses_files: self.uses_files,
             does: self.does.into(),
             moved_by: self.moved_by.into(),
             differs: self.differs.into(),

@@ -82,6 +82,7 @@ pub fn compared_with(results: &Results, options: Options) -> Comparison {
         better: Better::Higher,
         revision: 1,
         control: true,
+        uses_files: false,
         does: String::new(),
         moved_by: String::new(),
         differs: String::new(),

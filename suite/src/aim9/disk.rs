@@ -27,6 +27,7 @@ const CACHED: Spec = Spec {
     differs: "Files are 1 MiB, not 5 MiB",
     exact: Exact::Ops(6),
     footprint: 1 << 20,
+    uses_files: true,
     ..Spec::BASE
 };
 
@@ -35,6 +36,7 @@ const SYNCHRONOUS: Spec = Spec {
     moved_by: "The disk and the file system's journal; on tmpfs, which does no I/O, system call entry",
     differs: "Files are 64 KiB, not 2.5 MiB",
     exact: Exact::Waits,
+    uses_files: true,
     ..Spec::BASE
 };
 

@@ -28,6 +28,7 @@ pub const TESTS: &[Spec] = &[Spec {
     syscalls: Some(33.0),
     exact: Exact::Ops(300),
     prepare,
+    uses_files: true,
     ..Spec::BASE
 }];
 

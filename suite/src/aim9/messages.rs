@@ -62,6 +62,7 @@ pub const TESTS: &[Spec] = &[
         does: "Sends itself 99 messages of 1 B to 2 KiB through a new named pipe; counts as 100",
         syscalls: Some(204.0),
         prepare: |_| exchange(99, "a named pipe", fifo),
+        uses_files: true,
         ..MESSAGES
     },
     Spec {

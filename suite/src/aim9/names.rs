@@ -38,6 +38,7 @@ const STATS: usize = 57;
 
 const NAMES: Spec = Spec {
     moved_by: "Path look-up, the file system's directories and inodes, and system call entry",
+    uses_files: true,
     ..Spec::BASE
 };
 

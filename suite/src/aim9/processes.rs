@@ -29,6 +29,7 @@ const SHELL_SCRIPT: Spec = Spec {
     differs: "The static guest program stands in for the shell and ls, so nothing is linked at run time",
     exact: Exact::Ops(5),
     prepare: shell_script,
+    uses_files: true,
     ..Spec::BASE
 };
 

@@ -25,6 +25,7 @@ const CREATE: Spec = Spec {
     syscalls: Some(2.0),
     exact: Exact::Ops(1100),
     latency_ops: Some(STRETCH),
+    uses_files: true,
     ..Spec::BASE
 };
 

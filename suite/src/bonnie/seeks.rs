@@ -34,6 +34,7 @@ pub const TESTS: &[Spec] = &[Spec {
     footprint: SMALLEST_FILE,
     latency_ops: Some(MOST_AT_ONCE),
     prepare,
+    uses_files: true,
     ..Spec::BASE
 }];
 

@@ -18,6 +18,7 @@ const BYTES: Spec = Spec {
     exact: Exact::Ops(14_000),
     footprint: SMALLEST_FILE,
     latency_ops: Some(8192),
+    uses_files: true,
     ..Spec::BASE
 };
 

@@ -63,6 +63,7 @@ pub fn catalogue() -> Vec<TestInfo> {
             better: Better::Lower,
             revision: REVISION,
             control: false,
+            uses_files: loaded,
             does: format!("How late a real-time task wakes {state}, on the worst CPU"),
             moved_by: "The preemption model, timers, interrupts, firmware, a hypervisor".into(),
             differs: "Like `-m -S -p90 -i200 -d0`, but deadlines missed in a stall count too"

@@ -18,6 +18,7 @@ const BIG: usize = 1 << 20;
 const LOOK_UP: Spec = Spec {
     moved_by: "System call entry and exit, the path walk, security modules, retpolines",
     syscalls: Some(1.0),
+    uses_files: true,
     ..Spec::BASE
 };
 

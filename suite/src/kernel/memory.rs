@@ -36,6 +36,7 @@ pub const TESTS: &[Spec] = &[
         syscalls: Some(1.0),
         exact: Exact::Ops(570),
         prepare: map_files,
+        uses_files: true,
         ..Spec::BASE
     },
     Spec {
@@ -72,6 +73,7 @@ pub const TESTS: &[Spec] = &[
         does: "The first store to a cached page of a shared file; a load would map its neighbours",
         moved_by: "Exception entry and exit, the page cache, the file system",
         prepare: |_| file_faults(MapFlags::SHARED),
+        uses_files: true,
         ..FAULT
     },
     Spec {
@@ -79,6 +81,7 @@ pub const TESTS: &[Spec] = &[
         label: "Page fault, copy on write",
         does: "The first store to a page of a privately mapped file, which copies it",
         prepare: |_| file_faults(MapFlags::PRIVATE),
+        uses_files: true,
         ..FAULT
     },
     Spec {

@@ -29,6 +29,7 @@ const fn spec<const SIZE: usize>(id: &'static str, label: &'static str) -> Spec 
         footprint: (2 * SIZE * BUFFERS_PER_FILE) as u64,
         footprints_per_cpu: PAIRS_PER_CPU,
         prepare: prepare::<SIZE>,
+        uses_files: true,
         ..Spec::BASE
     }
 }

@@ -20,6 +20,7 @@ pub fn info() -> TestInfo {
         better: Better::Higher,
         revision: revision(),
         control: false,
+        uses_files: super::tests().iter().any(|test| test.uses_files),
         does: "The geometric mean of the twelve results over the original's baselines, times 10"
             .into(),
         moved_by: "All twelve tests; it can hide a large loss in one of them".into(),

@@ -29,6 +29,7 @@ pub const SHELL1: Spec = Spec {
     differs: "The static guest program stands in for the shell and its tools, all on one CPU",
     exact: Exact::Ops(1),
     prepare: |setting| prepare(setting, "1"),
+    uses_files: true,
     ..Spec::BASE
 };
 
