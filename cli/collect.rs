@@ -77,6 +77,10 @@ fn tell_problems(results: &Results) {
 }
 
 pub fn show(results: &Results, format: Format, out: Option<&Path>) -> Ended {
-    output::deliver(&listing::render(results, format), out)?;
+    let text = match format {
+        Format::Table => listing::table(results, &bootbench_suite::catalogue()),
+        stored => listing::render(results, stored),
+    };
+    output::deliver(&text, out)?;
     Ok(Exit::of_results(results))
 }

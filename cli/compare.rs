@@ -129,13 +129,34 @@ pub fn report(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended
     let comparison = compared(results, args)?;
     if comparison.variants.len() < 2 && !args.format.takes_one_variant() {
         let name = &comparison.baseline;
-        return Err(unusable(
+        let failure = unusable(
             results,
             format!(
                 "only one variant, {name}, has results; give a second input, with a NAME= of its own if the two are alike, or print this one with `bootbench collect`"
             ),
-        ));
+        );
+        // CI shows these whatever the exit code, so they must tell of the failed boots.
+        if failure.exit == Exit::BootFailed
+            && matches!(args.format, Format::Markdown | Format::Junit)
+        {
+            print(results, comparison, args, out)?;
+        }
+        return Err(failure);
     }
+    print(results, comparison, args, out)
+}
+
+/// The same for a run that was planned with one variant: its values take the place of rows.
+pub fn report_alone(results: &Results, args: &ReportArgs) -> Ended {
+    print(results, compared(results, args)?, args, None)
+}
+
+fn print(
+    results: &Results,
+    comparison: Comparison,
+    args: &ReportArgs,
+    out: Option<&Path>,
+) -> Ended {
     let text = match args.format {
         Format::Junit => render::junit(&comparison),
         Format::Gobench => render::gobench(&comparison),
@@ -146,12 +167,12 @@ pub fn report(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended
     output::deliver(&text, out)?;
     tell(&comparison.warnings, args.format);
     let gate = comparison.gate.map_or(Exit::Done, |gate| {
-        let exit = match gate.outcome {
-            GateOutcome::Passed => return Exit::Done,
-            GateOutcome::Unjudged => Exit::Unjudged,
-            GateOutcome::Regression => Exit::Regression,
+        let (exit, lead) = match gate.outcome {
+            GateOutcome::Passed => (Exit::Done, ""),
+            GateOutcome::Unjudged => (Exit::Unjudged, "error: "),
+            GateOutcome::Regression => (Exit::Regression, "error: "),
         };
-        output::say(format_args!("error: {}", gate.message));
+        output::say(format_args!("{lead}{}", render::log_line(&gate.message)));
         exit
     });
     Ok(Exit::of_results(results).max(gate))
@@ -178,7 +199,7 @@ pub fn attribution_html(results: &Results, args: &ReportArgs) -> Result<String, 
     Ok(attributed(results, args)?.html())
 }
 
-/// Whether no row is left that further boots could decide.
+/// Whether further boots could add nothing: to the gate's answer if there is a gate, else to any row.
 pub fn all_decided(results: &Results, args: &ReportArgs) -> bool {
     compared(results, args).is_ok_and(|comparison| comparison.all_decided())
 }
@@ -221,7 +242,7 @@ fn tell(remarks: &[Remark], format: Format) {
             .iter()
             .filter(|remark| remark.level == level && !told(remark))
         {
-            output::say(format_args!("{lead}{}", remark.text()));
+            output::say(format_args!("{lead}{}", render::log_line(&remark.text())));
         }
     }
 }

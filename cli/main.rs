@@ -91,7 +91,8 @@ fn main() -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
         output::say(format_args!("error: bootbench {panic}"))
     }));
-    let ended = std::panic::catch_unwind(|| Command::parse().execute()).unwrap_or_else(|_| {
+    let parse = || Command::try_parse().unwrap_or_else(|error| output::usage(&error));
+    let ended = std::panic::catch_unwind(|| parse().execute()).unwrap_or_else(|_| {
         Err(Failure::host("that is a bug in bootbench; stored results are unharmed; please report it with your command"))
     });
     let exit = ended.unwrap_or_else(|failure| {

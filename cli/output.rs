@@ -6,7 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::{env, fs};
 
+use bootbench_report::render::log_line;
+
 use crate::exit::Failure;
+
+const CONTINUED: &str = "  | ";
 
 /// Whether results bound for `out` (standard output if absent) may carry colour.
 pub fn wants_colour(out: Option<&Path>) -> bool {
@@ -51,15 +55,27 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
     replace().map_err(|error| Failure::writing(path, &error))
 }
 
-/// Writes a line to standard error. Control characters from inputs never reach the terminal.
-pub fn say(line: impl Display) {
-    let text = line
-        .to_string()
-        .replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
+/// Writes a message to standard error. Nothing in it can steer a terminal or CI, and its further
+/// lines are marked as such, since a newline may have come with a name.
+pub fn say(message: impl Display) {
+    let message = message.to_string();
+    let lines = (message.trim_end_matches('\n').split('\n'))
+        .map(|line| log_line(line.strip_prefix(CONTINUED).unwrap_or(line)));
+    let text = lines.collect::<Vec<_>>().join(&format!("\n{CONTINUED}"));
     // With standard error closed, there is nobody left to tell.
     let _unheard = writeln!(io::stderr(), "{text}");
 }
 
 pub fn warn(message: impl Display) {
     say(format_args!("warning: {message}"));
+}
+
+/// Ends the program on a request for help or a bad command line, which the message quotes.
+pub fn usage(error: &clap::Error) -> ! {
+    let is_text = |word: &str| log_line(word) == word;
+    if error.use_stderr() && !env::args_os().all(|word| is_text(&word.to_string_lossy())) {
+        say(error.render());
+        std::process::exit(error.exit_code());
+    }
+    error.exit()
 }

@@ -55,6 +55,38 @@ fn a_kernel_passes_the_gate_against_its_own_stored_baseline() {
 }
 
 #[test]
+fn the_examples_reports_are_no_greener_than_their_gate() {
+    let header = "variant,boot,test,value,unit,status\n";
+    let same = "k,1,t.a,100,insn/op,ok\n";
+    for (second, opening) in [
+        ("k,1,t.b,102,insn/op,ok\n", "**The gate failed"),
+        ("", "**The gate could not judge"),
+        ("k,1,t.b,,insn/op,lost\n", "**These results are not sound"),
+    ] {
+        for (example, summary) in [
+            ("github.yml", "summary.md"),
+            ("gitlab.yml", "results/summary.md"),
+        ] {
+            let place = Place::new();
+            shell(&place, "mkdir ci results", &[]).expect(0);
+            place.write(
+                "ci/baseline.csv",
+                [header, same, "k,1,t.b,100,insn/op,ok\n"].concat(),
+            );
+            place.write("new.csv", [header, same, second].concat());
+            for command in &commands(example)[1..3] {
+                shell(&place, &command.replace("new=results", "new=new.csv"), &[]).expect(0);
+            }
+            assert!(
+                place.read(summary).starts_with(opening),
+                "{example}: {opening}"
+            );
+            assert!(place.read("results/junit.xml").contains("<failure"));
+        }
+    }
+}
+
+#[test]
 fn three_shards_merge_into_six_boots_a_side() {
     let place = Place::new();
     shell(

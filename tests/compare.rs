@@ -44,6 +44,45 @@ fn the_gate_has_an_exit_code_for_each_outcome() {
 }
 
 #[test]
+fn passed_is_said_with_exit_code_0_and_only_then() {
+    let old = boots("old", "lps", &[100.0, 101.0, 99.0]);
+    let same = old.clone() + &boots("new", "lps", &[100.0, 99.0, 101.0]);
+    let cases = [
+        (same.clone(), 0),
+        (same + "new,1,t.b,B,1,,lps,lost,bench 1\n", 4),
+        (old + &boots("new", "lps", &[0.0; 3]), 6),
+    ];
+    for format in ["table", "markdown", "csv", "json", "html", "junit"] {
+        for (rows, code) in &cases {
+            let options = ["--fail-on-regression", "5", "--format", format];
+            let ran = compare(rows, &options).expect(*code);
+            assert_eq!(ran.stderr.contains("loss still possible"), *code == 0);
+            assert_eq!((ran.stdout + &ran.stderr).contains("passed"), *code == 0);
+        }
+    }
+}
+
+#[test]
+fn standard_error_gives_ci_no_command() {
+    let name = "x\n ::warning::y ##[error]z\u{2028}::notice::w";
+    let rows = boots("old", "lps", &[9.0, 10.0]) + &boots(&format!("\"{name}\""), "lps", &[1.0]);
+    for ran in [
+        compare(&rows, &["--fail-on-regression", "5"]).expect(6),
+        compare(&rows, &["--baseline", "neither"]).expect(2),
+        compare(&rows, &["--threshold", name]).expect(2),
+        compare(&rows, &[name]).expect(2),
+    ] {
+        let obeyed = |line: &str| line.trim_start().starts_with("::") || line.contains("##[");
+        assert!(ran.stderr.contains("warning::y"), "{}", ran.stderr);
+        assert!(
+            !ran.stderr.split(['\n', '\u{2028}']).any(obeyed),
+            "{}",
+            ran.stderr
+        );
+    }
+}
+
+#[test]
 fn bad_requests_name_their_cause() {
     let rows = fall_of_a_fifth("lps");
     compare(&rows, &["--baseline", "older"])

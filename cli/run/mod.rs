@@ -117,10 +117,8 @@ fn show_alone(results: &Results, report: &ReportArgs) -> Ended {
     let format = match report.format {
         Format::Csv => listing::Format::Csv,
         Format::Json => listing::Format::Json,
-        Format::Table | Format::Markdown | Format::Junit => listing::Format::Table,
-        Format::Html | Format::Gobench | Format::Bencher | Format::Github => {
-            return compare::report(results, report, None);
-        }
+        Format::Table if report.fail_on_regression.is_none() => listing::Format::Table,
+        _ => return compare::report_alone(results, report),
     };
     let exit = collect::show(results, format, None)?;
     if report.fail_on_regression.is_none() {

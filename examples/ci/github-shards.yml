@@ -41,9 +41,10 @@ jobs:
         run: cargo install --locked --git "$BOOTBENCH_GIT" bootbench
       - name: Compare
         run: |
-          bootbench compare shard-* --format markdown >>"$GITHUB_STEP_SUMMARY"
+          bootbench compare shard-* --format markdown >>"$GITHUB_STEP_SUMMARY" || true
           bootbench compare shard-* --format html --out report.html
       - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
         with:
           name: report
           path: report.html

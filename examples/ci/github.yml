@@ -26,11 +26,12 @@ jobs:
         run: |
           bootbench run --kernel "$KERNEL" --init ci/bootbench-init --accel icount --tests quick \
             --against ci/baseline.csv --fail-on-regression 1 --out results
+      # With the same gate, so that they say what its exit code says.
       - name: Write the reports
         if: ${{ !cancelled() }}
         run: |
-          bootbench compare stored=ci/baseline.csv new=results --threshold 1 --format markdown >>"$GITHUB_STEP_SUMMARY" || true
-          bootbench compare stored=ci/baseline.csv new=results --threshold 1 --format junit --out results/junit.xml
+          bootbench compare stored=ci/baseline.csv new=results --fail-on-regression 1 --format markdown >>"$GITHUB_STEP_SUMMARY" || true
+          bootbench compare stored=ci/baseline.csv new=results --fail-on-regression 1 --format junit --out results/junit.xml || true
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

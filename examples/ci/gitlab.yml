@@ -20,10 +20,11 @@ gate:
     - |
       bootbench run --kernel "$KERNEL" --init ci/bootbench-init --accel icount --tests quick \
         --against ci/baseline.csv --fail-on-regression 1 --out results
+  # With the same gate, so that the reports say what its exit code says.
   after_script:
     - |
-      bootbench compare stored=ci/baseline.csv new=results --threshold 1 --format markdown --out results/summary.md || true
-      bootbench compare stored=ci/baseline.csv new=results --threshold 1 --format junit --out results/junit.xml
+      bootbench compare stored=ci/baseline.csv new=results --fail-on-regression 1 --format markdown --out results/summary.md || true
+      bootbench compare stored=ci/baseline.csv new=results --fail-on-regression 1 --format junit --out results/junit.xml || true
   artifacts:
     when: always
     paths: [results]
@@ -47,9 +48,11 @@ merge:
   extends: .bootbench
   rules:
     - if: $CI_PIPELINE_SOURCE == "web"
+      when: always
   needs: [shards]
   script:
     - |
       bootbench compare shard-* --format html --out report.html
   artifacts:
+    when: always
     paths: [report.html]

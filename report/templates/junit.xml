@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites name="bootbench">
+<testsuites name="bootbench" tests="{{ self.cases() }}" failures="{{ self.marked("failure") }}" errors="{{ self.marked("error") }}">
   {% for suite in suites %}
   <testsuite name="{{ suite.name }}" tests="{{ suite.cases.len() }}" failures="{{ suite.marked("failure") }}" errors="{{ suite.marked("error") }}" skipped="{{ suite.marked("skipped") }}">
     {% for case in suite.cases %}

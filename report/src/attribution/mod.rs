@@ -3,19 +3,21 @@
 mod shares;
 mod switches;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::compare::{self, Interval, Options, Remark, Subject, Values, Variant, Warning};
-use crate::results::Results;
+use crate::compare::{self, Interval, Options, Remark, Skipped, Subject, Values, Variant, Warning};
+use crate::results::{ProblemKind, Results};
 
 pub const DEFAULT: &str = "default";
 pub const ALL_OFF: &str = "all-off";
 /// Followed by the name of the one mitigation that is off.
 pub const ONE_OFF: &str = "no-";
+/// Every switch is held against every other. A kernel has about twenty.
+const MOST_SWITCHES: usize = 100;
 
 /// The report of `bootbench attribute --format json`.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Attribution {
     /// The version of this format. Fields may be added without raising it.
     pub format: u32,
@@ -30,19 +32,26 @@ pub struct Attribution {
     pub all_off: Option<Switch>,
     /// The costliest test comes first.
     pub bills: Vec<Bill>,
+    /// Tests that a variant did not run, or ran too fast to time.
+    pub skipped: Vec<Skipped>,
+    /// The gravest thing that went wrong: `incomplete`, `unmet-expectation`, `boot-failed`, or null.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub fault: Option<ProblemKind>,
     /// The gravest comes first.
     pub warnings: Vec<Remark>,
     pub values: Vec<Values>,
 }
 
 /// A key of the machine's state that shows a mitigation in force.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Mitigated {
     pub key: String,
     pub value: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Switch {
     pub mitigation: String,
     pub variant: String,
@@ -51,7 +60,8 @@ pub struct Switch {
     pub changes: Vec<Change>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {
     TookEffect,
@@ -63,7 +73,8 @@ pub enum Effect {
     Unmeasured,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Change {
     pub key: String,
     pub default: String,
@@ -73,7 +84,8 @@ pub struct Change {
 }
 
 /// What the mitigations cost one test. Cost is time, or instructions, per operation.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Bill {
     #[serde(flatten)]
     pub subject: Subject,
@@ -89,7 +101,8 @@ pub struct Bill {
     pub remainder: Option<Share>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Total {
     Cost,
@@ -100,7 +113,8 @@ pub enum Total {
     Unreplicated,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Share {
     pub mitigation: String,
     /// What switching it off alone gives back, of all that `mitigations=off` gives back.
@@ -115,6 +129,10 @@ pub enum Error {
         "attribution needs one variant called `{DEFAULT}` and one called `{ALL_OFF}`, and these results have: {0}; give the results of one `bootbench attribute` or `disk --attribute`"
     )]
     OtherExperiment(String),
+    #[error(
+        "these results have {0} variants called `{ONE_OFF}...`, and an attribution takes at most {MOST_SWITCHES}; compare them without --attribute"
+    )]
+    TooManySwitches(usize),
     #[error(transparent)]
     Compare(#[from] compare::Error),
 }
@@ -173,6 +191,9 @@ pub fn attribute(results: &Results, options: &Options) -> Result<Attribution, Er
         Error::OtherExperiment(names.join(", "))
     };
     let cast = Cast::of(results).ok_or_else(other_experiment)?;
+    if cast.switches.len() > MOST_SWITCHES {
+        return Err(Error::TooManySwitches(cast.switches.len()));
+    }
     let active = switches::active(&results.variants[cast.default]);
     if cast.all_off.is_none() && active.as_ref().is_none_or(|active| !active.is_empty()) {
         return Err(other_experiment());
@@ -209,6 +230,8 @@ pub fn attribute(results: &Results, options: &Options) -> Result<Attribution, Er
         switches,
         all_off,
         bills,
+        skipped: comparison.skipped,
+        fault: comparison.fault,
         warnings: comparison.warnings,
         values: comparison.values,
     })

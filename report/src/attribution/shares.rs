@@ -6,7 +6,8 @@ use bootbench_record::catalogue::{Better, TestInfo};
 
 use super::{Bill, Share, Total};
 use crate::compare::estimate::{Moments, StandardError};
-use crate::compare::grid::{Grid, Line, Side, speed_sign};
+use crate::compare::grid::{Grid, Line, speed_sign};
+use crate::compare::side::Side;
 use crate::compare::{Interval, Row, Verdict, judge};
 use crate::results::Results;
 
@@ -72,13 +73,12 @@ fn bill(row: &Row, line: &Line, switches: &[(usize, &str)], alpha: f64) -> Optio
     if bill.total != Total::Cost {
         return Some(bill);
     }
-    let (names, measured): (Vec<_>, Vec<_>) = (switches.iter().zip(FIRST_SWITCH..))
-        .filter(|&(_, side)| {
-            line.sides[side].is_positive() && line.subject(&[DEFAULT, side]).is_ok()
-        })
-        .map(|((_, name), side)| (*name, &line.sides[side]))
+    let ends = [line.side(ALL_OFF)?, line.side(DEFAULT)?];
+    let (names, measured): (Vec<_>, Vec<_>) = (line.sides[FIRST_SWITCH..].iter())
+        .filter(|(_, side)| side.is_positive() && line.subject(&[ends[DEFAULT], side]).is_ok())
+        .map(|(index, side)| (switches[index - FIRST_SWITCH].1, side))
         .unzip();
-    let sides: Vec<_> = line.sides[..FIRST_SWITCH].iter().chain(measured).collect();
+    let sides: Vec<_> = ends.into_iter().chain(measured).collect();
     let costs = mean_costs(&sides, better);
     let weights = |weight: &dyn Fn(usize) -> f64| (0..costs.len()).map(weight).collect::<Vec<_>>();
     let saving = |off: usize| weights(&|side| f64::from(side == DEFAULT) - f64::from(side == off));
@@ -109,7 +109,7 @@ struct MeanCost {
 /// ran every side, each machine's own speed is divided out and other machines are not used.
 fn mean_costs(sides: &[&Side], better: Better) -> Vec<MeanCost> {
     let cost = |value: f64| value.powf(-speed_sign(better));
-    if sides.iter().all(|side| side.is_exact()) {
+    if sides.iter().all(|side| side.exact) {
         let error = Some(StandardError {
             size: 0.0,
             freedom: 1.0,
@@ -117,7 +117,7 @@ fn mean_costs(sides: &[&Side], better: Better) -> Vec<MeanCost> {
         return sides
             .iter()
             .map(|side| MeanCost {
-                mean: cost(side.typical()),
+                mean: cost(side.typical),
                 error,
             })
             .collect();
@@ -137,7 +137,7 @@ fn mean_costs(sides: &[&Side], better: Better) -> Vec<MeanCost> {
         machines.push(
             sides
                 .iter()
-                .map(|side| side.values().into_iter().map(cost).collect())
+                .map(|side| side.points.iter().map(|point| cost(point.value)).collect())
                 .collect(),
         );
     }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::estimate::Moments;
-use super::grid::{Grid, Side};
+use super::grid::Grid;
+use super::side::Side;
 use super::{Bucket, Latencies, Row, Sweep, SweepPoint};
 
 pub fn sweeps(grid: &Grid, rows: &[Row]) -> Vec<Sweep> {
     let places: HashMap<_, _> = (grid.lines.iter())
-        .filter_map(|line| Some(((line.test, line.copies), sweep_place(&line.sides[0])?)))
+        .filter_map(|line| Some(((line.test, line.copies), sweep_place(line.side(0)?)?)))
         .collect();
     let mut curves: BTreeMap<_, Vec<SweepPoint>> = BTreeMap::new();
     for row in rows {
@@ -58,10 +59,10 @@ fn sweep_place(side: &Side) -> Option<(u64, f64)> {
 pub fn latencies(grid: &Grid) -> Vec<Latencies> {
     let mut latencies = Vec::new();
     for line in &grid.lines {
-        for (side, variant) in line.sides.iter().zip(&grid.variants) {
+        for (index, side) in &line.sides {
             let buckets = buckets(side);
             if !buckets.is_empty() {
-                let (test, variant) = (line.test.into(), variant.name.clone());
+                let (test, variant) = (line.test.into(), grid.variants[*index].name.clone());
                 latencies.push(Latencies {
                     test,
                     copies: line.copies,

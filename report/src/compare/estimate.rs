@@ -38,6 +38,8 @@ impl Alpha {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Moments {
+    pub len: usize,
+    /// `len`, for arithmetic.
     pub count: f64,
     pub mean: f64,
     /// The sum of squared distances from the mean.
@@ -55,6 +57,7 @@ impl Moments {
         let mean = (origin + half_way + half_way).clamp(f64::MIN, f64::MAX);
         let squares = values.iter().map(|value| (value - mean).powi(2)).sum();
         Self {
+            len: values.len(),
             count,
             mean,
             squares,
@@ -141,8 +144,14 @@ impl Interval {
     }
 }
 
-/// The logarithms of what one machine measured on each side. Neither side is empty.
-pub type Stratum = [Vec<f64>; 2];
+/// The logarithms of what one machine measured on each side.
+pub type Stratum = [Moments; 2];
+
+/// `values` is not empty.
+pub fn median(values: &mut [f64]) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}
 
 /// How far a variant's mean lies from the baseline's.
 #[derive(Clone, Debug)]
@@ -155,11 +164,7 @@ pub struct Difference {
 }
 
 impl Difference {
-    pub fn of(strata: &[Stratum]) -> Self {
-        let cells: Vec<_> = strata
-            .iter()
-            .map(|[old, new]| [Moments::of(old), Moments::of(new)])
-            .collect();
+    pub fn of(cells: &[Stratum]) -> Self {
         let weight = |[old, new]: &[Moments; 2]| old.count * new.count / (old.count + new.count);
         let total: f64 = cells.iter().map(weight).sum();
         let means = [0, 1].map(|side| {
@@ -168,12 +173,7 @@ impl Difference {
                 .map(|cell| weight(cell) / total * cell[side].mean)
                 .sum::<f64>()
         });
-        let counts = [0, 1].map(|side| {
-            strata
-                .iter()
-                .map(|stratum| stratum[side].len())
-                .sum::<usize>()
-        });
+        let counts = [0, 1].map(|side| cells.iter().map(|cell| cell[side].len).sum::<usize>());
         let mut errors = Vec::new();
         if counts.iter().all(|&count| count > 1) {
             // Least squares, with a level for each machine and one difference for them all.
@@ -186,7 +186,7 @@ impl Difference {
             errors.push(StandardError { size, freedom });
             // Welch's test allows for a side that is noisier. Alone, it would trust two boots
             // that agree by luck, when the other side has many.
-            if let [cell] = cells.as_slice() {
+            if let [cell] = cells {
                 let sides: Vec<_> = cell.iter().filter_map(|side| side.error()).collect();
                 errors.push(StandardError::of_sum(&sides));
             }

@@ -3,85 +3,218 @@
 use bootbench_record::catalogue::Better;
 
 use super::judge::ROUNDING;
-use super::{Gate, GateOutcome, LeftOut, Row, Verdict};
-use crate::render::words::{count, row_name, some_of};
+use super::{Comparison, Gate, GateOutcome, Obstacle, Row, Verdict};
+use crate::render::words::{self, count, percent, row_name, some_of};
 
-impl Row {
-    /// What a gate of `limit` percent makes of this row alone.
-    pub fn at_gate(&self, limit: f64) -> GateOutcome {
-        let beyond = |loss: f64| loss > limit / 100.0 + ROUNDING;
-        let surely_lost = self.interval.is_some_and(|interval| {
-            let (fell, rose) = (beyond(1.0 - interval.high), beyond(interval.low - 1.0));
-            match self.subject.better {
-                Some(Better::Higher) => fell,
-                Some(Better::Lower) => rose,
-                None => fell || rose,
-            }
-        });
-        match self.verdict {
-            Verdict::Slower if self.loss_percent.is_some_and(|loss| beyond(loss / 100.0)) => {
-                GateOutcome::Regression
-            }
-            Verdict::Unreplicated => GateOutcome::Unjudged,
-            Verdict::Inconclusive if surely_lost => GateOutcome::Unjudged,
-            _ => GateOutcome::Passed,
+/// Why the gate cannot judge a row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Doubt {
+    Unreplicated,
+    Noise,
+    NoSpread,
+    Zero,
+    NoDirection,
+}
+
+impl Doubt {
+    const ALL: [Self; 5] = [
+        Self::Zero,
+        Self::NoSpread,
+        Self::Noise,
+        Self::NoDirection,
+        Self::Unreplicated,
+    ];
+
+    /// The cause and the next step.
+    fn words(self, limit: f64) -> (String, &'static str) {
+        let beyond = |why: &str| format!("with an apparent loss of more than {limit}%, {why}");
+        match self {
+            Self::Unreplicated => (
+                "unreplicated".into(),
+                "Boot each side about 5 times (--boots 5)",
+            ),
+            Self::Noise => (
+                beyond("but too noisy to prove it"),
+                "Add boots (--boots, or --budget to go on until it can judge), use a quieter machine, or count instructions (--accel icount)",
+            ),
+            Self::NoSpread => (
+                beyond("but no spread to test it against"),
+                "Check that the boots are not copies of one run, and measure in a finer unit",
+            ),
+            Self::Zero => (
+                beyond("and a value of 0 or less"),
+                "Find out why the test gave that value; more boots will not help",
+            ),
+            Self::NoDirection => (
+                format!("with a change of more than {limit}%, and no way known to be better"),
+                "Add a `better` column, `higher` or `lower`, to the results",
+            ),
         }
     }
 }
 
-pub fn decide(rows: &[Row], left_out: &[LeftOut], limit: f64) -> Gate {
-    let named = |outcome, verdict| -> Vec<String> {
-        (rows
-            .iter()
-            .filter(|row| row.verdict == verdict && row.at_gate(limit) == outcome))
-        .map(|row| {
-            format!(
-                "{} in {}",
-                row_name(&row.subject.test, row.subject.copies),
-                row.variant
-            )
+fn is_beyond(loss: Option<f64>, limit: f64) -> bool {
+    loss.is_some_and(|loss| loss > limit + 100.0 * ROUNDING)
+}
+
+impl Row {
+    /// What a gate of `limit` percent makes of this row alone.
+    pub fn at_gate(&self, limit: f64) -> GateOutcome {
+        if self.verdict == Verdict::Slower && is_beyond(self.loss_percent, limit) {
+            GateOutcome::Regression
+        } else if self.doubt(limit).is_some() {
+            GateOutcome::Unjudged
+        } else {
+            GateOutcome::Passed
+        }
+    }
+
+    fn doubt(&self, limit: f64) -> Option<Doubt> {
+        match (self.verdict, self.obstacle) {
+            (Verdict::Unreplicated, _) => Some(Doubt::Unreplicated),
+            (Verdict::Slower, _) => None,
+            _ if !is_beyond(self.apparent_loss_percent, limit) => None,
+            (_, Some(Obstacle::Zero)) => Some(Doubt::Zero),
+            _ if self.subject.better.is_none() => Some(Doubt::NoDirection),
+            (_, Some(Obstacle::NoSpread)) => Some(Doubt::NoSpread),
+            _ => Some(Doubt::Noise),
+        }
+    }
+
+    /// The least and the largest loss within the interval, in percent.
+    pub(crate) fn loss_bounds(&self) -> Option<[f64; 2]> {
+        let interval = self.interval?;
+        let [low, high] =
+            [interval.low, interval.high].map(|end| ((end - 1.0) * 100.0).min(f64::MAX));
+        Some(match self.subject.better {
+            Some(Better::Higher) => [-high, -low],
+            Some(Better::Lower) => [low, high],
+            None => [low.max(-high), high.max(-low)],
         })
-        .collect()
-    };
-    let listed = |names: &[String], what: &str| {
-        (!names.is_empty())
-            .then(|| format!("{} {what}: {}", count(names.len(), "row"), some_of(names)))
-    };
-    let absent: Vec<_> = left_out
-        .iter()
-        .map(|row| row_name(&row.test, row.copies))
-        .collect();
-    let doubts = [
-        rows.is_empty().then(|| "no row was compared".into()),
-        listed(
-            &named(GateOutcome::Unjudged, Verdict::Unreplicated),
-            "unreplicated (use --boots 5)",
-        ),
-        listed(&absent, "left out (measure the same on both sides)"),
-        listed(
-            &named(GateOutcome::Unjudged, Verdict::Inconclusive),
-            &format!("inconclusive, with the whole interval beyond {limit}% (add boots)"),
-        ),
-    ];
-    let doubts: Vec<_> = doubts.into_iter().flatten().collect();
+    }
+
+    /// Whether further boots could tell more about this row. No boot takes back a 0, or says which
+    /// way is better.
+    fn is_open(&self) -> bool {
+        match self.verdict {
+            Verdict::Slower | Verdict::Faster | Verdict::Same => false,
+            Verdict::Unreplicated => true,
+            Verdict::Inconclusive => {
+                !matches!(self.obstacle, Some(Obstacle::Zero | Obstacle::NoDirection))
+            }
+        }
+    }
+
+    /// The same, for a gate's question. A row that passes by luck is not let go: it stays open
+    /// while its interval reaches beyond the limit.
+    fn is_open_at_gate(&self, limit: f64) -> bool {
+        let largest = self.loss_bounds().map(|[_, largest]| largest);
+        match self.doubt(limit) {
+            Some(Doubt::Unreplicated | Doubt::Noise | Doubt::NoSpread) => true,
+            Some(Doubt::Zero) => false,
+            Some(Doubt::NoDirection) => self.is_open(),
+            None => self.is_open() && is_beyond(largest, limit),
+        }
+    }
+
+    fn name_at_gate(&self) -> String {
+        let name = row_name(&self.subject.test, self.subject.copies);
+        format!("{name} in {}", self.variant)
+    }
+}
+
+impl Comparison {
+    /// Whether a budget has done its work: no row is left that further boots could decide. With a
+    /// gate, only the gate's question counts, and one proven regression answers it.
+    pub fn all_decided(&self) -> bool {
+        let mut rows = self.rows.iter();
+        match &self.gate {
+            None => !rows.any(Row::is_open),
+            Some(gate) if gate.outcome == GateOutcome::Regression => true,
+            Some(gate) => !rows.any(|row| row.is_open_at_gate(gate.limit_percent)),
+        }
+    }
+}
+
+pub fn decide(comparison: &Comparison, limit: f64) -> Gate {
+    let rows = || comparison.rows.iter();
+    let lost = rows().filter(|row| row.at_gate(limit) == GateOutcome::Regression);
     let lost = listed(
-        &named(GateOutcome::Regression, Verdict::Slower),
+        lost.map(Row::name_at_gate),
         &format!("lost more than {limit}%"),
     );
+    let worst = (rows().filter_map(|row| Some((row.loss_bounds()?[1].max(0.0), row))))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    let doubts = doubts(comparison, limit);
     let (outcome, message) = match lost {
         Some(lost) => (GateOutcome::Regression, format!("The gate failed: {lost}.")),
         None if doubts.is_empty() => (
             GateOutcome::Passed,
-            format!("The gate passed: no row was shown to lose more than {limit}%."),
+            format!(
+                "The gate passed: no row was shown to lose more than {limit}%. {}",
+                still_possible(&comparison.rows, worst)
+            ),
         ),
         None => (
             GateOutcome::Unjudged,
-            format!("The gate could not judge: {}.", doubts.join("; ")),
+            format!("The gate could not judge: {}", doubts.join(" ")),
         ),
     };
     Gate {
         limit_percent: limit,
         outcome,
+        possible_loss_percent: worst.map(|(loss, _)| loss),
         message,
+    }
+}
+
+fn listed(names: impl Iterator<Item = String>, what: &str) -> Option<String> {
+    let names: Vec<_> = names.collect();
+    (!names.is_empty()).then(|| format!("{} {what}: {}", count(names.len(), "row"), some_of(names)))
+}
+
+/// Each cause, with what to do about it.
+fn doubts(comparison: &Comparison, limit: f64) -> Vec<String> {
+    let fault = (comparison.fault)
+        .map(|fault| (words::fault(fault).into(), "Mend that, and measure again"));
+    let empty = (comparison.rows.is_empty()).then(|| {
+        let advice = "Give it two variants that measured the same tests, or --against";
+        ("no row was compared".into(), advice)
+    });
+    let in_rows = Doubt::ALL.into_iter().filter_map(|doubt| {
+        let rows = comparison.rows.iter();
+        let rows = rows.filter(|row| row.doubt(limit) == Some(doubt));
+        let (cause, advice) = doubt.words(limit);
+        Some((listed(rows.map(Row::name_at_gate), &cause)?, advice))
+    });
+    let absent = (comparison.left_out.iter()).map(|row| row_name(&row.test, row.copies));
+    let absent = listed(absent, "left out").map(|cause| {
+        (
+            cause,
+            "Measure the same tests, in the same way, on both sides",
+        )
+    });
+    (fault.into_iter().chain(empty).chain(in_rows).chain(absent))
+        .enumerate()
+        .map(|(index, (cause, advice))| match index {
+            0 => format!("{cause}. {advice}."),
+            _ => format!("Also, {cause}. {advice}."),
+        })
+        .collect()
+}
+
+fn still_possible(rows: &[Row], worst: Option<(f64, &Row)>) -> String {
+    let lead = "The largest loss still possible is";
+    let size = worst.map(|(loss, row)| match loss {
+        0.0 => "0%".into(),
+        _ => format!("{} ({})", percent(loss), row.name_at_gate()),
+    });
+    let unbounded = rows.iter().filter(|row| row.interval.is_none());
+    match (size, some_of(unbounded.map(Row::name_at_gate))) {
+        (Some(size), unbounded) if unbounded.is_empty() => format!("{lead} {size}."),
+        (Some(size), unbounded) => {
+            format!("{lead} {size}, and not known where there is no interval: {unbounded}.")
+        }
+        (None, unbounded) => format!("{lead} not known, as there is no interval for {unbounded}."),
     }
 }

@@ -1,19 +1,25 @@
-//! Results turned round: a line for each test and copy count, and on it a side for each variant.
+//! Results turned round: a line for each test and copy count, and on it a side for each variant
+//! that measured it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bootbench_record::catalogue::{Better, EXACT_UNIT, TestInfo};
-use bootbench_record::outcome::Status;
 
 use super::Subject;
-use super::estimate::{Alpha, Moments, Stratum};
+use super::estimate::Alpha;
+use super::side::{Logged, Point, Side};
 use crate::results::{BootResults, Measurement, Problem, Results, VariantResults};
+
+/// How many names a list that is repeated for every variant may add to a report.
+const REPEATED_NAMES: usize = 10_000;
 
 pub struct Grid<'a> {
     /// The baseline comes first.
     pub variants: Vec<&'a VariantResults>,
     /// By copy count, then in the order of measuring.
     pub lines: Vec<Line<'a>>,
+    /// For each variant, the indices of the lines that it has a side on, ascending.
+    pub measured: Vec<Vec<usize>>,
     pub problems: &'a [Problem],
     pub alpha: Alpha,
 }
@@ -21,26 +27,12 @@ pub struct Grid<'a> {
 pub struct Line<'a> {
     pub test: &'a str,
     pub copies: Option<u32>,
-    info: Option<&'a TestInfo>,
-    /// In the order of the grid's variants.
-    pub sides: Vec<Side<'a>>,
-}
-
-#[derive(Clone, Default)]
-pub struct Side<'a> {
-    pub points: Vec<Point<'a>>,
-    /// Why a boot gave no value.
-    pub lack: Option<Status>,
-}
-
-/// One boot's value.
-#[derive(Clone, Copy)]
-pub struct Point<'a> {
-    pub value: f64,
-    /// The boot's index within its variant.
-    pub index: usize,
-    pub boot: &'a BootResults,
-    pub measurement: &'a Measurement,
+    /// Absent for a test that is not built in.
+    pub info: Option<&'a TestInfo>,
+    /// Each with the index of its variant, ascending.
+    pub sides: Vec<(usize, Side<'a>)>,
+    /// What gave no value, in the same order.
+    pub gaps: Vec<(usize, &'a Measurement)>,
 }
 
 impl<'a> Grid<'a> {
@@ -50,43 +42,61 @@ impl<'a> Grid<'a> {
             .iter()
             .map(|&index| &results.variants[index])
             .collect();
-        let mut lines = Vec::new();
-        let mut places = HashMap::new();
+        let catalogue: HashMap<_, _> = (catalogue.iter())
+            .map(|info| (info.id.as_str(), info))
+            .collect();
+        let (mut lines, mut places) = (Vec::new(), HashMap::new());
         for (side, variant) in variants.iter().enumerate() {
+            let mut points: HashMap<usize, Vec<_>> = HashMap::new();
             for (index, boot) in variant.boots.iter().enumerate() {
                 for measurement in &boot.measurements {
                     let (test, copies) = (measurement.test.as_str(), measurement.copies);
                     let place = *places.entry((test, copies)).or_insert_with(|| {
-                        let info = catalogue.iter().find(|info| info.id == test);
-                        let sides = vec![Side::default(); variants.len()];
                         lines.push(Line {
                             test,
                             copies,
-                            info,
-                            sides,
+                            info: catalogue.get(test).copied(),
+                            sides: Vec::with_capacity(1),
+                            gaps: Vec::new(),
                         });
                         lines.len() - 1
                     });
-                    let side = &mut lines[place].sides[side];
                     match measurement.value {
-                        Some(value) => side.points.push(Point {
+                        Some(value) => points.entry(place).or_default().push(Point {
                             value,
                             index,
                             boot,
                             measurement,
                         }),
-                        None => side.lack = Some(measurement.status),
+                        None => lines[place].gaps.push((side, measurement)),
                     }
                 }
             }
+            for (place, points) in points {
+                let found = Side::new(points).map(|found| (side, found));
+                lines[place].sides.extend(found);
+            }
         }
         lines.sort_by_key(|line| (line.copies.is_none(), line.copies));
+        let mut measured = vec![Vec::new(); variants.len()];
+        for (place, line) in lines.iter().enumerate() {
+            for (side, _) in &line.sides {
+                measured[*side].push(place);
+            }
+        }
         Self {
             alpha: alpha(&variants),
             variants,
             lines,
+            measured,
             problems: &results.problems,
         }
+    }
+
+    /// How much of a list of `length` names each variant may repeat, so that a report grows with
+    /// its input and not with the product of tests and variants.
+    pub fn names_for_each(&self, length: usize) -> usize {
+        length.max(REPEATED_NAMES) / (self.variants.len() - 1).max(1)
     }
 
     /// Every variant but the baseline, with its index.
@@ -99,10 +109,7 @@ impl<'a> Grid<'a> {
     }
 
     pub fn points(&self) -> impl Iterator<Item = &Point<'a>> {
-        self.lines
-            .iter()
-            .flat_map(|line| &line.sides)
-            .flat_map(|side| &side.points)
+        self.lines.iter().flat_map(Line::points)
     }
 }
 
@@ -129,9 +136,36 @@ fn alpha(variants: &[&VariantResults]) -> Alpha {
 }
 
 impl<'a> Line<'a> {
+    pub fn side(&self, variant: usize) -> Option<&Side<'a>> {
+        let place = self.sides.binary_search_by_key(&variant, |(side, _)| *side);
+        Some(&self.sides[place.ok()?].1)
+    }
+
+    pub fn points(&self) -> impl Iterator<Item = &Point<'a>> {
+        self.sides.iter().flat_map(|(_, side)| &side.points)
+    }
+
+    /// Why a variant has no side here.
+    pub fn lack(&self, variant: usize) -> &'static str {
+        let end = self.gaps.partition_point(|(side, _)| *side <= variant);
+        let last = self.gaps[..end].last().filter(|(side, _)| *side == variant);
+        last.map_or("missing", |(_, gap)| gap.status.as_str())
+    }
+
+    /// Which way is better, if `variants` variants measured the same thing here, all above 0.
+    pub fn common_direction(&self, variants: usize) -> Option<Better> {
+        let sides: Vec<_> = self.sides.iter().map(|(_, side)| side).collect();
+        let common = sides.len() == variants && sides.iter().all(|side| side.is_positive());
+        self.subject(&sides).ok().filter(|_| common)?.better
+    }
+
+    pub fn uses_files(&self) -> bool {
+        self.info.is_some_and(|info| info.uses_files)
+    }
+
     /// What the given sides measured, or why their values must not be mixed.
-    pub fn subject(&self, sides: &[usize]) -> Result<Subject, String> {
-        let points = || sides.iter().flat_map(|&side| &self.sides[side].points);
+    pub fn subject(&self, sides: &[&Side]) -> Result<Subject, String> {
+        let points = || sides.iter().flat_map(|side| &side.witnesses);
         let first = points().next().ok_or("not measured")?.measurement;
         let units: BTreeSet<_> = points()
             .map(|point| point.measurement.unit.as_str())
@@ -166,6 +200,7 @@ impl<'a> Line<'a> {
             unit: first.unit.clone(),
             better: better.or(Better::of_unit(&first.unit)).or(listed),
             control: self.info.is_some_and(|info| info.control),
+            files_in_memory: self.uses_files() && sides.iter().any(|side| side.scratch_in_memory),
         })
     }
 
@@ -175,84 +210,11 @@ impl<'a> Line<'a> {
     }
 }
 
-impl Side<'_> {
-    pub fn values(&self) -> Vec<f64> {
-        self.points.iter().map(|point| point.value).collect()
-    }
-
-    pub fn is_positive(&self) -> bool {
-        !self.points.is_empty() && self.points.iter().all(|point| point.value > 0.0)
-    }
-
-    /// The value that every boot gave, if they all agree.
-    pub fn constant(&self) -> Option<f64> {
-        let first = self.points.first()?.value;
-        self.points
-            .iter()
-            .all(|point| point.value == first)
-            .then_some(first)
-    }
-
-    /// An instruction count that did repeat.
-    pub fn is_exact(&self) -> bool {
-        self.constant().is_some()
-            && self
-                .points
-                .iter()
-                .all(|point| point.measurement.unit == EXACT_UNIT)
-    }
-
-    pub fn logs(&self) -> Vec<Logged<'_>> {
-        self.points
-            .iter()
-            .map(|point| Logged {
-                boot: point.boot,
-                log: point.value.ln(),
-            })
-            .collect()
-    }
-
-    /// The geometric mean where there is one, else the arithmetic mean.
-    pub fn typical(&self) -> f64 {
-        match self.constant() {
-            Some(value) => value,
-            None if self.is_positive() => log_moments(&self.logs()).mean.exp().min(f64::MAX),
-            None => Moments::of(&self.values()).mean,
-        }
-    }
-}
-
-/// The logarithm of a boot's value, or a mean of several.
-#[derive(Clone, Copy)]
-pub struct Logged<'a> {
-    pub boot: &'a BootResults,
-    pub log: f64,
-}
-
-pub fn log_moments(logs: &[Logged]) -> Moments {
-    Moments::of(&logs.iter().map(|logged| logged.log).collect::<Vec<_>>())
-}
-
-/// A stratum for each machine that ran both sides; one of all boots if there is no such machine.
-pub fn strata(sides: [&[Logged]; 2]) -> Vec<Stratum> {
-    let mut machines: BTreeMap<Option<&str>, Stratum> = BTreeMap::new();
-    for (side, logs) in sides.iter().enumerate() {
-        for logged in *logs {
-            machines.entry(logged.boot.machine.as_deref()).or_default()[side].push(logged.log);
-        }
-    }
-    machines.retain(|_, stratum| stratum.iter().all(|side| !side.is_empty()));
-    if machines.is_empty() {
-        return vec![sides.map(|logs| logs.iter().map(|logged| logged.log).collect())];
-    }
-    machines.into_values().collect()
-}
-
 /// For each boot of a side that has all of `lines`: the mean logarithm of its speed in them.
 pub fn mean_speeds<'a>(lines: &[(&Line<'a>, Better)], side: usize) -> Vec<Logged<'a>> {
     let mut sums = BTreeMap::new();
     for (line, better) in lines {
-        for point in &line.sides[side].points {
+        for point in line.side(side).into_iter().flat_map(|side| &side.points) {
             let (_, sum, count) = sums.entry(point.index).or_insert((point.boot, 0.0, 0));
             *sum += speed_sign(*better) * point.value.ln();
             *count += 1;

@@ -1,7 +1,10 @@
 //! Ratios, intervals and verdicts.
 
+use bootbench_record::catalogue::Better;
+
 use super::estimate::{Alpha, Difference, holm};
-use super::grid::{Grid, Line, Side, speed_sign, strata};
+use super::grid::{Grid, Line, speed_sign};
+use super::side::Side;
 use super::{Interval, LeftOut, Obstacle, Row, Subject, Verdict};
 
 /// Beyond this, "more boots" is no useful advice.
@@ -13,13 +16,18 @@ pub const ROUNDING: f64 = 1e-12;
 pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
     let (mut rows, mut left_out, mut tested) = (Vec::new(), Vec::new(), Vec::new());
     for (side, variant) in grid.rivals() {
-        for line in &grid.lines {
-            let sides = [&line.sides[0], &line.sides[side]];
-            if sides.iter().all(|side| side.points.is_empty()) {
-                continue;
-            }
+        let (own, baseline) = (&grid.measured[side], &grid.measured[0]);
+        let shared = |place: &&usize| grid.lines[**place].side(0).is_some();
+        let lacking = baseline.len() - own.iter().filter(shared).count();
+        let named = lacking.min(grid.names_for_each(baseline.len()).max(own.len()));
+        let lacks = |place: &&usize| own.binary_search(place).is_err();
+        let mut places: Vec<_> = (baseline.iter().filter(lacks).take(named))
+            .chain(own)
+            .collect();
+        places.sort();
+        for line in places.into_iter().map(|&place| &grid.lines[place]) {
             match comparable(grid, line, side) {
-                Ok(subject) => {
+                Ok((subject, sides)) => {
                     let (row, difference) = measure(subject, &variant.name, sides, threshold);
                     tested.extend(difference.map(|difference| (rows.len(), difference)));
                     rows.push(row);
@@ -32,6 +40,12 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
                 }),
             }
         }
+        left_out.extend((named < lacking).then(|| LeftOut {
+            test: format!("{} more of the baseline's rows", lacking - named),
+            copies: Some(1),
+            variant: variant.name.clone(),
+            reason: one_sided("missing", &variant.name),
+        }));
     }
     let p_values: Vec<_> = tested
         .iter()
@@ -55,20 +69,20 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
     (rows, left_out)
 }
 
-fn comparable(grid: &Grid, line: &Line, side: usize) -> Result<Subject, String> {
-    let Some(lacking) = [0, side]
-        .into_iter()
-        .find(|&side| line.sides[side].points.is_empty())
-    else {
-        return line.subject(&[0, side]);
-    };
-    let status = line.sides[lacking]
-        .lack
-        .map_or("missing", |status| status.as_str());
-    Err(format!(
-        "measured on one side only ({status} in {})",
-        grid.variants[lacking].name
-    ))
+fn comparable<'a>(
+    grid: &Grid,
+    line: &'a Line,
+    side: usize,
+) -> Result<(Subject, [&'a Side<'a>; 2]), String> {
+    let [old, new] = [0, side].map(|side| {
+        (line.side(side)).ok_or_else(|| one_sided(line.lack(side), &grid.variants[side].name))
+    });
+    let sides = [old?, new?];
+    Ok((line.subject(&sides)?, sides))
+}
+
+fn one_sided(status: &str, variant: &str) -> String {
+    format!("measured on one side only ({status} in {variant})")
 }
 
 /// A row that comes with a difference still awaits its test.
@@ -78,13 +92,13 @@ fn measure(
     sides: [&Side; 2],
     threshold: f64,
 ) -> (Row, Option<Difference>) {
-    let exact = sides.iter().all(|side| side.is_exact());
-    let positive = sides.iter().all(|side| side.is_positive());
-    let difference =
-        (positive && !exact).then(|| Difference::of(&strata([&sides[0].logs(), &sides[1].logs()])));
-    let [baseline_value, value] = [0, 1].map(|side| match (&difference, sides[side].constant()) {
+    let exact = sides.iter().all(|side| side.exact);
+    let logs = sides[0].logs.as_ref().zip(sides[1].logs.as_ref());
+    let positive = logs.is_some();
+    let difference = (logs.filter(|_| !exact)).map(|(old, new)| Difference::of(&old.strata(new)));
+    let [baseline_value, value] = [0, 1].map(|side| match (&difference, sides[side].constant) {
         (Some(difference), None) => difference.means[side].exp().min(f64::MAX),
-        _ => sides[side].typical(),
+        _ => sides[side].typical,
     });
     let counts = difference.as_ref().map(|difference| difference.counts);
     let [baseline_boots, boots] = counts.unwrap_or(sides.map(|side| side.points.len()));
@@ -100,6 +114,7 @@ fn measure(
         loss_percent: ratio
             .zip(subject.better)
             .map(|(ratio, better)| (1.0 - ratio) * speed_sign(better) * 100.0),
+        apparent_loss_percent: apparent_loss(sides, [baseline_value, value], subject.better),
         p_value: None,
         verdict: Verdict::Inconclusive,
         obstacle: None,
@@ -117,6 +132,27 @@ fn measure(
         Some(difference) => return (row, Some(difference)),
     }
     (row, None)
+}
+
+/// In percent. One wild boot moves a mean and no median; a few move a mean alone.
+fn apparent_loss([old, new]: [&Side; 2], means: [f64; 2], better: Option<Better>) -> Option<f64> {
+    let views = match old.logs.as_ref().zip(new.logs.as_ref()) {
+        Some((old, new)) => vec![means, [1.0, old.median_ratio(new)]],
+        None => {
+            // A single 0 makes a geometric mean 0.
+            let geometric = [old, new].map(|side| match side.least {
+                0.0 => 0.0,
+                _ => side.typical,
+            });
+            vec![means, [old.median, new.median], geometric]
+        }
+    };
+    let losses = views.into_iter().map(|[old, new]| {
+        let growth = (new - old) / old.abs() * 100.0;
+        better.map_or(growth.abs(), |better| -speed_sign(better) * growth)
+    });
+    // From 0 to 0 is no number, which `max` passes over.
+    Some(losses.fold(0.0, f64::max).min(f64::MAX)).filter(|&loss| loss > 0.0)
 }
 
 fn decide(row: &mut Row, significant: bool, threshold: f64) {

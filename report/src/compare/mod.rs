@@ -7,13 +7,14 @@ mod gate;
 pub(crate) mod grid;
 pub(crate) mod judge;
 mod model;
+pub(crate) mod side;
 pub(crate) mod states;
 mod summaries;
 mod warning;
 
 use bootbench_record::catalogue::{Better, TestInfo};
 
-use crate::results::Results;
+use crate::results::{ProblemKind, Results};
 use grid::Grid;
 pub use model::*;
 pub use warning::{Level, Remark, Warning};
@@ -63,7 +64,9 @@ pub fn compare(results: &Results, options: &Options) -> Result<Comparison, Error
         baseline: grid.variants[0].name.clone(),
         threshold_percent: threshold,
         alpha: grid.alpha.now(),
-        gate: limit.map(|limit| gate::decide(&rows, &left_out, limit)),
+        skipped: summaries::skipped(&grid),
+        fault: worst_fault(results),
+        gate: None,
         warnings: Vec::new(),
         families: summaries::families(&grid),
         scaling: summaries::scaling(&grid),
@@ -75,8 +78,15 @@ pub fn compare(results: &Results, options: &Options) -> Result<Comparison, Error
         rows,
         left_out,
     };
+    comparison.gate = limit.map(|limit| gate::decide(&comparison, limit));
     comparison.warnings = checks::all(&grid, &comparison);
     Ok(comparison)
+}
+
+/// What decides the exit code, before any gate.
+pub fn worst_fault(results: &Results) -> Option<ProblemKind> {
+    let kinds = results.problems.iter().map(|problem| problem.kind);
+    kinds.filter(|&kind| kind != ProblemKind::Notice).max()
 }
 
 fn baseline_index(results: &Results, options: &Options) -> Result<usize, Error> {
@@ -108,14 +118,19 @@ impl Row {
 }
 
 impl Comparison {
-    /// Whether no row is left that further boots could decide.
-    pub fn all_decided(&self) -> bool {
-        self.rows.iter().all(|row| match row.verdict {
-            Verdict::Slower | Verdict::Faster | Verdict::Same => true,
-            Verdict::Unreplicated => false,
-            Verdict::Inconclusive => {
-                matches!(row.obstacle, Some(Obstacle::Zero | Obstacle::NoDirection))
-            }
+    /// Each variant but the baseline, with its rows and those that were left out.
+    pub(crate) fn rivals(&self) -> impl Iterator<Item = (&Variant, &[Row], &[LeftOut])> {
+        let (mut rows, mut left_out) = (self.rows.as_slice(), self.left_out.as_slice());
+        self.variants[1..].iter().map(move |variant| {
+            let own_rows = split_off_while(&mut rows, |row| row.variant == variant.name);
+            let own_left_out = split_off_while(&mut left_out, |row| row.variant == variant.name);
+            (variant, own_rows, own_left_out)
         })
     }
+}
+
+fn split_off_while<'a, T>(items: &mut &'a [T], belongs: impl Fn(&T) -> bool) -> &'a [T] {
+    let (taken, rest) = items.split_at(items.iter().take_while(|item| belongs(item)).count());
+    *items = rest;
+    taken
 }

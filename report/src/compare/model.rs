@@ -4,15 +4,16 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::Better;
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Remark;
+use crate::results::ProblemKind;
 
 pub const FORMAT: u32 = 1;
 
 /// The report of `bootbench compare --format json`.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Comparison {
     /// The version of this format. Fields may be added without raising it.
     pub format: u32,
@@ -26,6 +27,11 @@ pub struct Comparison {
     /// One for each test, copy count and variant other than the baseline.
     pub rows: Vec<Row>,
     pub left_out: Vec<LeftOut>,
+    /// Tests that a variant did not run, or ran too fast to time.
+    pub skipped: Vec<Skipped>,
+    /// The gravest thing that went wrong: `incomplete`, `unmet-expectation`, `boot-failed`, or null.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub fault: Option<ProblemKind>,
     /// Null without `--fail-on-regression`.
     pub gate: Option<Gate>,
     /// The gravest comes first.
@@ -40,7 +46,8 @@ pub struct Comparison {
     pub latencies: Vec<Latencies>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Variant {
     pub name: String,
     /// The boots that measured anything.
@@ -50,7 +57,8 @@ pub struct Variant {
 }
 
 /// What was measured.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Subject {
     pub test: String,
     pub label: String,
@@ -58,20 +66,24 @@ pub struct Subject {
     pub copies: Option<u32>,
     pub unit: String,
     /// `higher` or `lower`; null if neither the unit nor the source says.
-    #[schemars(with = "Option<String>")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub better: Option<Better>,
     /// The test never enters the kernel.
     pub control: bool,
+    /// The test works on files, and a boot had them in memory.
+    pub files_in_memory: bool,
 }
 
 /// A 95% confidence interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Interval {
     pub low: f64,
     pub high: f64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Row {
     #[serde(flatten)]
     pub subject: Subject,
@@ -79,6 +91,7 @@ pub struct Row {
     /// The geometric mean of the boots compared; the arithmetic mean if one is not above 0.
     pub baseline_value: f64,
     pub value: f64,
+    /// The boots that this row rests on, which can be fewer than its variants have.
     pub baseline_boots: usize,
     pub boots: usize,
     /// `value / baseline_value`; null if that is no number.
@@ -87,6 +100,9 @@ pub struct Row {
     pub interval: Option<Interval>,
     /// How much of a rate was lost, or how much a time grew. Negative for a gain.
     pub loss_percent: Option<f64>,
+    /// The largest loss that the geometric means or the medians show, if they show one. Where no
+    /// way is known to be better, any change counts.
+    pub apparent_loss_percent: Option<f64>,
     /// Two-sided, after Holm's correction over all rows. Compare it with `alpha`.
     pub p_value: Option<f64>,
     pub verdict: Verdict,
@@ -96,7 +112,8 @@ pub struct Row {
     pub boots_needed: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Slower,
@@ -126,7 +143,8 @@ impl Verdict {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Obstacle {
     /// The boots differ too much for their number.
@@ -140,22 +158,40 @@ pub enum Obstacle {
 }
 
 /// A result that could not be compared with the baseline's.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct LeftOut {
+    /// Where variants lack thousands of the baseline's tests, a last entry counts the rest.
     pub test: String,
     pub copies: Option<u32>,
     pub variant: String,
     pub reason: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Skipped {
+    pub test: String,
+    pub copies: Option<u32>,
+    pub variant: String,
+    pub reason: String,
+    /// How many of the variant's boots skipped it for this reason.
+    pub boots: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Gate {
     pub limit_percent: f64,
+    /// `passed` only with exit code 0.
     pub outcome: GateOutcome,
+    /// The largest loss within any row's interval; null if no row has one.
+    pub possible_loss_percent: Option<f64>,
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum GateOutcome {
     Passed,
@@ -164,7 +200,8 @@ pub enum GateOutcome {
 }
 
 /// A geometric mean over those tests of a family that all variants have in common.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Family {
     pub family: String,
     pub copies: Option<u32>,
@@ -173,12 +210,14 @@ pub struct Family {
     /// As a multiple of the baseline's speed: below 1 is slower, whatever the units.
     pub speed: f64,
     pub interval: Option<Interval>,
-    /// The family's tests that are not in the mean.
+    /// The family's tests that are not in the mean; of thousands, only the first.
     pub left_out: Vec<String>,
+    pub left_out_count: usize,
 }
 
 /// How much more work several copies do than one.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Scaling {
     pub test: String,
     pub copies: Option<u32>,
@@ -188,7 +227,8 @@ pub struct Scaling {
     pub interval: Option<Interval>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Values {
     #[serde(flatten)]
     pub subject: Subject,
@@ -199,7 +239,8 @@ pub struct Values {
     pub boots: Vec<BootValue>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct BootValue {
     pub boot: u32,
     pub machine: Option<String>,
@@ -207,7 +248,8 @@ pub struct BootValue {
 }
 
 /// A variant's loss against the rate of system calls, at one size of working set.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Sweep {
     pub variant: String,
     pub copies: Option<u32>,
@@ -216,7 +258,8 @@ pub struct Sweep {
     pub points: Vec<SweepPoint>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SweepPoint {
     pub test: String,
     /// In the baseline.
@@ -227,7 +270,8 @@ pub struct SweepPoint {
 }
 
 /// The wake-up latencies of all boots of a variant.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Latencies {
     pub test: String,
     pub copies: Option<u32>,
@@ -236,7 +280,8 @@ pub struct Latencies {
     pub buckets: Vec<Bucket>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Bucket {
     pub from_ns: f64,
     pub to_ns: f64,

@@ -8,6 +8,10 @@ use super::Variant;
 use super::grid::Grid;
 use crate::results::{BootResults, VariantResults};
 
+pub const NOT_REPORTED: &str = "(not reported)";
+/// How many values of one key are spelt out.
+const MOST_SHOWN: usize = 8;
+
 /// Each key with its distinct values, sorted.
 pub type Found = BTreeMap<String, Vec<String>>;
 
@@ -58,28 +62,37 @@ pub fn is_whole(state: &Found) -> bool {
     state.contains_key(ARCH)
 }
 
-/// Whether a state says anything about `key`, if only that the kernel does not offer it.
-pub fn covers(state: &Found, key: &str) -> bool {
-    is_whole(state) || state.contains_key(key)
+/// The keys in which states are known to differ. A whole state that lacks a key says that the kernel
+/// does not offer it; a part says nothing.
+pub fn differences<'a>(states: impl IntoIterator<Item = &'a Found>) -> Vec<String> {
+    let (mut keys, mut whole) = (BTreeMap::new(), 0);
+    for state in states {
+        whole += usize::from(is_whole(state));
+        for (key, values) in state {
+            let (first, differs, in_whole) = keys.entry(key).or_insert((values, false, 0));
+            *differs |= *first != values;
+            *in_whole += usize::from(is_whole(state));
+        }
+    }
+    (keys.into_iter())
+        .filter(|(_, (_, differs, in_whole))| *differs || *in_whole < whole)
+        .map(|(key, _)| key.clone())
+        .collect()
 }
 
-/// The keys in which states are known to differ.
-pub fn differences<'a>(states: impl IntoIterator<Item = &'a Found>) -> Vec<String> {
-    let states: Vec<_> = states.into_iter().collect();
-    let keys: BTreeSet<_> = states.iter().flat_map(|state| state.keys()).collect();
-    let differs = |key: &&String| {
-        let mut known = states
-            .iter()
-            .filter(|state| covers(state, key))
-            .map(|state| state.get(*key));
-        let first = known.next();
-        known.any(|other| Some(other) != first)
-    };
-    keys.into_iter().filter(differs).cloned().collect()
+/// The same, for one key of two states.
+pub fn differ_in([a, b]: [&Found; 2], key: &str) -> bool {
+    let tells = |state: &Found| is_whole(state) || state.contains_key(key);
+    tells(a) && tells(b) && a.get(key) != b.get(key)
 }
 
 pub fn shown(state: &Found, key: &str) -> String {
-    state
-        .get(key)
-        .map_or("(not reported)".into(), |values| values.join(" or "))
+    match state.get(key) {
+        None => NOT_REPORTED.into(),
+        Some(values) if values.len() <= MOST_SHOWN => values.join(" or "),
+        Some(values) => {
+            let (first, rest) = values.split_at(MOST_SHOWN);
+            format!("{} or {} more", first.join(" or "), rest.len())
+        }
+    }
 }

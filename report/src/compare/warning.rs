@@ -1,9 +1,9 @@
 //! Every doubt that a report can raise, with what to do about it.
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
     /// The comparison is probably not the one that was meant.
@@ -14,7 +14,8 @@ pub enum Level {
     Note,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Warning {
     SameState,
@@ -44,11 +45,13 @@ pub enum Warning {
     Hosted,
     Unoptimised,
     FilesInMemory,
+    Skipped,
     Budgeted,
     SameSetup,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Remark {
     /// Kinds may be added without a new format version.
     pub kind: Warning,
@@ -84,6 +87,7 @@ impl Warning {
             | Self::Hosted
             | Self::Unoptimised
             | Self::FilesInMemory
+            | Self::Skipped
             | Self::Budgeted
             | Self::SameSetup => Level::Note,
             _ => Level::Warning,
@@ -151,8 +155,15 @@ impl Warning {
                 "Other programs shared the machine; boot the initramfs for a quiet one."
             }
             Self::Unoptimised => "Build it with `cargo build --release`, and measure again.",
-            Self::FilesInMemory => "They time the kernel's file code and no disk.",
-            Self::Fault | Self::Input | Self::LeftOut | Self::Budgeted | Self::SameSetup => "",
+            Self::FilesInMemory => {
+                "They time the kernel's file code and no disk, and a file system on a disk can change by far more or less."
+            }
+            Self::Fault
+            | Self::Input
+            | Self::LeftOut
+            | Self::Skipped
+            | Self::Budgeted
+            | Self::SameSetup => "",
         }
     }
 }

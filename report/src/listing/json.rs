@@ -1,10 +1,8 @@
 //! The results as JSON, with nothing left out.
 
-use std::fmt::Write;
-
 use serde::Serialize;
 
-use super::text::is_unsafe;
+use super::text::inert_json;
 use crate::results::{Problem, Results, VariantResults};
 
 pub const FORMAT: u32 = 1;
@@ -26,15 +24,5 @@ pub fn render(results: &Results) -> String {
         variants: &results.variants,
     };
     // All maps have text keys, so this cannot fail.
-    let plain = serde_json::to_string_pretty(&document).unwrap_or_default();
-    let mut text = String::with_capacity(plain.len() + 1);
-    for c in plain.chars() {
-        // JSON itself escapes only ASCII's control characters.
-        if c > '~' && is_unsafe(c) {
-            let _infallible = write!(text, "\\u{:04x}", u32::from(c));
-        } else {
-            text.push(c);
-        }
-    }
-    text + "\n"
+    inert_json(&serde_json::to_string_pretty(&document).unwrap_or_default())
 }

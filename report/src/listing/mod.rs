@@ -7,6 +7,8 @@ pub(crate) mod text;
 
 use crate::results::Results;
 
+pub use table::render as table;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Table,
@@ -14,9 +16,10 @@ pub enum Format {
     Json,
 }
 
+/// Only [`table`] is given the catalogue, and can tell which tests use files.
 pub fn render(results: &Results, format: Format) -> String {
     match format {
-        Format::Table => table::render(results),
+        Format::Table => table(results, &[]),
         Format::Csv => csv::render(results),
         Format::Json => json::render(results),
     }

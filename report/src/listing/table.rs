@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use bootbench_record::catalogue::{EXACT_UNIT, family};
+use bootbench_record::catalogue::{EXACT_UNIT, TestInfo};
 use bootbench_record::state;
 use unicode_width::UnicodeWidthStr;
 
-use super::text::printable;
+use super::text::{inert, printable};
+use crate::compare::side::scratch_in_memory;
+use crate::compare::worst_fault;
+use crate::render::words;
 use crate::results::{BootResults, Measurement, ProblemKind, Results, VariantResults};
 
 const WIDTH: usize = 100;
@@ -20,16 +23,20 @@ const COLUMNS: [(usize, bool); 6] = [
     (5, true),
 ];
 
-pub fn render(results: &Results) -> String {
+pub fn render(results: &Results, catalogue: &[TestInfo]) -> String {
     let mut blocks: Vec<_> = results.variants.iter().map(block).collect();
     if blocks.is_empty() {
         blocks.push("No results.\n".into());
     }
-    let caveats = caveats(results);
+    // A saved table must not pass for a good one.
+    if let Some(fault) = worst_fault(results) {
+        blocks.insert(0, words::unsound(fault) + " See the end of this report.\n");
+    }
+    let caveats = caveats(results, catalogue);
     if !caveats.is_empty() {
         blocks.push(caveats.iter().map(|text| wrapped(text, "")).collect());
     }
-    blocks.join("\n")
+    inert(&blocks.join("\n"))
 }
 
 fn block(variant: &VariantResults) -> String {
@@ -178,7 +185,7 @@ fn wrapped(text: &str, indent: &str) -> String {
 
 type Caveat = (fn(&BootResults) -> bool, &'static str);
 
-const CAVEATS: [Caveat; 5] = [
+const CAVEATS: [Caveat; 4] = [
     (
         |boot| boot.accel.as_deref() == Some("tcg"),
         "Emulated: these numbers time QEMU's translation, which exaggerates costs such as PTI's. \
@@ -197,25 +204,21 @@ const CAVEATS: [Caveat; 5] = [
         |boot| boot.unoptimised,
         "Unoptimised: the guest program was built without optimisation. Build with --release.",
     ),
-    (
-        has_file_tests_in_memory,
-        "File tests ran in memory (tmpfs): they time the kernel's file code and no I/O.",
-    ),
 ];
 
-fn has_file_tests_in_memory(boot: &BootResults) -> bool {
-    let in_memory = |scratch: &String| {
-        (["tmpfs", "ramfs", "rootfs"].iter()).any(|kind| scratch.starts_with(kind))
-    };
-    let uses_files = |test: &str| {
-        family(test) == "bonnie" || test.starts_with("unixbench.fs") || test.contains("disk_")
-    };
-    boot.state.get(state::SCRATCH).is_some_and(in_memory)
-        && (boot.measurements.iter()).any(|row| row.value.is_some() && uses_files(&row.test))
-}
+const FILES_IN_MEMORY: &str =
+    "File tests ran in memory (tmpfs): they time the kernel's file code and no I/O.";
+const PAYLOADS_IN_MEMORY: &str = "Payloads had their files in memory (tmpfs), and did no I/O.";
 
-fn caveats(results: &Results) -> Vec<String> {
-    let general = CAVEATS.iter().filter_map(|&(applies, text)| {
+fn caveats(results: &Results, catalogue: &[TestInfo]) -> Vec<String> {
+    let uses_files: HashMap<_, _> = (catalogue.iter())
+        .map(|info| (&info.id, info.uses_files))
+        .collect();
+    let in_memory = |boot: &BootResults, listed: Option<bool>| {
+        let mut measured = boot.measurements.iter().filter(|row| row.value.is_some());
+        scratch_in_memory(boot) && measured.any(|row| uses_files.get(&row.test).copied() == listed)
+    };
+    let caveat = |applies: &dyn Fn(&BootResults) -> bool, text: &str| {
         let names: Vec<_> = (results.variants.iter())
             .filter(|variant| variant.boots.iter().any(applies))
             .map(|variant| variant.name.as_str())
@@ -225,10 +228,17 @@ fn caveats(results: &Results) -> Vec<String> {
             all if all == results.variants.len() => Some(text.into()),
             _ => Some(format!("{text} (Applies to {}.)", names.join(", "))),
         }
-    });
-    // A saved table must not pass for a good one.
-    let unmet = (results.problems.iter())
-        .filter(|problem| problem.kind == ProblemKind::UnmetExpectation)
+    };
+    let general = CAVEATS.map(|(applies, text)| caveat(&applies, text));
+    let files = [
+        caveat(&|boot| in_memory(boot, Some(true)), FILES_IN_MEMORY),
+        caveat(
+            &|boot| !catalogue.is_empty() && in_memory(boot, None),
+            PAYLOADS_IN_MEMORY,
+        ),
+    ];
+    let faults = (results.problems.iter())
+        .filter(|problem| problem.kind != ProblemKind::Notice)
         .map(|problem| problem.message.clone());
-    general.chain(unmet).collect()
+    (general.into_iter().chain(files).flatten().chain(faults)).collect()
 }

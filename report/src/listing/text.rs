@@ -1,4 +1,47 @@
-//! Keeps names and labels from inputs as text in terminals and spreadsheets, reversibly.
+//! Keeps names and labels from inputs as text in terminals, CI logs and spreadsheets.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// What CI services obey in a job's output: GitHub's `::error::` at the start of a line, and
+/// anywhere in one `##[error]`, Azure's `##vso[`, TeamCity's `##teamcity[`, GitLab's sections,
+/// Travis's folds and JUnit's attachments.
+static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    let anywhere =
+        r"##[a-z]*\[|_(?:start|end):[0-9]|_(?:fold|time):(?:start|end):|\[\[attachment\|";
+    Regex::new(&format!(r"(?m)^([^\S\n]*)(::)|((?i-u){anywhere})")).expect("a valid pattern")
+});
+
+/// Has `spell` rewrite the first character of each command. `text` must be whole lines, already
+/// wrapped, since any word may come to start one.
+pub fn without_commands(text: &str, spell: fn(char) -> String) -> Cow<'_, str> {
+    COMMAND.replace_all(text, |found: &Captures| {
+        let indent = found.get(1).map_or("", |indent| indent.as_str());
+        let mut command = found[0][indent.len()..].chars();
+        let first = command.next().map(spell).unwrap_or_default();
+        format!("{indent}{first}{}", command.as_str())
+    })
+}
+
+/// Lines that are safe in a CI log, and as wide as they were.
+pub fn inert(text: &str) -> String {
+    without_commands(text, |_| char::REPLACEMENT_CHARACTER.into()).into()
+}
+
+/// JSON is printed to terminals and logs too, and lets stand some of what they obey.
+pub fn inert_json(json: &str) -> String {
+    let spell = |c: char| format!("\\u{:04x}", u32::from(c));
+    let mut safe = String::with_capacity(json.len() + 1);
+    for c in json.chars() {
+        match is_unsafe(c) && c != '\n' {
+            true => safe += &spell(c),
+            false => safe.push(c),
+        }
+    }
+    without_commands(&safe, spell).into_owned() + "\n"
+}
 
 /// Control characters, and those that reorder or break a line without being seen.
 pub fn is_unsafe(c: char) -> bool {
@@ -27,7 +70,8 @@ fn is_formula(text: &str) -> bool {
 /// A leading apostrophe makes a spreadsheet take a formula for text.
 pub fn to_cell(text: &str) -> String {
     let guard = if is_formula(text) { "'" } else { "" };
-    format!("{guard}{}", printable(text))
+    let spell = |c: char| c.escape_unicode().to_string();
+    format!("{guard}{}", without_commands(&printable(text), spell))
 }
 
 pub fn from_cell(cell: &str) -> String {
@@ -70,9 +114,10 @@ mod tests {
 
     proptest::proptest! {
         #[test]
-        fn a_cell_is_inert_and_reads_back(text in r"(\\u\{|1b|\}|[-='@+ \t\r\n\x1b\u{202e}aé\\]){0,8}") {
+        fn a_cell_is_inert_and_reads_back(text in r"(\\u\{|1b|::|#|\[|\}|[-='@+ \t\r\n\x1b\u{202e}aé\\]){0,8}") {
             let cell = to_cell(&text);
             assert!(!cell.starts_with(['=', '+', '-', '@']) && !cell.contains(is_unsafe));
+            assert!(!cell.trim_start().starts_with("::") && !cell.contains("##["));
             assert_eq!(from_cell(cell.trim()), text);
         }
     }

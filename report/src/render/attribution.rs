@@ -1,6 +1,6 @@
 //! What an attribution says.
 
-use super::document::{Answer, Appendix, Block, Table, Tone, opening};
+use super::document::{Answer, Appendix, Block, Table, Tone, fault_answer, opening};
 use super::words::{self, count, row_name, some_of};
 use crate::attribution::{Attribution, Bill, Effect, Share, Switch, Total};
 
@@ -10,7 +10,7 @@ const TESTS_NAMED: usize = 3;
 pub const LEGEND: &str = "A share is what switching off that one mitigation gives back, out of all that mitigations=off gives back, in time or instructions per operation. The remainder is the part that the shares do not add up to; it is negative where they overlap.";
 
 pub fn document(attribution: &Attribution) -> Vec<Block> {
-    let mut blocks = opening(vec![answer(attribution)], &attribution.warnings);
+    let mut blocks = opening(answers(attribution), &attribution.warnings);
     let mut table = Table::new(&[
         "test",
         ">total cost",
@@ -83,14 +83,19 @@ pub fn share_interval(share: &Share) -> String {
     }
 }
 
-pub fn answer(attribution: &Attribution) -> Answer {
+pub fn answers(attribution: &Attribution) -> Vec<Answer> {
+    let fault = fault_answer(attribution.fault, &attribution.warnings);
+    fault.into_iter().chain([answer(attribution)]).collect()
+}
+
+fn answer(attribution: &Attribution) -> Answer {
     let tests = count(attribution.bills.len(), "test");
     let all_off = attribution.all_off.as_ref().map(|switch| switch.effect);
     let single = attribution
         .bills
         .iter()
         .any(|bill| bill.total == Total::Unreplicated);
-    let finding = match (billed(attribution).count(), all_off) {
+    let finding: String = match (billed(attribution).count(), all_off) {
         (0, _) if attribution.active.as_ref().is_some_and(Vec::is_empty) => "No mitigation is active on this kernel and CPU, so there is nothing to bill.".into(),
         (0, Some(Effect::ChangedNothing)) => "mitigations=off changed nothing: no active mitigation can be switched off, so there is nothing to bill.".into(),
         (0, _) if attribution.bills.is_empty() => "No test has results both by default and with mitigations=off, so nothing can be billed.".into(),
@@ -125,7 +130,10 @@ pub fn answer(attribution: &Attribution) -> Answer {
             points.push(Tone::Doubtful.of(format!("{words}: {names}")));
         }
     }
-    Answer { finding, points }
+    Answer {
+        finding: finding.into(),
+        points,
+    }
 }
 
 fn in_words(bill: &Bill) -> String {
@@ -144,8 +152,9 @@ fn in_words(bill: &Bill) -> String {
         None => "no one mitigation is shown to be the largest".into(),
     };
     format!(
-        "{} costs {cost}; {largest}",
-        row_name(&bill.subject.test, bill.subject.copies)
+        "{} costs {cost}{}; {largest}",
+        row_name(&bill.subject.test, bill.subject.copies),
+        words::setting(&bill.subject)
     )
 }
 

@@ -1,6 +1,8 @@
 //! A report as headings, sentences and tables, before it is laid out for a terminal or a page.
 
-use crate::compare::{Level, Remark, Verdict};
+use super::words::{self, NAMED};
+use crate::compare::{Level, Remark, Verdict, Warning};
+use crate::results::ProblemKind;
 
 pub enum Block {
     Heading(String),
@@ -12,7 +14,7 @@ pub enum Block {
 }
 
 pub struct Answer {
-    pub finding: String,
+    pub finding: Cell,
     pub points: Vec<Cell>,
 }
 
@@ -124,6 +126,21 @@ impl Appendix {
             .chain(self.notes.into_iter().map(Block::Text))
             .collect()
     }
+}
+
+/// What went wrong in the run. It goes before any other answer.
+pub fn fault_answer(fault: Option<ProblemKind>, remarks: &[Remark]) -> Option<Answer> {
+    // Problems come with the gravest last.
+    let faults = remarks.iter().rev();
+    let mut faults = faults.filter(|remark| remark.kind == Warning::Fault);
+    let named = faults.by_ref().take(NAMED);
+    let mut points: Vec<_> = named.map(|fault| Tone::Bad.of(&fault.message)).collect();
+    let more = faults.count();
+    points.extend((more > 0).then(|| Tone::Bad.of(format!("and {more} more"))));
+    Some(Answer {
+        finding: Tone::Bad.of(words::unsound(fault?)),
+        points,
+    })
 }
 
 /// The answers come first, unless an alarm says not to believe them.

@@ -3,6 +3,7 @@
 use super::document::{Block, Cell, Table, Tone};
 use super::words::plain;
 use crate::compare::{Level, Remark};
+use crate::listing::text::inert;
 
 /// A longer table is folded away, so that it does not bury a pull request's discussion.
 const LONGEST_OPEN_TABLE: usize = 20;
@@ -17,7 +18,7 @@ pub fn render(blocks: &[Block]) -> String {
                 .map(|point| format!("- {}\n", at_line_start(&point.text)));
             format!(
                 "**{}**\n\n{}",
-                escaped(answer.finding.trim()),
+                escaped(answer.finding.text.trim()),
                 points.collect::<String>()
             )
         }
@@ -32,10 +33,8 @@ pub fn render(blocks: &[Block]) -> String {
         }
         Block::Table(table) => grid(table),
     });
-    paragraphs
-        .filter(|text| !text.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+    let paragraphs: Vec<_> = paragraphs.filter(|text| !text.is_empty()).collect();
+    inert(&paragraphs.join("\n"))
 }
 
 fn remark(remark: &Remark) -> String {

@@ -1,5 +1,6 @@
 //! Reports in every format. Renderers choose words and layout, and do no statistics.
 
+mod answers;
 mod attribution;
 mod comparison;
 mod csv;
@@ -7,6 +8,8 @@ mod document;
 mod html;
 mod junit;
 mod markdown;
+#[cfg(test)]
+mod schemas;
 mod terminal;
 mod trackers;
 pub(crate) mod words;
@@ -15,7 +18,7 @@ use serde::Serialize;
 
 use crate::attribution::Attribution;
 use crate::compare::Comparison;
-use crate::listing::text::is_unsafe;
+use crate::listing::text::{inert, inert_json, without_commands};
 
 pub use junit::junit;
 pub use trackers::{bencher, github, gobench};
@@ -69,17 +72,12 @@ impl Report for Attribution {
 }
 
 fn json(value: &(impl Serialize + ?Sized)) -> String {
-    let text = serde_json::to_string_pretty(value).expect("reports are plain data");
-    // JSON is printed to terminals too, and lets some of their control characters stand.
-    let mut safe = String::with_capacity(text.len() + 1);
-    for letter in text.chars() {
-        if is_unsafe(letter) && letter != '\n' {
-            safe += &format!("\\u{:04x}", u32::from(letter));
-        } else {
-            safe.push(letter);
-        }
-    }
-    safe + "\n"
+    inert_json(&serde_json::to_string_pretty(value).expect("reports are plain data"))
+}
+
+/// Text from an input, for one line of a log.
+pub fn log_line(text: &str) -> String {
+    inert(&words::plain(text))
 }
 
 /// The template escapes markup. This takes out the characters that no escape makes harmless.
@@ -88,5 +86,6 @@ fn markup(template: &impl askama::Template) -> String {
         .render()
         .expect("templates write plain data to memory");
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    lines.map(|line| words::plain(line) + "\n").collect()
+    let text: String = lines.map(|line| words::plain(line) + "\n").collect();
+    without_commands(&text, |c| format!("&#{};", u32::from(c))).into()
 }

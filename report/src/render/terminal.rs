@@ -5,6 +5,7 @@ use unicode_width::UnicodeWidthStr;
 use super::document::{Block, Cell, Table, Tone};
 use super::words::plain;
 use crate::compare::Level;
+use crate::listing::text::inert;
 
 const WIDTH: usize = 100;
 const GAP: &str = "  ";
@@ -41,7 +42,7 @@ pub fn render(blocks: &[Block], colour: bool) -> String {
                     .points
                     .iter()
                     .map(|point| pen.toned(point.tone, &wrapped(GAP, &point.text)));
-                [pen.paint(BOLD, &wrapped("", &answer.finding))]
+                [pen.paint(BOLD, &wrapped("", &answer.finding.text))]
                     .into_iter()
                     .chain(points)
                     .collect()
@@ -62,7 +63,7 @@ pub fn render(blocks: &[Block], colour: bool) -> String {
             paragraphs.push(lines.join("\n") + "\n");
         }
     }
-    paragraphs.join("\n")
+    inert(&paragraphs.join("\n"))
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +74,7 @@ struct Pen {
 impl Pen {
     fn paint(self, style: &str, text: &str) -> String {
         if self.colour && !text.is_empty() {
-            format!("\x1b[{style}m{text}\x1b[0m")
+            format!("\x1b[{style}m{}\x1b[0m", inert(text))
         } else {
             text.into()
         }

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::json;
 use super::words::{self, count, plain, row_name};
-use crate::compare::{Comparison, Level, Subject, Values};
+use crate::compare::{Comparison, Level, Subject, Values, Warning};
+use crate::listing::text::inert;
 
 /// The Go benchmark format: a line for each boot, under a `variant` key for `benchstat -col`.
 pub fn gobench(comparison: &Comparison) -> String {
@@ -30,13 +31,13 @@ pub fn gobench(comparison: &Comparison) -> String {
         };
         lines.extend(better.map(|better| format!("Unit {unit} better={}{exact}", better.as_str())));
     }
+    let mut by_variant: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for values in &comparison.values {
+        by_variant.entry(&values.variant).or_default().push(values);
+    }
     for variant in &comparison.variants {
         lines.push(format!("\nvariant: {}", plain(&variant.name)));
-        for values in comparison
-            .values
-            .iter()
-            .filter(|values| values.variant == variant.name)
-        {
+        for values in by_variant.remove(&variant.name).unwrap_or_default() {
             let (name, unit) = (go_name(&values.subject), go_unit(&values.subject));
             lines.extend(
                 values
@@ -46,7 +47,7 @@ pub fn gobench(comparison: &Comparison) -> String {
             );
         }
     }
-    lines.join("\n") + "\n"
+    inert(&lines.join("\n")) + "\n"
 }
 
 /// Without white space, which ends a field.
@@ -145,6 +146,8 @@ pub fn github(comparison: &Comparison) -> String {
     let notes = comparison
         .warnings
         .iter()
+        // Every entry repeats these, so those that can come in thousands stay out.
+        .filter(|remark| !matches!(remark.kind, Warning::Skipped | Warning::SameSetup))
         .filter(|remark| remark.level == Level::Note);
     let notes: String = notes
         .map(|note| format!("\n{}", plain(&note.message)))

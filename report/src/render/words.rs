@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 
-use crate::compare::Interval;
+use crate::compare::{Interval, Subject};
 use crate::listing::text::is_unsafe;
+use crate::results::ProblemKind;
 
 /// How many items of a list a sentence names.
-const NAMED: usize = 4;
+pub const NAMED: usize = 4;
 
 /// Text from an input, with nothing in it that could steer a terminal, break a line, reorder its
 /// neighbours or be illegal in XML.
@@ -22,11 +23,16 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// `a, b and c`, or the first few and how many more.
 pub fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.len() > NAMED + 1 {
-        let more = items.split_off(NAMED).len();
-        items.push(format!("{more} more"));
-    }
+    let items: Vec<_> = items.into_iter().collect();
+    first_of(&items, items.len())
+}
+
+/// The same, for `total` items of which only the first few are looked at.
+pub fn first_of(items: impl IntoIterator<Item = impl Display>, total: usize) -> String {
+    let named = if total > NAMED + 1 { NAMED } else { total };
+    let items = items.into_iter().take(named);
+    let mut items: Vec<_> = items.map(|item| item.to_string()).collect();
+    items.extend((named < total).then(|| format!("{} more", total - named)));
     match items.pop() {
         Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
         only => only.unwrap_or_default(),
@@ -40,6 +46,27 @@ pub fn distinct(items: impl IntoIterator<Item = String>) -> Vec<String> {
         .into_iter()
         .filter(|item| seen.insert(item.clone()))
         .collect()
+}
+
+pub fn fault(kind: ProblemKind) -> &'static str {
+    match kind {
+        ProblemKind::BootFailed => "a boot failed",
+        ProblemKind::UnmetExpectation => "an expectation was not met",
+        ProblemKind::Incomplete | ProblemKind::Notice => "a test failed or results were lost",
+    }
+}
+
+/// How every report of a run that went wrong begins.
+pub fn unsound(kind: ProblemKind) -> String {
+    format!("These results are not sound: {}.", fault(kind))
+}
+
+/// What follows a figure that is stated in words.
+pub fn setting(subject: &Subject) -> &'static str {
+    match subject.files_in_memory {
+        true => " (files in memory)",
+        false => "",
+    }
 }
 
 pub fn copies(copies: Option<u32>) -> String {

@@ -1,7 +1,5 @@
-use std::path::Path;
-
-use bootbench_report::attribution::Attribution;
 use bootbench_report::compare::Comparison;
+use bootbench_report::listing::{self, Format};
 use bootbench_report::render::{self, Report};
 use bootbench_report::results::{Problem, ProblemKind, Results};
 use proptest::prelude::*;
@@ -37,7 +35,7 @@ pub fn common_formats(report: &impl Report) -> [String; 5] {
     ]
 }
 
-fn every_format(comparison: &Comparison) -> Vec<String> {
+pub fn every_format(comparison: &Comparison) -> Vec<String> {
     let own = [
         render::junit,
         render::gobench,
@@ -127,11 +125,54 @@ fn names_stay_text_in_every_format() {
 }
 
 #[test]
-fn people_are_told_what_kind_of_numbers_they_read() {
-    let series = [
-        ("unixbench.fstime", "KBps", &STEADY[..]),
-        ("t.a", "insn/op", &[5.0]),
+fn no_line_gives_ci_a_command() {
+    let commands = [
+        "::error::x",
+        " \u{a0}::stop-commands::x",
+        "##[error]x",
+        "##vso[task.complete]x",
+        "##teamcity[buildProblem]",
+        "section_start:1:x\r\x1b[0K",
+        "[[ATTACHMENT|x]]",
     ];
+    // With these, a command comes to stand after every kind of break, and at every wrap.
+    let leads = ["", "\n", "a\n  ", "a\r", "a\u{2028}", "a\u{85}"].map(String::from);
+    let leads = leads
+        .into_iter()
+        .chain((60..=100).step_by(4).map(|width| "a".repeat(width) + " "));
+    for name in leads.flat_map(|lead| commands.map(|command| format!("{lead}{command}"))) {
+        let mut results = results([
+            variant("old", &[(&name, &name, &STEADY)]),
+            variant(&name, &[(&name, &name, &steady(0.5))]),
+        ]);
+        set_state(&mut results.variants[0], &[(&name, &name)]);
+        let problem = Problem::new(ProblemKind::Incomplete, &name);
+        results.problems.push(problem);
+        let listings = [Format::Table, Format::Csv, Format::Json];
+        let listings = listings.map(|format| listing::render(&results, format));
+        let comparison = gated(&results, 5.0);
+        for text in every_format(&comparison).iter().chain(&listings) {
+            let anywhere = [
+                "##[",
+                "##vso[",
+                "##teamcity[",
+                "section_start:1",
+                "[[ATTACHMENT|",
+            ];
+            let obeyed = |line: &&str| {
+                line.trim_start().starts_with("::")
+                    || line.contains(['\r', '\x1b', '\u{2028}', '\u{85}'])
+                    || anywhere.iter().any(|command| line.contains(command))
+            };
+            assert_eq!(text.split('\n').find(obeyed), None);
+        }
+        assert_eq!(parsed(&comparison.json())["rows"][0]["variant"], name);
+    }
+}
+
+#[test]
+fn people_are_told_what_kind_of_numbers_they_read() {
+    let series = [("files.a", "KBps", &STEADY[..]), ("t.a", "insn/op", &[5.0])];
     let mut results = pair(&series, &series);
     set_state(
         &mut results.variants[0],
@@ -238,36 +279,6 @@ fn trackers_get_the_values_in_their_own_terms() {
         parsed(&render::github(&comparison))[1],
         json!({"name": "new: t.pipe", "unit": "ns/op", "value": 4e6, "extra": "250 lps from 1 boot"})
     );
-}
-
-#[test]
-fn the_published_schemas_are_those_of_the_reports() {
-    let generator = || {
-        schemars::generate::SchemaSettings::draft2020_12()
-            .for_serialize()
-            .into_generator()
-    };
-    for (name, schema) in [
-        (
-            "comparison",
-            generator().into_root_schema_for::<Comparison>(),
-        ),
-        (
-            "attribution",
-            generator().into_root_schema_for::<Attribution>(),
-        ),
-    ] {
-        let path =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../docs/{name}.schema.json"));
-        if std::env::var_os("UPDATE_SCHEMAS").is_some() {
-            std::fs::write(&path, serde_json::to_string_pretty(&schema).unwrap() + "\n").unwrap();
-        }
-        let published = parsed(&std::fs::read_to_string(path).unwrap());
-        assert!(
-            published == schema.to_value(),
-            "{name} changed: run this test with UPDATE_SCHEMAS=1"
-        );
-    }
 }
 
 pub fn awkward_values() -> impl Strategy<Value = Vec<f64>> {

@@ -73,24 +73,28 @@ pub fn set_state(variant: &mut VariantResults, state: &[(&str, &str)]) {
     }
 }
 
-/// `control.a`, `control.b` and `control.c` are controls.
-pub fn compared_with(results: &Results, options: Options) -> Comparison {
-    let catalogue = ["control.a", "control.b", "control.c"].map(|id| TestInfo {
+/// `control.a`, `control.b` and `control.c` are controls, and `files.a` uses files.
+pub fn catalogue() -> [TestInfo; 5] {
+    let ids = ["control.a", "control.b", "control.c", "files.a", "t.a"];
+    ids.map(|id| TestInfo {
         id: id.into(),
         label: id.into(),
         unit: "lps".into(),
         better: Better::Higher,
         revision: 1,
-        control: true,
-        uses_files: false,
+        control: id.starts_with("control."),
+        uses_files: id.starts_with("files."),
         does: String::new(),
         moved_by: String::new(),
         differs: String::new(),
-    });
+    })
+}
+
+pub fn compared_with(results: &Results, options: Options) -> Comparison {
     compare(
         results,
         &Options {
-            catalogue: &catalogue,
+            catalogue: &catalogue(),
             ..options
         },
     )

@@ -2,7 +2,11 @@
 
 mod attribution;
 mod formats;
+mod gate;
+mod gate_simulations;
+mod growth;
 mod made_up;
+mod omissions;
 mod simulations;
 mod verdicts;
 mod warnings;

@@ -153,11 +153,11 @@ fn a_loss_of_ten_percent_is_found() {
 
 #[test]
 fn a_long_baseline_does_not_make_two_boots_look_certain() {
-    World {
+    let world = World {
         boots: [10, 2],
         ..PLAIN
-    }
-    .rates(1000);
+    };
+    assert!(world.rates(1000).false_alarms <= 2.0);
 }
 
 #[test]
@@ -176,7 +176,7 @@ fn interleaving_keeps_a_drift_from_looking_like_a_change() {
 
 #[test]
 fn machines_of_unlike_speeds_cost_no_certainty() {
-    for boots in [12, 6] {
+    for (boots, least_found) in [(12, 99.0), (6, 85.0)] {
         let world = World {
             noise: 0.01,
             boots: [boots; 2],
@@ -184,8 +184,8 @@ fn machines_of_unlike_speeds_cost_no_certainty() {
             loss: 0.05,
             ..PLAIN
         };
-        let found = world.rates(1000).found;
-        assert!(found >= 90.0 || boots == 6);
+        let rates = world.rates(1000);
+        assert!(rates.found >= least_found && rates.coverage <= 96.5);
     }
 }
 

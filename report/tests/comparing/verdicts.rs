@@ -1,6 +1,5 @@
 use bootbench_record::outcome::Status;
 use bootbench_report::compare::{GateOutcome, Obstacle, Options, Row, Verdict, compare};
-use bootbench_report::render::Report;
 use bootbench_report::results::{Measurement, Results};
 
 use crate::made_up::*;
@@ -187,44 +186,6 @@ fn unlike_rows_are_left_out_and_the_gate_cannot_judge() {
 }
 
 #[test]
-fn the_gate_follows_the_contract() {
-    use GateOutcome::*;
-    for (unit, old, new, limit, outcome) in [
-        ("lps", &STEADY[..], &steady(0.82)[..], 10.0, Regression),
-        ("us", &STEADY, &steady(0.82), 10.0, Passed),
-        ("us", &STEADY, &steady(1.18), 10.0, Regression),
-        ("lps", &STEADY, &steady(0.82), 20.0, Passed),
-        ("insn/op", &[100.0], &[101.0], 0.5, Regression),
-        ("insn/op", &[100.0], &[105.0], 5.0, Passed),
-        ("insn/op", &[100.0], &[100.0], 0.0, Passed),
-        ("lps", &[100.0], &[100.0], 5.0, Unjudged),
-        ("lps", &[], &[], 5.0, Unjudged),
-        ("lps", &STEADY, &[60.0, 130.0, 80.0], 5.0, Passed),
-    ] {
-        assert_eq!(
-            gate(&single(unit, old, new), limit),
-            Some(outcome),
-            "{unit} {new:?} {limit}"
-        );
-    }
-}
-
-#[test]
-fn a_loss_that_only_the_correction_excuses_does_not_pass_the_gate() {
-    let tests: Vec<_> = (0..40).map(|test| format!("t.{test}")).collect();
-    let old: Vec<Series> = tests
-        .iter()
-        .map(|test| (test.as_str(), "lps", &STEADY[..3]))
-        .collect();
-    let mut new = old.clone();
-    new[0].2 = &[50.0, 55.0, 60.0];
-    let comparison = gated(&pair(&old, &new), 5.0);
-    assert_eq!(comparison.rows[0].verdict, Verdict::Inconclusive);
-    assert!(comparison.table(false).contains("more boots to tell: t.0"));
-    assert_eq!(comparison.gate.unwrap().outcome, GateOutcome::Unjudged);
-}
-
-#[test]
 fn any_variant_can_be_the_baseline() {
     let results = results(
         [("a", 1.0), ("b", 2.0), ("c", 4.0)]
@@ -292,11 +253,4 @@ fn scaling_counts_the_work_of_all_copies() {
     assert_eq!(scaling.len(), 2);
     assert_near(scaling[0].speedup, 3.0);
     assert_near(scaling[1].speedup, 2.0);
-}
-
-#[test]
-fn a_budget_is_not_spent_on_rows_that_no_boot_can_decide() {
-    let decided = |new: &[f64]| compared(&single("lps", &STEADY, new)).all_decided();
-    assert!(decided(&steady(0.5)) && decided(&STEADY) && decided(&[0.0, 0.0]));
-    assert!(!decided(&[100.0]) && !decided(&[70.0, 130.0]));
 }

@@ -95,7 +95,7 @@ fn part_of_a_state_proves_no_likeness_and_no_difference() {
 #[test]
 fn unlike_sides_are_named() {
     type Mark = fn(&mut BootResults, &str);
-    let marks: [(&str, Mark); 5] = [
+    let marks: [(&str, Mark); 7] = [
         ("source", |boot, mark| {
             boot.measurements[0].source = mark.into()
         }),
@@ -104,6 +104,12 @@ fn unlike_sides_are_named() {
         }),
         ("CPU", |boot, mark| {
             drop(boot.state.insert("cpu.model".into(), mark.into()))
+        }),
+        ("number of CPUs", |boot, mark| {
+            drop(boot.state.insert("cpus.present".into(), mark.into()))
+        }),
+        ("MiB of memory", |boot, mark| {
+            drop(boot.state.insert("reading.memory_mib".into(), mark.into()))
         }),
         ("accelerator", |boot, mark| boot.accel = Some(mark.into())),
         ("number of wake-ups", |boot, mark| {
@@ -124,6 +130,24 @@ fn unlike_sides_are_named() {
             format!("The sides differ in {what} for cyclictest.max: 100 in old, 900 in new.");
         assert_eq!(compared(&results).warnings[0].message, expected);
     }
+}
+
+#[test]
+fn the_figures_of_threads_are_not_taken_for_their_number() {
+    let warning = |source: &str, facts: [&str; 2]| {
+        let series = [("cyclictest.max", "us", &STEADY[..])];
+        let mut results = pair(&series, &series);
+        for (variant, fact) in results.variants.iter_mut().zip(facts) {
+            for measurement in measurements(variant) {
+                measurement.source = source.into();
+                measurement.facts.insert("threads".into(), fact.into());
+            }
+        }
+        said(&results, Warning::UnlikeSides)
+    };
+    assert_eq!(warning("cyclictest", ["90 75", "21 18"]), "");
+    assert_eq!(warning("cyclictest", ["90", "21"]), "");
+    assert!(warning("bootbench 0.1.0", ["4", "2"]).contains("number of threads"));
 }
 
 #[test]

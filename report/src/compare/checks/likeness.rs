@@ -1,14 +1,16 @@
 //! Were the two sides measured the same way?
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use bootbench_record::catalogue::{EXACT_UNIT, family};
+use bootbench_record::catalogue::family;
 use bootbench_record::state::{ARCH, CPU_MODEL, CPUS_PRESENT, HYPERVISOR, SCRATCH};
 
 use super::setting::accel;
-use crate::compare::grid::{Grid, Point, Side};
+use crate::compare::grid::Grid;
+use crate::compare::side::{Point, Side};
 use crate::compare::{Remark, Warning};
-use crate::render::words::some_of;
+use crate::render::words::{first_of, some_of};
+use crate::results::VariantResults;
 
 type Aspect = (&'static str, fn(&Point) -> Option<String>);
 
@@ -27,13 +29,14 @@ const ASPECTS: [Aspect; 17] = [
             .map(|revision| revision.to_string())
     }),
     ("CPU", |point| point.boot.state.get(CPU_MODEL).cloned()),
+    // `nosmt` and `maxcpus=` take CPUs offline on purpose, and leave this count alone.
+    ("number of CPUs", |point| {
+        point.boot.state.get(CPUS_PRESENT).cloned()
+    }),
     ("architecture", |point| point.boot.state.get(ARCH).cloned()),
     ("accelerator", |point| accel(point.boot).cloned()),
     ("hypervisor", |point| {
         point.boot.state.get(HYPERVISOR).cloned()
-    }),
-    ("number of CPUs", |point| {
-        point.boot.state.get(CPUS_PRESENT).cloned()
     }),
     (MEMORY, |point| Some(point.boot.memory_mib()?.to_string())),
     ("emulator", |point| point.boot.emulator.clone()),
@@ -42,7 +45,7 @@ const ASPECTS: [Aspect; 17] = [
     }),
     // A count means nothing without its program, so there an unknown one is a difference too.
     ("guest program", |point| {
-        let counted = point.measurement.unit == EXACT_UNIT;
+        let counted = point.is_counted();
         let hash = point
             .boot
             .guest_hash
@@ -64,7 +67,10 @@ const ASPECTS: [Aspect; 17] = [
     }),
     ("scheduling policy", |point| latency_fact(point, "policy")),
     ("priority", |point| latency_fact(point, "priority")),
-    ("number of threads", |point| latency_fact(point, "threads")),
+    // Read from cyclictest itself, this fact holds each thread's figure, and threads are copies.
+    ("number of threads", |point| {
+        latency_fact(point, "threads").filter(|_| point.measurement.source.starts_with("bootbench"))
+    }),
 ];
 
 fn latency_fact(point: &Point, name: &str) -> Option<String> {
@@ -76,50 +82,94 @@ fn latency_fact(point: &Point, name: &str) -> Option<String> {
         .cloned()
 }
 
+/// The values of one aspect on one side.
+struct Seen {
+    values: BTreeSet<String>,
+    /// The least and the greatest of those that are numbers.
+    range: (f64, f64),
+}
+
+impl Seen {
+    fn of(side: &Side, (_, read): &Aspect) -> Self {
+        let values: BTreeSet<_> = side.points.iter().filter_map(read).collect();
+        let numbers = values.iter().filter_map(|value| value.parse::<f64>().ok());
+        let range = numbers.fold((f64::MAX, 0.0_f64), |(least, greatest), number| {
+            (least.min(number), greatest.max(number))
+        });
+        Self { values, range }
+    }
+
+    fn differs_from(&self, other: &Self, what: &str) -> bool {
+        let (least, greatest) = (
+            self.range.0.min(other.range.0),
+            self.range.1.max(other.range.1),
+        );
+        // Runs of one duration differ by a few wake-ups, and kernels in the memory that they keep.
+        let near = [LENGTH, MEMORY].contains(&what) && greatest <= 1.25 * least;
+        !self.values.is_empty() && !other.values.is_empty() && self.values != other.values && !near
+    }
+
+    fn shown(&self) -> String {
+        first_of(&self.values, self.values.len())
+    }
+}
+
+/// A line's index and test, and the baseline's and a variant's sides on it.
+type Pair<'a> = (usize, &'a str, [&'a Side<'a>; 2]);
+
 pub fn check(grid: &Grid) -> Vec<Remark> {
+    let baseline = grid.variants[0];
+    let baseline_machines = machines(baseline);
+    let mut in_baseline: Vec<_> = ASPECTS.iter().map(|_| HashMap::new()).collect();
     let mut remarks = Vec::new();
     for (side, variant) in grid.rivals() {
-        let names = [&grid.variants[0].name, &variant.name];
-        let pairs: Vec<_> = (grid.lines.iter())
-            .map(|line| (line.test, [&line.sides[0], &line.sides[side]]))
-            .filter(|(_, sides)| sides.iter().all(|side| !side.points.is_empty()))
+        let names = [&baseline.name, &variant.name];
+        let pairs: Vec<Pair> = (grid.measured[side].iter())
+            .filter_map(|&place| {
+                let line = &grid.lines[place];
+                Some((place, line.test, [line.side(0)?, line.side(side)?]))
+            })
             .collect();
-        remarks.extend(
-            ASPECTS
-                .iter()
-                .flat_map(|aspect| unlike(aspect, &pairs, names)),
-        );
+        for (aspect, in_baseline) in ASPECTS.iter().zip(&mut in_baseline) {
+            remarks.extend(unlike(aspect, &pairs, in_baseline, names));
+        }
         // Instruction counts are the same on every host.
-        if !pairs
-            .iter()
-            .flat_map(|(_, sides)| sides)
-            .all(|side| side.is_exact())
-        {
-            remarks.extend(machines(grid, side));
+        let mut sides = pairs.iter().flat_map(|(.., sides)| sides);
+        if !sides.all(|side| side.exact) {
+            remarks.extend(unshared([&baseline_machines, &machines(variant)], names));
         }
     }
     remarks
 }
 
-fn unlike((what, read): &Aspect, pairs: &[(&str, [&Side; 2])], names: [&String; 2]) -> Vec<Remark> {
+/// `in_baseline` keeps what was seen on each line, for the next variant.
+fn unlike(
+    aspect @ (what, _): &Aspect,
+    pairs: &[Pair],
+    in_baseline: &mut HashMap<usize, Seen>,
+    names: [&String; 2],
+) -> Vec<Remark> {
     let mut tests_by_values: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for (test, sides) in pairs {
-        let values: [BTreeSet<_>; 2] =
-            sides.map(|side| side.points.iter().filter_map(read).collect());
-        let known = values.iter().all(|values| !values.is_empty());
-        if known
-            && values[0] != values[1]
-            && !([LENGTH, MEMORY].contains(what) && are_near(&values))
-        {
+    for (place, test, [old, new]) in pairs {
+        let new = Seen::of(new, aspect);
+        if new.values.is_empty() {
+            continue;
+        }
+        let old = (in_baseline.entry(*place)).or_insert_with(|| Seen::of(old, aspect));
+        if old.differs_from(&new, what) {
+            let values = [old.shown(), new.shown()];
             tests_by_values.entry(values).or_default().insert(*test);
         }
+    }
+    if tests_by_values.is_empty() {
+        return Vec::new();
     }
     let kind = if *what == LENGTH {
         Warning::UnlikeLengths
     } else {
         Warning::UnlikeSides
     };
-    let all_tests: BTreeSet<_> = pairs.iter().map(|(test, _)| *test).collect();
+    let all_tests: BTreeSet<_> = pairs.iter().map(|(_, test, _)| *test).collect();
     (tests_by_values.into_iter())
         .map(|([old, new], tests)| {
             let scope = if tests == all_tests && tests.len() > 1 {
@@ -128,48 +178,33 @@ fn unlike((what, read): &Aspect, pairs: &[(&str, [&Side; 2])], names: [&String; 
                 format!(" for {}", some_of(tests))
             };
             kind.says(format!(
-                "The sides differ in {what}{scope}: {} in {}, {} in {}.",
-                some_of(old),
-                names[0],
-                some_of(new),
-                names[1]
+                "The sides differ in {what}{scope}: {old} in {}, {new} in {}.",
+                names[0], names[1]
             ))
         })
         .collect()
 }
 
-/// Runs of one duration differ by a few wake-ups, and kernels in the memory that they keep.
-fn are_near(counts: &[BTreeSet<String>; 2]) -> bool {
-    let numbers = || {
-        counts
-            .iter()
-            .flatten()
-            .filter_map(|count| count.parse::<f64>().ok())
-    };
-    numbers().fold(0.0, f64::max) <= 1.25 * numbers().fold(f64::MAX, f64::min)
+fn machines(variant: &VariantResults) -> BTreeSet<&str> {
+    (variant.boots.iter())
+        .map(|boot| boot.machine.as_deref().unwrap_or("an unnamed machine"))
+        .collect()
 }
 
-fn machines(grid: &Grid, side: usize) -> Option<Remark> {
-    let [baseline, variant] = [grid.variants[0], grid.variants[side]];
-    let [old, new]: [BTreeSet<_>; 2] = [baseline, variant].map(|variant| {
-        variant
-            .boots
-            .iter()
-            .map(|boot| boot.machine.as_deref().unwrap_or("an unnamed machine"))
-            .collect()
-    });
-    let (baseline, variant) = (&baseline.name, &variant.name);
-    if old.is_disjoint(&new) {
+fn unshared([old, new]: [&BTreeSet<&str>; 2], [baseline, variant]: [&String; 2]) -> Option<Remark> {
+    let shared = new.iter().filter(|name| old.contains(*name)).count();
+    if shared == 0 {
         return Some(Warning::NoSharedMachine.says(format!(
             "No machine ran both variants: {baseline} ran on {}, {variant} on {}.",
-            some_of(old),
+            first_of(old, old.len()),
             some_of(new)
         )));
     }
-    (old != new).then(|| {
+    let unshared = old.len() + new.len() - 2 * shared;
+    (unshared > 0).then(|| {
         Warning::UnpairedBoots.says(format!(
             "Boots on {} are not used in comparing {variant} with {baseline}: only one of the two ran there.",
-            some_of(old.symmetric_difference(&new))
+            first_of(old.symmetric_difference(new), unshared)
         ))
     })
 }

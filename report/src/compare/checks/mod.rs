@@ -3,6 +3,7 @@
 mod likeness;
 mod rows;
 mod setting;
+mod skips;
 mod steadiness;
 mod switches;
 
@@ -23,6 +24,7 @@ pub fn all(grid: &Grid, comparison: &Comparison) -> Vec<Remark> {
         comparison.threshold_percent / 100.0,
     ));
     remarks.extend(setting::check(grid));
+    remarks.extend(skips::check(grid, &comparison.skipped));
     remarks.sort_by_key(|remark| remark.level);
     remarks
 }

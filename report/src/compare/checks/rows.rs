@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bootbench_record::state;
 
-use crate::compare::states::{differences, shown};
+use crate::compare::states::{differ_in, shown};
 use crate::compare::{Comparison, GateOutcome, Obstacle, Remark, Row, Variant, Verdict, Warning};
 use crate::render::words::{count, distinct, percent, row_name, some_of};
 
@@ -35,9 +35,7 @@ fn names<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<String> {
 pub fn check(comparison: &Comparison) -> Vec<Remark> {
     let mut remarks = left_out(comparison);
     remarks.extend(
-        comparison.variants[1..]
-            .iter()
-            .filter_map(|variant| controls(comparison, variant)),
+        (comparison.rivals()).filter_map(|(variant, rows, _)| controls(comparison, variant, rows)),
     );
     let rows = || comparison.rows.iter();
     for (obstacle, warning, message) in [
@@ -67,11 +65,8 @@ pub fn check(comparison: &Comparison) -> Vec<Remark> {
             count(single, "row")
         )));
     }
-    if let Some(gate) = &comparison.gate {
-        let passed = names(rows().filter(|row| {
-            row.verdict == Verdict::Inconclusive
-                && row.at_gate(gate.limit_percent) == GateOutcome::Passed
-        }));
+    if (comparison.gate.as_ref()).is_some_and(|gate| gate.outcome == GateOutcome::Passed) {
+        let passed = names(rows().filter(|row| row.verdict == Verdict::Inconclusive));
         if !passed.is_empty() {
             remarks.push(Warning::PassedUndecided.says(format!(
                 "The gate lets inconclusive rows pass: {}.",
@@ -100,10 +95,8 @@ fn left_out(comparison: &Comparison) -> Vec<Remark> {
         .collect()
 }
 
-fn controls(comparison: &Comparison, variant: &Variant) -> Option<Remark> {
-    let controls: Vec<_> = (comparison.rows.iter())
-        .filter(|row| row.variant == variant.name && row.subject.control)
-        .collect();
+fn controls(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> Option<Remark> {
+    let controls: Vec<_> = rows.iter().filter(|row| row.subject.control).collect();
     let single = || {
         controls
             .iter()
@@ -139,13 +132,13 @@ fn controls(comparison: &Comparison, variant: &Variant) -> Option<Remark> {
 }
 
 fn explanation(baseline: &Variant, variant: &Variant) -> String {
-    let suspects: Vec<_> = (differences([&baseline.state, &variant.state]).into_iter())
-        .filter(|key| MOVES_CONTROLS.contains(&key.as_str()))
+    let suspects: Vec<_> = (MOVES_CONTROLS.into_iter())
+        .filter(|key| differ_in([&baseline.state, &variant.state], key))
         .map(|key| {
             format!(
                 "{key} ({} against {})",
-                shown(&variant.state, &key),
-                shown(&baseline.state, &key)
+                shown(&variant.state, key),
+                shown(&baseline.state, key)
             )
         })
         .collect();

@@ -1,21 +1,14 @@
 //! What kind of numbers these are.
 
-use bootbench_record::catalogue::EXACT_UNIT;
-use bootbench_record::state::{ACCEL, SCRATCH};
+use std::collections::BTreeSet;
 
-use crate::compare::grid::{Grid, Point};
+use bootbench_record::state::ACCEL;
+
+use crate::compare::grid::{Grid, Line};
+use crate::compare::side::Point;
 use crate::compare::{Remark, Warning};
+use crate::render::words::{distinct, some_of};
 use crate::results::BootResults;
-
-/// The beginnings of the ids of tests that work on files.
-const FILE_TESTS: [&str; 6] = [
-    "unixbench.fs",
-    "aim9.disk_",
-    "aim9.sync_disk_",
-    "aim9.creat-clo",
-    "aim9.link_test",
-    "bonnie.",
-];
 
 pub fn accel(boot: &BootResults) -> Option<&String> {
     boot.accel
@@ -24,20 +17,30 @@ pub fn accel(boot: &BootResults) -> Option<&String> {
         .filter(|accel| *accel != "unknown")
 }
 
-fn is_file_test_in_memory(point: &Point) -> bool {
-    let in_memory = |scratch: &String| {
-        ["tmpfs", "ramfs", "rootfs"]
-            .iter()
-            .any(|name| scratch.starts_with(name))
+/// `lead` says what the `chosen` tests did in memory.
+fn in_memory(grid: &Grid, lead: &str, chosen: fn(&Line) -> bool) -> Option<Remark> {
+    let (mut tests, mut inside, mut everywhere) = (Vec::new(), BTreeSet::new(), true);
+    for line in grid.lines.iter().filter(|line| chosen(line)) {
+        for (index, side) in &line.sides {
+            everywhere &= side.scratch_in_memory;
+            if side.scratch_in_memory {
+                tests.push(line.test.to_owned());
+                inside.insert(&grid.variants[*index].name);
+            }
+        }
+    }
+    let scope = match everywhere {
+        true => String::new(),
+        false => format!(" in {}", some_of(inside)),
     };
-    FILE_TESTS
-        .iter()
-        .any(|start| point.measurement.test.starts_with(start))
-        && point.boot.state.get(SCRATCH).is_some_and(in_memory)
+    (!tests.is_empty()).then(|| {
+        let tests = some_of(distinct(tests));
+        Warning::FilesInMemory.says(format!("{lead} in memory (tmpfs){scope}: {tests}."))
+    })
 }
 
 pub fn check(grid: &Grid) -> Vec<Remark> {
-    let counted = |point: &Point| point.measurement.unit == EXACT_UNIT;
+    let counted = |point: &Point| point.is_counted();
     let emulated = |point: &Point| {
         !counted(point)
             && accel(point.boot).is_some_and(|accel| accel == "tcg" || accel == "icount")
@@ -64,11 +67,6 @@ pub fn check(grid: &Grid) -> Vec<Remark> {
             "The guest program was built without optimisation, which hides the kernel's part.",
         ),
         (
-            grid.points().any(is_file_test_in_memory),
-            Warning::FilesInMemory,
-            "File tests ran in memory (tmpfs).",
-        ),
-        (
             grid.alpha.first_look.is_some(),
             Warning::Budgeted,
             "This run had a --budget, so intervals and verdicts allow for a look after every block.",
@@ -76,5 +74,9 @@ pub fn check(grid: &Grid) -> Vec<Remark> {
     ];
     (notes.into_iter().filter(|(applies, ..)| *applies))
         .map(|(_, warning, message)| warning.says(message))
+        .chain(in_memory(grid, "File tests ran", |line| line.uses_files()))
+        .chain(in_memory(grid, "Payloads had their files", |line| {
+            line.info.is_none()
+        }))
         .collect()
 }

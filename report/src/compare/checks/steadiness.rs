@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::state::SETTLED;
 
 use crate::compare::estimate::{Moments, NO_SPREAD, StandardError};
-use crate::compare::grid::{Grid, Line, Logged, Point, log_moments, mean_speeds};
+use crate::compare::grid::{Grid, Line, mean_speeds};
+use crate::compare::side::{Logged, Point, log_moments, logged};
 use crate::compare::{Remark, Warning};
 use crate::render::words::{count, distinct, percent, row_name, signed_percent, some_of};
 
@@ -31,20 +31,13 @@ struct Series<'a> {
 }
 
 pub fn check(grid: &Grid, threshold: f64) -> Vec<Remark> {
-    let (counted, timed): (Vec<_>, Vec<_>) = grid.lines.iter().partition(|line| {
-        line.sides
-            .iter()
-            .flat_map(|side| &side.points)
-            .any(|point| point.measurement.unit == EXACT_UNIT)
-    });
+    let (counted, timed): (Vec<_>, Vec<_>) =
+        (grid.lines.iter()).partition(|line| line.points().any(Point::is_counted));
     let each: Vec<_> = (timed.iter())
         .map(|line| {
-            let logs = |side: usize| match line.sides[side].is_positive()
-                && line.subject(&[side]).is_ok()
-            {
-                true => line.sides[side].logs(),
-                false => Vec::new(),
-            };
+            let logs = (line.sides.iter())
+                .filter(|(_, side)| side.is_positive() && line.subject(&[side]).is_ok())
+                .map(|(index, side)| (*index, logged(&side.points)));
             Series::new(grid, row_name(line.test, line.copies), timed.len(), logs)
         })
         .collect();
@@ -70,11 +63,9 @@ pub fn check(grid: &Grid, threshold: f64) -> Vec<Remark> {
         let drift = series.drift().filter(|drift| drift.abs() > threshold)?;
         Some(format!("{} ({})", series.name, change(drift)))
     });
-    let inexact = counted.iter().filter(|line| {
-        line.sides
-            .iter()
-            .any(|side| side.points.len() > 1 && side.constant().is_none())
-    });
+    let inexact = counted
+        .iter()
+        .filter(|line| line.sides.iter().any(|(_, side)| side.constant.is_none()));
     let unsettled = grid.variants.iter().filter_map(|variant| {
         let boots = variant.boots.iter().filter(|boot| {
             boot.state
@@ -88,7 +79,7 @@ pub fn check(grid: &Grid, threshold: f64) -> Vec<Remark> {
     let line_name = |line: &&Line| row_name(line.test, line.copies);
     let mostly = |holds: fn(&Point) -> bool| {
         let lines = timed.iter().filter(|line| {
-            (line.sides.iter()).any(|side| {
+            (line.sides.iter()).any(|(_, side)| {
                 2 * side.points.iter().filter(|point| holds(point)).count() > side.points.len()
             })
         });
@@ -139,16 +130,12 @@ fn change(log: f64) -> String {
 
 /// A small shift in every test of a boot shows only in their mean.
 fn overall<'a>(grid: &Grid<'a>, timed: &[&Line<'a>]) -> Option<Series<'a>> {
-    let sides: Vec<_> = (0..grid.variants.len()).collect();
-    let lines: Vec<_> = (timed.iter())
-        .filter(|line| !line.is_derived() && line.sides.iter().all(|side| side.is_positive()))
-        .filter_map(|&line| Some((line, line.subject(&sides).ok()?.better?)))
+    let variants = grid.variants.len();
+    let lines: Vec<_> = (timed.iter().filter(|line| !line.is_derived()))
+        .filter_map(|&line| Some((line, line.common_direction(variants)?)))
         .collect();
-    (lines.len() > 1).then(|| {
-        Series::new(grid, "overall speed".into(), 1, |side| {
-            mean_speeds(&lines, side)
-        })
-    })
+    let speeds = (0..variants).map(|side| (side, mean_speeds(&lines, side)));
+    (lines.len() > 1).then(|| Series::new(grid, "overall speed".into(), 1, speeds))
 }
 
 fn noisy(each: &[Series]) -> Vec<String> {
@@ -185,11 +172,12 @@ impl<'a> Series<'a> {
         grid: &Grid<'a>,
         name: String,
         peers: usize,
-        logs: impl Fn(usize) -> Vec<Logged<'a>>,
+        sides: impl Iterator<Item = (usize, Vec<Logged<'a>>)>,
     ) -> Self {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (side, variant) in grid.variants.iter().enumerate() {
-            for logged in logs(side) {
+        for (side, logs) in sides {
+            let variant = grid.variants[side];
+            for logged in logs {
                 groups
                     .entry((variant.name.as_str(), &logged.boot.machine))
                     .or_default()

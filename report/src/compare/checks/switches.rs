@@ -45,13 +45,14 @@ fn parameters(variant: &Variant) -> impl Iterator<Item = &str> {
 
 fn same_state(group: &[&Variant]) -> Remark {
     let names = some_of(group.iter().map(|variant| &variant.name));
-    let asked: Vec<BTreeSet<_>> = group
-        .iter()
-        .map(|variant| parameters(variant).collect())
-        .collect();
-    let differing: BTreeSet<_> = (asked.iter().flatten())
-        .filter(|word| !asked.iter().all(|words| words.contains(*word)))
-        .collect();
+    let mut asked: BTreeMap<_, usize> = BTreeMap::new();
+    for variant in group {
+        for word in parameters(variant).collect::<BTreeSet<_>>() {
+            *asked.entry(word).or_default() += 1;
+        }
+    }
+    asked.retain(|_, variants| *variants < group.len());
+    let differing: Vec<_> = asked.into_keys().collect();
     if differing.is_empty() {
         return Warning::SameSetup.says(format!(
             "{names} had the same kernel release and build, the same command line and the same state."

@@ -1,7 +1,7 @@
 //! Line charts on two logarithmic axes: the sweep's curves and the latency histograms.
 
 use super::scale::{Scale, Tick, extent, rounded};
-use super::{COLOURS, Key, colour_of};
+use super::{COLOURS, Colours, Key, colours};
 use crate::compare::{Comparison, Latencies, Sweep};
 use crate::render::words::{self, round_value, row_name};
 
@@ -122,14 +122,15 @@ fn working_set(bytes: u64) -> String {
 
 pub fn latencies(comparison: &Comparison) -> Vec<Chart> {
     let together = |a: &Latencies, b: &Latencies| a.test == b.test && a.copies == b.copies;
+    let colours = colours(&comparison.variants);
     comparison
         .latencies
         .chunk_by(together)
-        .map(|sides| histogram(comparison, sides))
+        .map(|sides| histogram(&colours, sides))
         .collect()
 }
 
-fn histogram(comparison: &Comparison, sides: &[Latencies]) -> Chart {
+fn histogram(colours: &Colours, sides: &[Latencies]) -> Chart {
     let buckets = || sides.iter().flat_map(|side| &side.buckets);
     let x = Scale::covering(buckets().flat_map(|bucket| [bucket.from_ns, bucket.to_ns]));
     let (rarest, commonest) = extent(buckets().map(|bucket| bucket.fraction)).unwrap_or((1.0, 1.0));
@@ -151,7 +152,7 @@ fn histogram(comparison: &Comparison, sides: &[Latencies]) -> Chart {
         Curve {
             key: Key {
                 name: side.variant.clone(),
-                colour: colour_of(&comparison.variants, &side.variant),
+                colour: colours[side.variant.as_str()],
             },
             points: coordinates(outline.into_iter()),
             filled: true,

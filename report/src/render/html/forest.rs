@@ -2,7 +2,7 @@
 
 use super::scale::{Scale, Tick, extent, rounded};
 use crate::compare::{Comparison, Row};
-use crate::render::comparison::needs;
+use crate::render::comparison::{boots, has_uneven_boots, mark, needs};
 use crate::render::document::Tone;
 use crate::render::words;
 
@@ -25,17 +25,26 @@ pub struct Tree {
     pub values: [String; 2],
     pub ratio: String,
     pub interval: String,
+    pub mark: &'static str,
+    pub boots: Option<String>,
     pub needs: String,
     pub tone: Tone,
     pub dot: Option<f64>,
     pub whisker: Option<(f64, f64)>,
 }
 
-impl Forest {
-    pub fn new(comparison: &Comparison, rows: &[Row]) -> Self {
+/// What the plots of a page share. With one axis, they can be compared by eye.
+pub struct Frame<'a> {
+    baseline: &'a str,
+    scale: Scale,
+    band: [f64; 2],
+    with_boots: bool,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(comparison: &'a Comparison) -> Self {
         let threshold = (comparison.threshold_percent / 100.0).min(0.9);
         let band = [1.0 - threshold, 1.0 + threshold];
-        // One axis for the whole page, so that its plots can be compared by eye.
         let costs = || comparison.rows.iter().filter_map(Row::cost);
         let (low, high) =
             extent(costs().map(|(cost, _)| cost.recip()).chain(band)).unwrap_or((1.0, 1.0));
@@ -47,6 +56,18 @@ impl Forest {
                 .map(|cost| cost.recip().clamp(low / STRETCH, high * STRETCH))
                 .chain([low, high]),
         );
+        Self {
+            baseline: &comparison.baseline,
+            scale,
+            band,
+            with_boots: has_uneven_boots(comparison),
+        }
+    }
+}
+
+impl Forest {
+    pub fn new(frame: &Frame, rows: &[Row]) -> Self {
+        let Frame { scale, band, .. } = *frame;
         let tree = |row: &Row| Tree {
             row: row.clone(),
             values: [row.baseline_value, row.value].map(words::value),
@@ -54,6 +75,8 @@ impl Forest {
             interval: row
                 .interval
                 .map_or(String::new(), |interval| words::interval(Some(interval))),
+            mark: mark(&row.subject),
+            boots: frame.with_boots.then(|| boots(row)),
             needs: needs(row),
             tone: row.verdict.into(),
             dot: row.cost().map(|(cost, _)| scale.at(cost.recip())),
@@ -63,7 +86,7 @@ impl Forest {
                 .map(|cost| (scale.at(cost.high.recip()), scale.at(cost.low.recip()))),
         };
         Self {
-            baseline: comparison.baseline.clone(),
+            baseline: frame.baseline.into(),
             variant: rows[0].variant.clone(),
             ticks: scale.ticks(|speed| words::round_value(speed) + "×"),
             centre: scale.at(1.0),

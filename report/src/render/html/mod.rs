@@ -6,12 +6,14 @@ mod forest;
 mod scale;
 mod strips;
 
+use std::collections::HashMap;
+
 use askama::Template;
 use bootbench_record::state::{ACCEL, CPU_MODEL, RELEASE};
 
 use super::document::{Answer, Appendix, Block, Table, Tone, opening};
 use super::words::{self, count, some_of};
-use super::{attribution, comparison, markup};
+use super::{answers, attribution, comparison, markup};
 use crate::attribution::Attribution;
 use crate::compare::{Comparison, Level, Remark, Values, Variant};
 
@@ -53,20 +55,16 @@ pub fn comparison(report: &Comparison) -> String {
         },
         &report.variants,
     );
-    page.open(comparison::answers(report), &report.warnings);
+    page.open(answers::answers(report), &report.warnings);
+    let frame = forest::Frame::new(report);
     for rows in comparison::sections(report) {
         page.section(
             comparison::section_title(report, &rows[0]),
-            Part::Forest(forest::Forest::new(report, rows)),
+            Part::Forest(forest::Forest::new(&frame, rows)),
         );
     }
-    if rivals.is_empty() {
-        page.append([Appendix {
-            title: "Results",
-            table: value_table(&report.values),
-            notes: Vec::new(),
-        }]);
-    } else {
+    page.append(comparison::lone_values(report));
+    if !rivals.is_empty() {
         page.add([Block::Text(comparison::legend(report))]);
     }
     page.doubts(&report.warnings);
@@ -87,7 +85,7 @@ pub fn comparison(report: &Comparison) -> String {
 
 pub fn attribution(report: &Attribution) -> String {
     let mut page = Page::new("What each mitigation costs".into(), &report.variants);
-    page.open(vec![attribution::answer(report)], &report.warnings);
+    page.open(attribution::answers(report), &report.warnings);
     if attribution::billed(report).next().is_some() {
         page.section(
             "Each mitigation's share of the cost",
@@ -188,36 +186,13 @@ impl Page {
     }
 }
 
-fn value_table(values: &[Values]) -> Table {
-    let mut table = Table::new(&["test", ">value", "unit", ">95% interval", ">boots"]);
-    for values in values {
-        let interval = match values.interval {
-            Some(bounds) if bounds.low < bounds.high => {
-                [bounds.low, bounds.high].map(words::value).join(" to ")
-            }
-            bounds => words::interval(bounds),
-        };
-        let subject = &values.subject;
-        let name = words::row_name(&subject.test, subject.copies);
-        table.push([
-            name,
-            words::value(values.value),
-            subject.unit.clone(),
-            interval,
-            values.boots.len().to_string(),
-        ]);
-    }
-    table
+/// A variant has the same colour in every plot.
+fn colours(variants: &[Variant]) -> Colours<'_> {
+    let names = variants.iter().map(|variant| variant.name.as_str());
+    names.zip((0..COLOURS).cycle()).collect()
 }
 
-/// A variant has the same colour in every plot.
-fn colour_of(variants: &[Variant], name: &str) -> usize {
-    variants
-        .iter()
-        .position(|variant| variant.name == name)
-        .unwrap_or(0)
-        % COLOURS
-}
+type Colours<'a> = HashMap<&'a str, usize>;
 
 impl Tone {
     fn class(&self) -> &'static str {

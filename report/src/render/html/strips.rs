@@ -1,7 +1,7 @@
 //! A small plot for each test, with a dot for every boot.
 
-use super::colour_of;
 use super::scale::{extent, rounded};
+use super::{Colours, colours};
 use crate::compare::{Values, Variant};
 use crate::render::words::{self, row_name};
 
@@ -33,13 +33,14 @@ pub fn cards(variants: &[Variant], values: &[Values]) -> Vec<Card> {
         });
         a == b
     };
+    let colours = colours(variants);
     values
         .chunk_by(same_axis)
-        .map(|sides| card(variants, sides))
+        .map(|sides| card(&colours, sides))
         .collect()
 }
 
-fn card(variants: &[Variant], sides: &[Values]) -> Card {
+fn card(colours: &Colours, sides: &[Values]) -> Card {
     let subject = &sides[0].subject;
     let (low, high) = extent(
         sides
@@ -54,7 +55,7 @@ fn card(variants: &[Variant], sides: &[Values]) -> Card {
     };
     let strip = |side: &Values| Strip {
         variant: side.variant.clone(),
-        colour: colour_of(variants, &side.variant),
+        colour: colours[side.variant.as_str()],
         value: words::value(side.value),
         mean: at(side.value),
         dots: (side.boots.iter())

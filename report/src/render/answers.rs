@@ -1,0 +1,205 @@
+//! The sentences that a comparison opens with. They never look better than the exit code.
+
+use std::collections::BTreeMap;
+
+use bootbench_record::catalogue::Better;
+
+use super::document::{Answer, Cell, Tone, fault_answer};
+use super::words::{self, NAMED, count, row_name, some_of};
+use crate::compare::{Comparison, Gate, GateOutcome, LeftOut, Row, Variant, Verdict};
+
+/// How many losses, and how many gains, the answer names.
+const LOSSES_NAMED: usize = 3;
+const GAINS_NAMED: usize = 1;
+/// An apparent loss of this many percent is named, however noisy its row.
+const LARGE_LOSS: f64 = 25.0;
+
+pub fn answers(comparison: &Comparison) -> Vec<Answer> {
+    let (passed, not_passed): (Vec<_>, Vec<_>) =
+        (comparison.gate.iter()).partition(|gate| gate.outcome == GateOutcome::Passed);
+    let variants = comparison.rivals();
+    (fault_answer(comparison.fault, &comparison.warnings).into_iter())
+        .chain(not_passed.into_iter().map(gate_answer))
+        .chain(
+            variants.map(|(variant, rows, left_out)| answer(comparison, variant, rows, left_out)),
+        )
+        .chain(passed.into_iter().map(gate_answer))
+        .collect()
+}
+
+fn gate_answer(gate: &Gate) -> Answer {
+    let (finding, detail) = gate.message.split_once(": ").unwrap_or((&gate.message, ""));
+    let tone = match gate.outcome {
+        GateOutcome::Passed => Tone::Plain,
+        GateOutcome::Unjudged => Tone::Doubtful,
+        GateOutcome::Regression => Tone::Bad,
+    };
+    Answer {
+        finding: tone.of(format!("{finding}:")),
+        points: vec![tone.of(detail)],
+    }
+}
+
+fn answer(
+    comparison: &Comparison,
+    variant: &Variant,
+    rows: &[Row],
+    left_out: &[LeftOut],
+) -> Answer {
+    let (name, other) = (&variant.name, &comparison.baseline);
+    let tally = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
+    let tests = count(rows.len(), "test");
+    let finding = match Verdict::ALL.map(tally) {
+        [0, 0, 0, 0, 0] => format!("{name} has no result that can be compared with {other}."),
+        [0, 0, _, 0, 0] if !left_out.is_empty() || comparison.fault.is_some() => format!(
+            "{name} could be compared with {other} only in part, and is within {}% in {tests}.",
+            comparison.threshold_percent
+        ),
+        [0, 0, _, 0, 0] => format!(
+            "{name} is the same as {other}, within {}%, in {tests}.",
+            comparison.threshold_percent
+        ),
+        [0, 0, 0, _, (1..)] => format!(
+            "{name} against {other}: ratios for {tests}, but no verdict from a single boot."
+        ),
+        [0, 0, ..] => format!("{name} was not shown to differ from {other} in any of {tests}."),
+        [slower, 0, ..] => format!("{name} is slower than {other} in {slower} of {tests}."),
+        [0, faster, ..] => format!("{name} is faster than {other} in {faster} of {tests}."),
+        [slower, faster, ..] => {
+            format!("{name} is slower than {other} in {slower} of {tests}, and faster in {faster}.")
+        }
+    };
+    let mut changed: Vec<_> = (rows.iter())
+        .filter(|row| {
+            matches!(
+                row.verdict,
+                Verdict::Slower | Verdict::Faster | Verdict::Unreplicated
+            )
+        })
+        .filter_map(|row| Some((row, row.loss_percent?, row.ratio?)))
+        .filter(|(_, loss, _)| loss.abs() > comparison.threshold_percent)
+        .collect();
+    // Half the rate and twice the time are the same loss. Proven changes go first.
+    let rank = |(row, _, ratio): &(&Row, f64, f64)| {
+        (
+            row.verdict != Verdict::Unreplicated,
+            ratio.max(ratio.recip()),
+        )
+    };
+    changed.sort_by(|a, b| {
+        rank(b)
+            .0
+            .cmp(&rank(a).0)
+            .then(rank(b).1.total_cmp(&rank(a).1))
+    });
+    let losses = changed
+        .iter()
+        .filter(|(_, loss, _)| *loss > 0.0)
+        .take(LOSSES_NAMED);
+    let gains = changed
+        .iter()
+        .filter(|(_, loss, _)| *loss < 0.0)
+        .take(GAINS_NAMED);
+    let mut points: Vec<Cell> = losses
+        .chain(gains)
+        .map(|(row, ..)| Tone::from(row.verdict).of(in_words(row)))
+        .collect();
+    // With few boots, even a tenfold loss can fail its test. It must not go unmentioned.
+    let threshold = comparison.threshold_percent;
+    let suspects = (rows.iter()).filter(|row| {
+        let least = (row.loss_bounds()).map_or(row.apparent_loss_percent, |[least, _]| Some(least));
+        let large =
+            (row.apparent_loss_percent).is_some_and(|loss| loss > threshold.max(LARGE_LOSS));
+        row.verdict == Verdict::Inconclusive
+            && row.subject.better.is_some()
+            && (large || least.is_some_and(|least| least > threshold))
+    });
+    let suspects = some_of(suspects.map(|row| row_name(&row.subject.test, row.subject.copies)));
+    let absent = some_of((left_out.iter()).map(|row| row_name(&row.test, row.copies)));
+    for (lead, names) in [
+        ("may be slower, but these boots cannot tell", suspects),
+        ("left out, and not compared", absent),
+    ] {
+        if !names.is_empty() {
+            points.push(Tone::Doubtful.of(format!("{lead}: {names}")));
+        }
+    }
+    if !rows.is_empty() {
+        let verdicts = Verdict::ALL
+            .into_iter()
+            .filter(|&verdict| tally(verdict) > 0);
+        let verdicts: Vec<_> = verdicts
+            .map(|verdict| format!("{} {}", tally(verdict), verdict.as_str()))
+            .collect();
+        points.push(format!("{}; from {}", verdicts.join(", "), boot_range(rows)).into());
+        points.extend(short_of_boots(comparison, variant, rows));
+    }
+    Answer {
+        finding: finding.into(),
+        points,
+    }
+}
+
+/// `rows` is not empty.
+fn boot_range(rows: &[Row]) -> String {
+    let counts = || rows.iter().map(|row| [row.boots, row.baseline_boots]);
+    let first @ [new, old] = [rows[0].boots, rows[0].baseline_boots];
+    if counts().any(|counts| counts != first) {
+        let fewest = counts().flatten().min().unwrap_or(0);
+        let most = counts().flatten().max().unwrap_or(0);
+        format!("{fewest} to {most} boots a side")
+    } else if new == old {
+        format!("{} a side", count(new, "boot"))
+    } else {
+        format!("{} against {old}", count(new, "boot"))
+    }
+}
+
+/// Names the rows that rest on fewer boots than their variants have, the weakest first.
+fn short_of_boots(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> Vec<Cell> {
+    let baseline = &comparison.variants[0];
+    let mut tests: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for row in rows {
+        let (new, old) = (row.boots, row.baseline_boots);
+        if (new, old) != (variant.boots, baseline.boots) {
+            let name = row_name(&row.subject.test, row.subject.copies);
+            tests
+                .entry((new.min(old), new, old))
+                .or_default()
+                .push(name);
+        }
+    }
+    let sentences = tests.into_iter().take(NAMED).map(|((_, new, old), tests)| {
+        let rest = if tests.len() == 1 { "rests" } else { "rest" };
+        Tone::Doubtful.of(format!(
+            "{} {rest} on {} of {} and {old} of {}",
+            some_of(tests),
+            count(new, "boot"),
+            variant.name,
+            baseline.name
+        ))
+    });
+    sentences.collect()
+}
+
+pub fn in_words(row: &Row) -> String {
+    let ratio = row.ratio.unwrap_or(1.0);
+    let percent = words::percent((ratio - 1.0).abs() * 100.0);
+    let change = match (row.subject.better, ratio > 1.0, words::factor(ratio)) {
+        _ if row.ratio.is_none() || row.subject.better.is_none() => "went".into(),
+        (Some(Better::Higher), _, Some(factor)) => format!("is {factor} as fast"),
+        (Some(Better::Higher), true, None) => format!("gains {percent}"),
+        (Some(Better::Higher), false, None) => format!("loses {percent}"),
+        (_, _, Some(factor)) => format!("costs {factor} as much"),
+        (_, true, None) => format!("costs {percent} more"),
+        (_, false, None) => format!("costs {percent} less"),
+    };
+    format!(
+        "{} {change}: from {} to {} {}{}",
+        row_name(&row.subject.test, row.subject.copies),
+        words::value(row.baseline_value),
+        words::value(row.value),
+        row.subject.unit,
+        words::setting(&row.subject)
+    )
+}
