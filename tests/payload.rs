@@ -178,17 +178,10 @@ fn a_payload_with_its_own_root_sees_only_that() {
     place.write("check.c", source);
     shell(&place, "mkdir root; cc -static -o root/app check.c");
     host_without_root(&place).expect(0);
-    let mut probe = place.command("unshare");
-    probe.args(["--map-root-user", "--mount", "true"]);
-    if rustix::process::geteuid().is_root() {
-        probe.uid(NOBODY).gid(NOBODY);
-    }
-    let allowed = probe.output().unwrap().status.success();
-    let status = Rows::of(&place).cell("p.s", "1", "status").to_owned();
-    assert!(
-        status == "ok" || status == "skipped" && !allowed,
-        "{status}"
-    );
+    let rows = Rows::of(&place);
+    let reason = rows.cell("p.s", "1", "reason");
+    let needs = "this test needs user namespaces";
+    assert_eq!(rows.cell("p.s", "1", "status"), "ok", "{needs}: {reason}");
 }
 
 #[test]
@@ -267,6 +260,59 @@ fn dynamic_programs_and_the_example_run_in_a_guest_on_its_scratch_disk() {
     assert_eq!(rows.value("p.ext4.n", "1"), 53.0, "ext4 is 0xef53");
     assert!(rows.value("example.gzip.user", "1") > 0.0);
     assert_eq!(rows.cell("example.spawn.rate", "1", "unit"), "processes/s");
+}
+
+#[test]
+fn a_payload_that_fills_the_guests_memory_fails_alone() {
+    let fill = |file| format!("cat /dev/zero >> {file} || true; ");
+    let payloads = [
+        (
+            "files",
+            ["/tmp/a", "/dev/shm/a", "/dev/a"].map(fill).concat(),
+        ),
+        (
+            "grown",
+            ["/etc/hosts", "/dev/shm/a", "a"].map(fill).concat(),
+        ),
+        ("ipc", "./hog segments; ".into()),
+        ("inodes", "./hog inodes; ".into()),
+    ];
+    let place = place_with(&step(
+        "s",
+        "head -c 30M /dev/zero | tee /tmp/a > /dev/shm/a; echo n=1",
+        "",
+    ));
+    let source = r#"#include <fcntl.h>
+        #include <stdio.h>
+        #include <string.h>
+        #include <sys/shm.h>
+        #include <sys/stat.h>
+        int main(int count, char **words) {
+            while (words[1][0] == 's') {
+                char *segment = shmat(shmget(IPC_PRIVATE, 1 << 20, 0600), 0, 0);
+                shmdt(memset(segment, 1, 1 << 20));
+            }
+            char name[40];
+            do sprintf(name, "/tmp/%d", count++); while (!mknod(name, S_IFREG, 0));
+        }"#;
+    place.write("hog.c", source);
+    shell(&place, "cc -o files/hog hog.c");
+    let mut options = Vec::new();
+    for (name, fills) in &payloads {
+        let step = step("s", &format!("{fills}false"), "");
+        let definition = format!("format = 1\nname = '{name}'\nfiles = 'files'\n{step}");
+        place.write(&format!("{name}.toml"), definition);
+        options.push(format!("--payload={name}.toml"));
+    }
+    let mut options: Vec<_> = options.iter().map(String::as_str).collect();
+    options.extend(["--payload", "p.toml", "--tests", "*.s.n"]);
+    options.extend(["--boots", "1", "--memory", "256M"]);
+    place.run(&options).expect(4).saying("lack of memory");
+    let rows = Rows::of(&place);
+    for (name, _) in payloads {
+        assert_eq!(rows.cell(&format!("{name}.s.n"), "1", "status"), "failed");
+    }
+    assert_eq!(rows.value("p.s.n", "1"), 1.0);
 }
 
 #[test]

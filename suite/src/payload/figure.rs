@@ -1,10 +1,11 @@
 //! Takes a figure from a step's output.
 
+use std::ops::Range;
 use std::path::Path;
 
 use bootbench_record::payload::PLACEHOLDER;
 
-use super::output;
+use super::{numeral, output};
 use crate::stop::{Attempt, Result, Stop};
 
 /// The last match counts: a summary follows the progress reports.
@@ -44,7 +45,8 @@ impl Pattern {
         }
     }
 
-    fn last_in<'a>(&self, line: &'a str) -> Option<&'a str> {
+    /// The text of the last value in a line that `output::spaced` has cleaned.
+    fn last_in<'a>(&self, spaced: &'a str) -> Option<&'a str> {
         // Next to punctuation, as in `time:`, a space makes no difference.
         let bare = self.before.trim_end();
         let before = if bare.ends_with(char::is_alphanumeric) {
@@ -52,62 +54,56 @@ impl Pattern {
         } else {
             bare
         };
+        // The pattern ignores the amount of space. Only a numeral's extent depends on it.
+        let line = spaced.replace('\t', " ");
+        if !line.contains(before) {
+            return None;
+        }
+        let numerals = numeral::all_in(spaced);
+        let value = |numeral: Range<usize>| Some(&spaced[self.value_in(&line, numeral)?]);
+        if before.is_empty() {
+            return numerals.into_iter().rev().find_map(value);
+        }
         line.rmatch_indices(before).find_map(|(at, _)| {
-            let (earlier, rest) = (&line[..at], &line[at + before.len()..]);
-            let within_word = match before {
-                "" => earlier.ends_with(|c: char| {
-                    c.is_alphanumeric() || "+-".contains(c) || joins_digits(c)
-                }),
-                _ => are_one_word(earlier, before),
-            };
-            self.value_at(rest.trim_start()).filter(|_| !within_word)
+            if are_one_word(&line[..at], before) {
+                return None;
+            }
+            let start = line.len() - line[at + before.len()..].trim_start().len();
+            let around = numerals.get(numerals.partition_point(|numeral| numeral.end <= start));
+            match around.filter(|around| around.start < at && !is_in_list(&line, around)) {
+                // `,{}` has found the middle of `1,234`.
+                Some(around) => value(around.clone()),
+                None => value(start..start + numeral::length(&spaced[start..])?),
+            }
         })
     }
 
-    /// All that looks like the value, so that `1,234` or `12k` is refused and never read in part.
-    fn value_at<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let unsigned = text.trim_start_matches(['+', '-']);
-        let no_number = ["nan", "inf"]
-            .contains(&unsigned.get(..3).unwrap_or("").to_lowercase().as_str())
-            && !unsigned[3..].starts_with(char::is_alphanumeric);
-        if !no_number && !starts_with_digit(unsigned.strip_prefix('.').unwrap_or(unsigned)) {
-            return None;
-        }
-        let first_digit = text.len() - unsigned.len();
-        let mut ends = (first_digit + 1..=text.len()).filter(|&end| text.is_char_boundary(end));
-        let whole = ends
-            .clone()
-            .find(|&end| !goes_on(&text[..end], &text[end..]))?;
-        let end = match self.after.as_str() {
-            "" => whole,
-            after => ends.by_ref().take_while(|&end| end <= whole).find(|&end| {
-                let rest = text[end..].trim_start().strip_prefix(after);
-                // `{} s` must not find the end of `12ms`, nor `{} 5` the middle of `25`.
-                let at_edge = end == whole
-                    || number(&text[..end]).is_some() && !starts_with_digit(&text[end..]);
-                at_edge && rest.is_some_and(|rest| !are_one_word(after, rest))
-            })?,
+    /// The numeral, if the rest of the pattern follows it. That rest may begin inside the numeral,
+    /// as the unit of `12ms` does.
+    fn value_in(&self, line: &str, numeral: Range<usize>) -> Option<Range<usize>> {
+        let is_followed = |end: usize| {
+            let rest = line[end..].trim_start().strip_prefix(&self.after);
+            rest.is_some_and(|rest| !are_one_word(&self.after, rest))
         };
-        Some(&text[..end])
+        let is_edge = |end: usize| {
+            let (value, rest) = (&line[numeral.start..end], &line[end..]);
+            // A comma after `.5` is no decimal mark, and none that parts thousands.
+            let has_fraction = || value.split_once('.').is_some_and(|(_, end)| end.len() != 3);
+            let ends_field =
+                || rest.starts_with(',') && (is_in_list(line, &numeral) || has_fraction());
+            value.ends_with(|c: char| c.is_ascii_digit())
+                && (rest.starts_with(char::is_alphabetic) || ends_field())
+        };
+        let inner = numeral.clone().filter(|&end| line.is_char_boundary(end));
+        let mut inner = inner.filter(|&end| !self.after.is_empty() && is_followed(end));
+        let end = inner.find(|&end| is_edge(end));
+        Some(numeral.start..end.or(is_followed(numeral.end).then_some(numeral.end))?)
     }
 }
 
-fn goes_on(value: &str, rest: &str) -> bool {
-    let mut ahead = rest.chars();
-    match ahead.next() {
-        Some('+' | '-') => value.ends_with(['e', 'E']) && starts_with_digit(ahead.as_str()),
-        Some(c) if joins_digits(c) => starts_with_digit(ahead.as_str()),
-        Some(c) => c.is_alphanumeric(),
-        None => false,
-    }
-}
-
-fn joins_digits(c: char) -> bool {
-    ".,:'_".contains(c)
-}
-
-fn starts_with_digit(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_digit())
+/// In `total,12,345` the commas part fields.
+fn is_in_list(line: &str, numeral: &Range<usize>) -> bool {
+    line[..numeral.start].ends_with(',')
 }
 
 fn are_one_word(left: &str, right: &str) -> bool {
@@ -143,6 +139,21 @@ mod tests {
             ("avg={},", "min=1, avg=.5,2", 0.5),
             ("{} µs", "é 4.25µs", 4.25),
             ("{}", "42\n", 42.0),
+            ("{} ops", "worker 1   234 ops", 234.0),
+            ("{} ops", "worker 1\t234 ops", 234.0),
+            ("{} ops", "cpu1 234 ops", 234.0),
+            ("{} ops", "12:30:11 234 ops", 234.0),
+            ("{} ops", "run 1 2345 ops", 2345.0),
+            ("{} ops", "read - 5\u{a0}ops", 5.0),
+            ("worker 1 {} ops", "worker 1 234 ops", 234.0),
+            ("rate: {}", "rate:\u{a0}1234 567", 1234.0),
+            ("rate: {}", "rate: 12±3", 12.0),
+            ("passed {}", "passed 9/10", 9.0),
+            ("took {}.", "took 1.5.", 1.5),
+            ("total,{},", "total,12,345,ok", 12.0),
+            ("elapsed 0:{}", "elapsed 0:12.5", 12.5),
+            ("p99:{}us", "p50:3us p99:12us", 12.0),
+            ("{}x", "speed-up 2.5x", 2.5),
         ] {
             assert_eq!(read(pattern, output), Ok(value), "{pattern}");
         }
@@ -151,13 +162,54 @@ mod tests {
     #[test]
     fn never_reads_part_of_a_number_or_an_earlier_one_in_its_place() {
         for value in [
-            "1,234", "1.234,5", "1:23.45", "12k", "0x10", "-3", "1e999", "-nan", "inf",
+            "1,234",
+            "1.234,5",
+            "1:23.45",
+            "12k",
+            "0x10",
+            "-3",
+            "1e999",
+            "-nan",
+            "inf",
+            "1 234",
+            "12 345 678.5",
+            "1\u{a0}234",
+            "1\u{202f}234",
+            "1\u{2009}234",
+            "1’234",
+            "1_234",
+            "1·5",
+            "−3",
+            "− 3",
+            "–3",
+            "－3",
+            "1.2e−3",
+            "1.2 e-3",
+            "1.2×10^3",
+            "2 x 10^-3",
+            "2×10³",
+            "10-20",
+            "<0.01",
+            "Infinity",
         ] {
             for pattern in ["rate: {}", "rate: {} ops", "{} ops"] {
                 let output = format!("rate: 5 ops\nrate: {value} ops\n");
                 let stop = read(pattern, &output).unwrap_err().to_string();
                 assert!(stop.contains(&format!("`{value}`")), "{stop}");
             }
+        }
+    }
+
+    #[test]
+    fn the_patterns_own_text_does_not_cut_a_number() {
+        for (pattern, output, whole) in [
+            ("avg={},", "avg=1,234, max=9", "1,234"),
+            ("avg={},", "avg=12,5, max=9", "12,5"),
+            (",{} ops", "a,5 ops\n1,234 ops", "1,234"),
+            ("{} s", "50s\n1m30s", "1m30"),
+        ] {
+            let stop = read(pattern, output).unwrap_err().to_string();
+            assert!(stop.contains(&format!("`{whole}`")), "{stop}");
         }
     }
 

@@ -4,6 +4,8 @@
 mod command;
 mod copy;
 mod figure;
+mod leftovers;
+mod numeral;
 mod outcomes;
 mod output;
 mod root;
@@ -87,6 +89,14 @@ impl Run {
                 "a payload may wait, or depend on time and chance, so exact mode does not count it",
             ));
         }
+        // Only a guest's memory is ours to clear.
+        if bench.hosted || !rustix::process::getpid().is_init() {
+            return self.run_copies(bench);
+        }
+        leftovers::cleared_after(&self.payload.folder, || self.run_copies(bench))
+    }
+
+    fn run_copies(&self, bench: &Bench) -> Result<Vec<Vec<Result<Measured>>>> {
         let payload = &self.payload;
         let (copies, _) = supervise_crew(bench, &bench.cpus, self.limit(bench.time), |crew| {
             // One before each step, and one after the last.

@@ -31,7 +31,7 @@ pub fn each_line(path: &Path, mut visit: impl FnMut(&str)) -> io::Result<()> {
     {
         String::from_utf8_lossy(&line)
             .split('\r')
-            .for_each(|line| visit(&plain(line)));
+            .for_each(|line| visit(&spaced(line)));
         line.clear();
     }
     Ok(())
@@ -73,13 +73,30 @@ fn tail(path: &Path) -> io::Result<String> {
 
 /// Without colours and control characters, and with single spaces between the words.
 pub fn plain(line: &str) -> String {
+    spaced(line).replace(char::is_whitespace, " ")
+}
+
+/// Like `plain`, but a wide gap becomes a tab, and a special space between digits stays: only a
+/// single space can be inside a number.
+pub fn spaced(line: &str) -> String {
     let mut parts = line.split("\x1b[");
     let mut text = String::from(parts.next().unwrap_or_default());
     for part in parts {
         let code_end = part.split_once(|c: char| c.is_ascii_alphabetic());
         text.push_str(code_end.map_or("", |(_, rest)| rest));
     }
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    words.join(" ")
+    let is_gap = |c: char| c.is_whitespace() || c.is_control();
+    let (mut spaced, mut gap) = (String::new(), None);
+    for c in text.trim_matches(is_gap).chars() {
+        if is_gap(c) {
+            let is_wide = gap.is_some() || c.is_control();
+            gap = Some(if is_wide { '\t' } else { c });
+            continue;
+        }
+        let in_number = c.is_ascii_digit() && spaced.ends_with(|c: char| c.is_ascii_digit());
+        let kept = |gap| if gap == '\t' || in_number { gap } else { ' ' };
+        spaced.extend(gap.take().map(kept));
+        spaced.push(c);
+    }
+    spaced
 }
