@@ -87,11 +87,9 @@ fn every_test_runs_in_the_catalogues_order() {
                 );
             }
             None => {
-                let optional = ["cyclictest.", "kernel.cross_"];
-                assert!(
-                    optional.iter().any(|start| test.id.starts_with(start)),
-                    "{outcome:?}"
-                );
+                // Any other reason names what this machine lacks: a second CPU, or a privilege.
+                let reason = outcome.reason.as_ref().unwrap();
+                assert!(reason.contains("needs --time"), "{}: {reason}", test.id);
             }
         }
     }
@@ -158,17 +156,12 @@ fn a_sweep_records_its_rate() {
 }
 
 #[test]
-fn wake_up_latency_records_its_settings_or_what_it_lacks() {
+fn wake_up_latency_records_its_settings() {
     let outcomes = run(&orders("cyclictest.loaded_*", "1", "200ms"), 1);
     let [min, mean, p99, p999, max] = outcomes.as_slice() else {
         panic!("{outcomes:?}");
     };
-    if let Some(reason) = &max.reason {
-        return assert!(
-            reason.contains("RLIMIT") || reason.contains("mlockall"),
-            "{reason}"
-        );
-    }
+    assert_eq!(max.reason, None);
     let facts = ["policy", "priority", "interval_us", "count", "threads"];
     assert_eq!(
         facts.map(|name| &max.facts[name]),

@@ -106,10 +106,12 @@ fn every_documented_count_of_system_calls_is_true() {
 #[test]
 fn the_clock_is_read_without_entering_the_kernel() {
     let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
-    // With other clock sources the vDSO may have to ask the kernel.
-    if fs::read_to_string(source).is_ok_and(|source| source.trim() == "tsc") {
-        assert_eq!(trace(&["kernel.clock", "100"]).0, [""; 0]);
-    }
+    let source = fs::read_to_string(source).unwrap_or("unknown".into());
+    assert_eq!(
+        trace(&["kernel.clock", "100"]).0,
+        [""; 0],
+        "this test needs a clock source that the vDSO can read, and has {source}"
+    );
 }
 
 #[test]
@@ -148,8 +150,10 @@ fn every_control_does_twice_the_work_for_twice_the_count() {
         "--cache-sim=no",
         output,
     ];
+    let controls: Vec<_> = sampled().filter(|test| test.control).collect();
+    assert!(!controls.is_empty());
     let mut wrong = Vec::new();
-    for test in sampled().filter(|test| test.control) {
+    for test in controls {
         let probed = Probed::new(&valgrind, "probe-scaling", &[&test.id]);
         let instructions = |pid| {
             let counts = probed.file(&format!("count-{pid}"));
