@@ -1,6 +1,8 @@
 //! Other tools' reports, clean and as people save them.
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
+mod odd_reports;
+
 use bootbench_report::read::{Input, read};
 use bootbench_report::results::Results;
 
@@ -133,7 +135,7 @@ fn a_cut_report_gives_no_wrong_value() {
 
 #[test]
 fn titles_part_runs_and_repeats_are_boots() {
-    let later = SUMMARY.replace("77", "88").replace("90", "91");
+    let later = SUMMARY.replace("77", "88").replace("(  90", "(  91");
     let titled = found(format!("before:\n{SUMMARY}\nafter:\n{later}"));
     assert_eq!(
         titled,
@@ -149,8 +151,8 @@ fn titles_part_runs_and_repeats_are_boots() {
 
 #[test]
 fn a_histogram_without_readable_rows_says_so() {
-    let quoted = HISTOGRAM.replace("\n0", "\n\"0");
-    let problems = try_read(quoted.as_bytes()).unwrap().problems;
+    let spoilt = HISTOGRAM.replace("\n0", "\nx0");
+    let problems = try_read(spoilt.as_bytes()).unwrap().problems;
     assert!(problems[0].message.contains("no percentiles"));
 }
 

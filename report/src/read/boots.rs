@@ -238,8 +238,8 @@ fn convert(origin: Origin, name: String, boot: &Boot, catalogue: &Catalogue) -> 
         name,
         order: role.variants,
         plan: role.plan,
-        size_class: None,
         boot: results,
+        ..Found::default()
     }
 }
 

@@ -1,6 +1,6 @@
 //! What readers hand over: boots that are not yet pooled or numbered.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use bootbench_record::boot::Boot;
@@ -54,6 +54,8 @@ pub struct Found {
     pub plan: Option<String>,
     /// Tells apart boots that differ only in their memory or CPUs.
     pub size_class: Option<usize>,
+    /// How another tool was run, as far as its report says.
+    pub settings: BTreeMap<String, String>,
     /// Its number is 0 unless the file gave one.
     pub boot: BootResults,
     /// Worded to follow the variant's name and the boot's number.

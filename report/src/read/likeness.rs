@@ -1,6 +1,6 @@
 //! What boots must share to be pooled.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bootbench_record::{params, state};
 
@@ -18,36 +18,50 @@ const TRAITS: [&str; 5] = [
     "memory or number of CPUs",
 ];
 
-/// What must match for boots to be pooled, as far as it is known, in the order of `TRAITS`.
+/// What must match for boots to be pooled, as far as it is known.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Likeness([Option<String>; 5]);
+pub struct Likeness {
+    /// In the order of `TRAITS`.
+    traits: [Option<String>; 5],
+    /// Of other tools.
+    settings: BTreeMap<String, String>,
+}
 
 impl Likeness {
     pub fn of(found: &Found) -> Self {
         let known = |key| found.boot.state.get(key).cloned();
-        Self([
+        let traits = [
             known(state::RELEASE),
             known(state::BUILD),
             found.boot.kernel_hash.clone(),
             known(state::CMDLINE).map(|cmdline| params::significant(&cmdline).join(" ")),
             found.size_class.map(|class| class.to_string()),
-        ])
+        ];
+        let settings = found.settings.clone();
+        Self { traits, settings }
     }
 
     pub fn unknowns(&self) -> usize {
-        self.0.iter().filter(|known| known.is_none()).count()
+        self.traits.iter().filter(|known| known.is_none()).count()
     }
 
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
-        let mut pairs = self.0.iter().zip(&other.0);
+        let mut pairs = self.traits.iter().zip(&other.traits);
         let differing = pairs.position(|pair| matches!(pair, (Some(a), Some(b)) if a != b));
-        differing.map(|index| TRAITS[index])
+        let differs = |(name, own)| other.settings.get(name).is_some_and(|other| other != own);
+        let settings = self
+            .settings
+            .iter()
+            .any(differs)
+            .then_some("tool's settings");
+        differing.map(|index| TRAITS[index]).or(settings)
     }
 
     pub fn learn(&mut self, other: &Self) {
-        for (own, other) in self.0.iter_mut().zip(&other.0) {
+        for (own, other) in self.traits.iter_mut().zip(&other.traits) {
             *own = own.take().or_else(|| other.clone());
         }
+        self.settings.extend(other.settings.clone());
     }
 }
 

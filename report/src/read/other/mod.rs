@@ -6,10 +6,13 @@
 mod aim9;
 mod bonnie;
 mod cyclictest;
+mod figures;
 mod known;
 mod markup;
+mod naming;
 mod page;
 mod phrases;
+mod run;
 mod runs;
 mod table;
 mod unixbench;
@@ -55,12 +58,6 @@ pub fn read(text: impl BufRead, catalogue: &Catalogue) -> Result<Contents, Cause
     bonnie.finish(&mut runs);
     cyclictest.finish(&mut runs);
     runs.finish(catalogue)
-}
-
-/// A number that a tool printed: no thousands separators, and either decimal mark.
-fn printed(text: &str) -> Option<f64> {
-    let number = text.replace(',', ".").parse().ok();
-    number.filter(|number: &f64| number.is_finite())
 }
 
 /// `text` is one line whose cells are parted by `delimiter`, with or without quotes.

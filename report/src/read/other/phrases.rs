@@ -16,7 +16,7 @@ static MACHINE_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
         r"|\.\.\. ?done|^Using uid|^policy: |^WARN|^Latency\s|^# (?:Thread|Histogram|SMI)",
         r"|^Copyright|^All Rights|^(?:Starting|Projected|Actual) .*:|^Difference:|^Testing over",
         r"|^Benchmark\s+Version|^(?:## )?Benchmark of |^No Warranties|^Number of seconds|^Path to disk",
-        r"|^Test\s+Test\s|^Number\s+Name\s|^format_version|^name,file_size|^sep=|^<[!?]",
+        r"|^Test\s+Test\s|^Number\s+Name\s|^INDEX VALUES|^format_version|^name,file_size|^sep=|^<[!?]",
     ))
 });
 static SIDE: LazyLock<Regex> = LazyLock::new(|| {
@@ -54,6 +54,20 @@ pub fn is_machine_output(line: &str) -> bool {
 
 pub fn names_a_side(line: &str) -> bool {
     line.len() <= LONGEST_TITLE && SIDE.is_match(line)
+}
+
+/// Whether a title between two rows shows that they are of different runs.
+pub fn starts_a_run(title: &str) -> bool {
+    names_a_side(title) || copies_in(title).is_some()
+}
+
+/// The copy count that a run's title states: `32 copies`, `old (single)`.
+pub fn copies_in(title: &str) -> Option<u32> {
+    let heading = heading(title);
+    let describes_machine = heading.is_hardware && !heading.name.is_empty();
+    // In a sentence, "single" may be said of anything.
+    let is_plain = COUNTED_COPIES.is_match(title) || heading.name.split(' ').count() <= 2;
+    heading.copies?.0.filter(|_| is_plain && !describes_machine)
 }
 
 pub fn title(line: &str) -> Option<String> {

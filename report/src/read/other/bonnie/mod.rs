@@ -1,43 +1,37 @@
 //! bonnie++ 1.03 to 2.00: its text tables and its CSV lines.
 
 mod layout;
+mod rates;
+mod text;
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use bootbench_record::outcome::Status;
 use regex::Regex;
 
 use self::layout::{CsvLayout, VERSION};
-use super::known::{BONNIE, Known};
+pub use self::rates::too_fast;
+use self::text::{Row, Table};
+use super::cells;
+use super::figures::start_of;
 use super::page::Page;
 use super::runs::{Owner, Run, Runs};
-use super::{cells, printed};
-use crate::read::number::{Written, pattern};
-use crate::results::Measurement;
-
-/// A rate and its share of the CPU.
-const PAIR: &str = r"\s+(?:\d+(?:[.,]\d+)?[kmg]?|\++)\s+(?:\d{1,4}|\++)";
-const PHASES: usize = 6;
+use crate::read::number::pattern;
 
 static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?:Version\s+(?P<version>\S+)\s+)?-+Sequential\s+(?P<table>Output|Create)-",
         r"|Concurrency\s+(?P<copies>\d+)\s+-Per",
-        r"|(?P<columns>(?:K?/sec\s+%\s?CPU?\s*){5}/sec\s+%\s?CPU?)",
-        r"|(?P<csv>(?:[,;\t] ?[-+\w.:/\x22]*(?:[ \xa0]\d{3}\b)*){12,})",
+        r"|(?P<columns>(?:K?/sec[\s|]+%\s?CPU?[\s|]*){5}/sec[\s|]+%\s?CPU?)",
+        r"|bonnie\+\+(?P<options>(?: +-[a-zA-Z](?: *[^\s-]\S*)?)+)",
+        r"|(?P<csv>(?:[,;\t] ?[-+\w.:/\x22]*(?:[ \xa0]\d{3}\b)*){12,}",
+        r"|(?m:^1\.9\d[a-z]?[,;][12]\.\d|^[\w.-]+[,;]\d+[MGT][,;][\d,;]))",
     ))
 });
-static TRANSFER_ROW: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(
-        r"^\s*(?P<host>[^\n]{{0,40}}?)\s*(?P<size>\d+[MGT](?::\S*)?)(?P<pairs>(?:{PAIR}){{4,6}})"
-    ))
-});
-static FILES_ROW: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(
-        r"^\s*(?:(?P<host>[^\s\d]\S*) +)?(?P<size>\d[\d:/k]*)(?P<pairs>(?:{PAIR}){{6}})"
-    ))
-});
-static LATENCIES: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*Latency(?:\s+\d+[um]?s)*"));
+static FIGURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\d+(?:\.\d)?(?:[um]?s)?|\++)$"));
+static CONCURRENCY: LazyLock<Regex> = LazyLock::new(|| pattern(r" -c *([1-9]\d*)"));
+
+const DAMAGED_CSV: &str = "a bonnie++ CSV line is cut or damaged";
 
 /// A run from the text tables. Its CSV line, if one follows, is exact and replaces it.
 struct Pending {
@@ -51,9 +45,16 @@ struct Pending {
 pub struct Reader {
     pending: Vec<Pending>,
     /// Of the table whose header was read last.
+    table: Option<Table>,
     owner: Owner,
     copies: Option<u32>,
-    is_files_table: bool,
+    /// Whether the last command line asks for `-b` or `-D`, which the output does not show.
+    buffering: Option<String>,
+    /// Its `-c`, which the text tables of version 2 do not show.
+    commanded_copies: Option<u32>,
+    has_csv: bool,
+    /// Lines that are damaged CSV, if this file is of bonnie++ at all.
+    suspects: Vec<u64>,
 }
 
 impl Reader {
@@ -61,96 +62,135 @@ impl Reader {
         let mut done = 0;
         while let Some(found) = PHRASE.captures_at(page.fresh(), done) {
             let range = found.get_match().range();
-            done = range.end;
-            if let Some(table) = found.name("table") {
-                let title = page.claim_titled(range);
-                let version = found.name("version").map(|version| version.as_str());
-                let version = version.filter(|version| VERSION.is_match(version));
-                self.is_files_table = table.as_str() == "Create";
-                if !self.is_files_table || self.pending.iter().all(|open| open.has_files) {
-                    self.finish(runs);
-                    let version = version.map(String::from);
-                    self.owner = Owner {
-                        title,
-                        version,
-                        ..Owner::default()
-                    };
-                    self.copies = None;
+            let text = |name| found.name(name).map(|text| text.as_str());
+            let rows_end = self.take_stray_rows(page, done..range.start);
+            done = range.end.max(rows_end);
+            if rows_end > range.start {
+                continue;
+            } else if let Some(table) = text("table") {
+                self.take_header(table, text("version"), page.claim_titled(range), runs);
+            } else if let Some(copies) = text("copies") {
+                self.copies = copies.parse().ok().filter(|&copies| copies > 0);
+            } else if let Some(options) = text("options") {
+                self.buffering = Some(buffering(options));
+                let copies = CONCURRENCY.captures(options);
+                self.commanded_copies = copies.and_then(|copies| copies[1].parse().ok());
+            } else if text("columns").is_some() {
+                page.claim(range.clone());
+                done = self.take_rows(page, done);
+                if done == range.end {
+                    let what = "the row under this bonnie++ header is missing; give the CSV line";
+                    runs.loss(page.number_at(done), what);
                 }
-            } else if let Some(copies) = found.name("copies") {
-                self.copies = copies.as_str().parse().ok();
-            } else if found.name("columns").is_some() {
-                page.claim(range);
-                done = self.take_rows(page, done, runs);
             } else {
                 done = self.take_csv(page, range.start, runs).max(done);
             }
         }
+        self.take_stray_rows(page, done..page.fresh().len());
     }
 
-    /// Reads the rows under a header, and returns where they end.
-    fn take_rows(&mut self, page: &Page, start: usize, runs: &mut Runs) -> usize {
-        let (row, tests) = match self.is_files_table {
-            true => (&FILES_ROW, &BONNIE[PHASES..]),
-            false => (&TRANSFER_ROW, &BONNIE[..PHASES]),
+    fn take_header(
+        &mut self,
+        heading: &str,
+        version: Option<&str>,
+        title: Option<String>,
+        runs: &mut Runs,
+    ) {
+        let table = match heading {
+            "Create" => Table::Files,
+            _ => Table::Transfers,
         };
-        let mut at = start;
-        while let Some(found) = row.captures(&page.fresh()[at..]) {
-            let rates: Vec<_> = found["pairs"].split_whitespace().step_by(2).collect();
-            let rates = match rates[..] {
-                [_, _, _, _, _, _] => rates,
-                // `-f` leaves out the per-character phases.
-                [write, rewrite, read, seeks] if is_fast_mode(page, at + found[0].len()) => {
-                    vec!["", write, rewrite, "", read, seeks]
-                }
-                _ => break,
-            };
-            let line = page.number_at(at + found[0].len() - 1);
-            let mut rows = measurements(tests, &rates).unwrap_or_default();
-            let waiting =
-                (self.pending.iter()).position(|open| self.is_files_table && !open.has_files);
-            let index = waiting.unwrap_or_else(|| {
-                let mut owner = self.owner.clone();
-                owner.host = found.name("host").map(|host| host.as_str().into());
-                owner.setting = Some(found["size"].into());
-                self.pending.push(Pending {
-                    run: Run::new("bonnie++", line, owner),
-                    copies: self.copies,
-                    has_files: false,
-                    is_rounded: false,
-                });
-                self.pending.len() - 1
-            });
-            let open = &mut self.pending[index];
-            if self.is_files_table {
-                open.has_files = true;
-                doubt_file_rates(open.run.owner.version.as_deref(), &found["size"], &mut rows);
+        self.table = Some(table);
+        if table == Table::Transfers || self.pending.iter().all(|open| open.has_files) {
+            self.add_pending(runs);
+            (self.owner, self.copies) = (Owner::titled(title), None);
+            if let Some(version) = version.filter(|version| VERSION.is_match(version)) {
+                rates::set_version(&mut self.owner, version);
             }
-            open.is_rounded |= rates.iter().any(|rate| rate.ends_with(['m', 'g']));
-            open.run.rows.append(&mut rows);
-            at += found[0].len();
-            at += LATENCIES
-                .find(&page.fresh()[at..])
-                .map_or(0, |found| found.end());
         }
-        match at == start {
-            true => runs.loss(
-                page.number_at(start),
-                "the row under this bonnie++ header is cut or lacks columns; give the CSV line",
-            ),
-            false => page.claim(start..at),
+    }
+
+    /// Reads the rows from `start` on, and returns where they end.
+    fn take_rows(&mut self, page: &Page, start: usize) -> usize {
+        let table = *self.table.get_or_insert_default();
+        let mut at = start;
+        while let Some(row) = Row::parse(table, &page.fresh()[at..]) {
+            self.take_row(table, &row, page.number_at(at + row.start));
+            page.claim(at + row.start..at + row.end);
+            at += row.end;
         }
         at
+    }
+
+    /// Reads rows that a remark or a title parts from their header, and returns where they end.
+    fn take_stray_rows(&mut self, page: &Page, between: Range<usize>) -> usize {
+        let (Some(table), false) = (self.table, between.is_empty()) else {
+            return 0;
+        };
+        let mut end = 0;
+        for index in page.index_at(between.start)..=page.index_at(between.end - 1) {
+            let line = start_of(page.line(index));
+            if page.is_claimed(index) {
+                continue;
+            }
+            let mut tables = [Table::Transfers, table].into_iter();
+            if let Some(table) = tables.find(|&table| Row::is_surely_one(table, line)) {
+                self.table = Some(table);
+                self.owner.title = page.title_above(index).or(self.owner.title.take());
+                end = self.take_rows(page, page.offset_of(index));
+            }
+        }
+        end
+    }
+
+    fn take_row(&mut self, table: Table, row: &Row, line: u64) {
+        let awaits_it = |open: &Pending| {
+            let hosts = open.run.owner.host.as_deref().zip(row.host);
+            // A table cuts a long name short.
+            let is_same = |(one, other): (&str, &str)| {
+                one == other || (other.len() >= 8 && one.starts_with(other))
+            };
+            table == Table::Files && !open.has_files && hosts.is_none_or(is_same)
+        };
+        let index = self.pending.iter().position(awaits_it).unwrap_or_else(|| {
+            let mut owner = self.owner.clone();
+            owner.host = row.host.map(String::from);
+            owner.settings.extend(self.buffering_setting());
+            self.pending.push(Pending {
+                run: Run::new("bonnie++", line, owner),
+                copies: self.copies.or(self.commanded_copies),
+                has_files: false,
+                is_rounded: false,
+            });
+            self.pending.len() - 1
+        });
+        let open = &mut self.pending[index];
+        let Run { owner, rows, .. } = &mut open.run;
+        match table {
+            Table::Transfers => rates::set_file_size(owner, row.size),
+            Table::Files => rates::set_files(owner, row.size),
+        }
+        rows.extend(row.measurements(table, owner.version.as_deref(), line));
+        open.has_files |= table == Table::Files;
+        open.is_rounded |= row.is_rounded();
+    }
+
+    fn buffering_setting(&self) -> Option<(&'static str, String)> {
+        Some(("buffering", self.buffering.clone()?))
     }
 
     /// Reads the CSV records on the line at `offset`, and returns where they end.
     fn take_csv(&mut self, page: &Page, offset: usize, runs: &mut Runs) -> usize {
         let first = page.index_at(offset);
-        let parts = |&c: &char| page.line(first).matches(c).count() > 9;
+        let count = |c: char| page.line(first).matches(c).count();
+        let parts = |&c: &char| count(c) > 9 || count(c) > count(',');
         let delimiter = [';', '\t'].into_iter().find(parts).unwrap_or(',');
         let (mut text, mut last) = (page.line(first).to_owned(), first);
         let (mut fields, mut from) = (cells(&text, delimiter), 0);
         let line = page.number(first);
+        if lacks_its_start(&fields) {
+            self.suspects.push(line);
+        }
         while from < fields.len() {
             let Some(layout) = CsvLayout::at(&fields[from..]) else {
                 from += 1;
@@ -172,8 +212,14 @@ impl Reader {
                         page.claim_titled(page.offset_of(first)..page.offset_of(last) + 1);
                     self.replace_text_run(run, runs);
                 }
-                None if layout.is_named => runs.loss(line, "a bonnie++ CSV line is cut or damaged"),
+                None if layout.is_named => {
+                    runs.loss(line, DAMAGED_CSV);
+                    page.claim_line(first);
+                }
                 None => {
+                    if from == 0 && fields[1..].iter().any(|field| !field.is_empty()) {
+                        self.suspects.push(line);
+                    }
                     from += 1;
                     continue;
                 }
@@ -187,75 +233,63 @@ impl Reader {
     fn replace_text_run(&mut self, mut run: Run, runs: &mut Runs) {
         let agrees = |open: &Pending| {
             let slack = if open.is_rounded { 0.06 } else { 0.001 };
-            open.run.rows.iter().all(|text| {
-                let exact = run.rows.iter().find(|exact| exact.test == text.test);
-                (text.value.zip(exact.and_then(|exact| exact.value)))
-                    .is_none_or(|(text, exact)| (text - exact).abs() <= exact * slack + 1.0)
-            })
+            let both = open.run.rows.iter().filter_map(|text| {
+                let exact = run.rows.iter().find(|exact| exact.test == text.test)?;
+                text.value.zip(exact.value)
+            });
+            let both: Vec<_> = both.collect();
+            let (text, exact) = (&open.run.owner, &run.owner);
+            let is_same_host = text.host.is_none() || text.host == exact.host;
+            (is_same_host || !both.is_empty())
+                && (both.iter()).all(|(text, exact)| (text - exact).abs() <= exact * slack + 1.0)
         };
         if let Some(index) = self.pending.iter().position(agrees) {
             let text = self.pending.remove(index).run.owner;
             run.owner.title = text.title;
             run.owner.version = run.owner.version.or(text.version);
         }
-        runs.add(run);
+        run.owner.settings.extend(self.buffering_setting());
+        self.has_csv = true;
+        add(run, runs);
     }
 
-    pub fn finish(&mut self, runs: &mut Runs) {
+    fn add_pending(&mut self, runs: &mut Runs) {
         for mut open in self.pending.drain(..) {
             if open.is_rounded {
                 let what = "bonnie++ rounded these rates; its CSV line has every digit";
                 runs.notice(open.run.line, what);
             }
             open.run.set_copies(open.copies);
-            runs.add(open.run);
+            add(open.run, runs);
+        }
+    }
+
+    pub fn finish(&mut self, runs: &mut Runs) {
+        self.add_pending(runs);
+        if self.has_csv || self.table.is_some() {
+            (self.suspects.iter()).for_each(|&line| runs.loss(line, DAMAGED_CSV));
         }
     }
 }
 
-/// Four pairs are a whole row only if more of the report follows; otherwise it may be cut.
-fn is_fast_mode(page: &Page, row_end: usize) -> bool {
-    let (row, rest) = page.fresh().split_at(row_end);
-    let seeks = row.split_whitespace().nth_back(1).unwrap_or_default();
-    let rest = rest.trim_start();
-    !rest.starts_with(|c: char| c.is_ascii_digit())
-        && (!rest.is_empty() || seeks.contains(['.', '+']))
+fn lacks_its_start(fields: &[String]) -> bool {
+    let is_figure = |field: &&String| FIGURE.is_match(field);
+    fields.iter().filter(is_figure).count() > fields.len() / 2
+        && (0..fields.len()).all(|from| CsvLayout::at(&fields[from..]).is_none())
 }
 
-/// From 1.98 on, the text table may show the number of files where the rates should be.
-fn doubt_file_rates(version: Option<&str>, files: &str, rows: &mut [Measurement]) {
-    let values: Vec<f64> = rows.iter().filter_map(|row| row.value).collect();
-    let files = files.split([':', '/']).next().and_then(printed);
-    let is_wrong = match values[..] {
-        [only] => Some(only / 1024.0) == files || only == 0.0,
-        _ => values.windows(2).all(|pair| pair[0] == pair[1]),
-    };
-    if is_wrong && version.is_some_and(|version| version >= "1.98") {
-        for row in rows.iter_mut().filter(|row| row.value.is_some()) {
-            let why = "this bonnie++ prints a wrong rate in its text table; give its CSV line too";
-            (row.status, row.value, row.reason) = (Status::Lost, None, Some(why.into()));
-        }
+fn add(mut run: Run, runs: &mut Runs) {
+    rates::note_sizes(&mut run);
+    runs.add(run);
+}
+
+fn buffering(options: &str) -> String {
+    let has = |option| options.split(' ').any(|word| word == option);
+    match (has("-b"), has("-D")) {
+        (false, false) => "buffered",
+        (true, false) => "fsync",
+        (false, true) => "direct",
+        (true, true) => "direct fsync",
     }
-}
-
-pub fn too_fast(test: &Known) -> Measurement {
-    test.unmeasured(Status::TooFast, "bonnie++ finished too soon to time it")
-}
-
-/// `None` if a field is no rate. A phase that was skipped has an empty field and gets no row.
-fn measurements(tests: &[Known], rates: &[&str]) -> Option<Vec<Measurement>> {
-    let measure = |(test, rate): (&Known, &&str)| {
-        if rate.trim_start_matches(['\'', '+']).is_empty() {
-            return Some(too_fast(test));
-        }
-        let steps = ['k', 'm', 'g']
-            .iter()
-            .position(|&suffix| rate.ends_with(suffix));
-        let per_step = |steps: usize| steps + usize::from(test.unit == "/s");
-        let scale: f64 = std::iter::repeat_n(1024.0, steps.map_or(0, per_step)).product();
-        let rate = Written::parse(rate.trim_end_matches(['k', 'm', 'g']))?;
-        Some(test.measured(rate.ungrouped() * scale))
-    };
-    let given = tests.iter().zip(rates).filter(|(_, rate)| !rate.is_empty());
-    given.map(measure).collect()
+    .into()
 }

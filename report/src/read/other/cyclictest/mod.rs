@@ -1,64 +1,68 @@
 //! cyclictest's summary, histogram and JSON.
 
+mod histogram;
+mod json;
+mod options;
+mod summary;
 mod threads;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use bootbench_record::state::{BUILD, RELEASE};
-use regex::{Captures, Regex};
-use serde::Deserialize;
+use regex::Regex;
 
+use self::histogram::Histogram;
+use self::json::Json;
+use self::options::Options;
+use self::summary::Line;
 use self::threads::{Thread, worst_of};
+use super::figures::{MARK_AFTER, MARK_BEFORE};
 use super::page::Page;
-use super::printed;
+use super::phrases;
+use super::run::LENGTH;
 use super::runs::{Owner, Run, Runs};
 use crate::read::number::pattern;
 
-const MOST_THREADS: usize = 4096;
+/// Between a histogram's cells, also after a trip through a spreadsheet.
+const GAP: &str = r#"[\s",;|]+"#;
+const MISSING_THREADS: &str = "threads of this cyclictest run are missing";
 
 static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"T:\s*(?P<thread>\d+)\s*\(\s*(?P<task>\d+)\)[\sAPI:\d-]+C:\s*(?P<cycles>\d+)\s*",
-        r"Min:\s*(?P<min>-?\d+)\s*Act:\s*-?\d+\s*Avg:\s*(?P<avg>-?\d+)\s*Max:\s*(?P<max>-?\d+)",
-        r"|(?P<torn>T:\s*\d+\s*\(\s*\d+\)\s*P:)",
-        r"|#?\s?(?P<trailer>Total|(?:Min|Avg|Max)\s+Latencies|Histogram\s+Overflows):(?P<figures>(?:\s+\d{5,})+)",
-        r"|(?m:^ *|# Histogram\s+)(?P<buckets>(?:\d{6,}\s+)+\d{6,})",
-        r"|cyclictest(?P<options>(?: +-\S+(?: +\d\S*)?)+)",
-        r#"|(?P<json>"file_version"\s*:)"#,
-    ))
+    let figure = format!(r"{MARK_BEFORE}(?:\d{{5,}}|-\d{{4,}}){MARK_AFTER}");
+    let phrases = [
+        r"(?P<thread>T:\s*\d+\s*(?:\(\s*\d+\)[\s|]*[APIC]:|P:\s*\d)|(?m:^ *T: ?\d+ \([ \d]*\)? *P?$))",
+        r"(?P<headless>Avg:\s*\d+\s*Max:\s*\d)",
+        &format!(
+            r"(?P<trailer>(?:Min|Avg|Max){GAP}Latencies|Histogram{GAP}Overflows|#{GAP}Total):(?P<figures>(?:{GAP}{figure})*)"
+        ),
+        &format!(r"Total:(?P<totals>(?:{GAP}0\d{{8}})(?:{GAP}\d{{9,}})*)"),
+        &format!(r#"(?m:^[ "|]*|#{GAP}Histogram{GAP})(?P<cells>(?:\d{{6,}}{GAP})+\d{{6,}})"#),
+        r"cyclictest(?P<options>(?: +-\S+(?: +(?:\d\S*|\S*[./]\S+|fifo|rr|other|batch|idle))?)+)",
+        r"policy: (?P<policy>[a-z]+)\S* loadavg",
+        r#"(?P<json>"file_version"\s*:)"#,
+    ];
+    pattern(&phrases.join("|"))
 });
-static NANOSECONDS: LazyLock<Regex> = LazyLock::new(|| pattern(r" (?:-[mnqSU]*N|--nsecs)"));
-
-#[derive(Deserialize)]
-struct Json {
-    #[serde(default, alias = "cmdline:")]
-    cmdline: String,
-    #[serde(alias = "rt_test_version:")]
-    rt_test_version: Option<String>,
-    #[serde(default)]
-    sysinfo: BTreeMap<String, serde_json::Value>,
-    #[serde(default)]
-    resolution_in_ns: u8,
-    thread: BTreeMap<u32, Thread>,
-}
+static CELL: LazyLock<Regex> = LazyLock::new(|| pattern(r"-\d{4,}|\d{5,}"));
 
 /// A run that is being read. It may have a summary, a histogram, or one after the other.
-#[derive(Default)]
 struct Open {
     run: Run,
-    in_nanoseconds: Option<bool>,
-    summary: BTreeMap<usize, Thread>,
-    /// The histogram's cells, row after row. Its width is known only from its trailer.
-    buckets: Vec<u64>,
-    trailer: BTreeMap<String, Vec<u64>>,
+    options: Options,
+    summary: BTreeMap<u32, Line>,
+    histogram: Histogram,
 }
 
 #[derive(Default)]
 pub struct Reader {
     open: Option<Open>,
     /// What the last command line in the text says.
-    in_nanoseconds: Option<bool>,
+    commanded: Options,
+    /// From the line above a summary.
+    policy: Option<String>,
+    /// Cycle counts of earlier runs, none within a factor of two of another.
+    lengths: Vec<u64>,
 }
 
 impl Reader {
@@ -66,224 +70,222 @@ impl Reader {
         let mut done = 0;
         while let Some(found) = PHRASE.captures_at(page.fresh(), done) {
             let range = found.get_match().range();
-            let line = page.number_at(range.start);
+            let text = |name| found.name(name).map(|text| text.as_str());
             done = range.end;
-            if let Some(options) = found.name("options") {
-                self.in_nanoseconds = Some(NANOSECONDS.is_match(options.as_str()));
-            } else if found.name("torn").is_some() {
-                runs.loss(
-                    line,
-                    "a cyclictest line is cut or damaged, and may be the worst thread's",
-                );
-            } else if found.name("json").is_some() {
-                done = take_json(page, range.start, runs).max(done);
+            if let Some(words) = text("options") {
+                self.finish(runs);
+                self.commanded = Options::of_command(words);
+            } else if let Some(policy) = text("policy") {
+                self.policy = Some(policy.into());
+            } else if let Some(thread) = text("thread") {
+                let start = range.end - thread.trim_start().len();
+                done = self.take_summary_line(page, start, runs).max(done);
+            } else if text("headless").is_some() {
+                self.take_headless_line(page, range, runs);
+            } else if let Some(cells) = text("cells") {
+                self.take_cells(page, range, cells, runs);
+            } else if text("json").is_some() {
+                done = self.take_json(page, range.start, runs).max(done);
             } else {
-                let title = page.claim_titled(range);
-                self.take(&found, line, title, runs);
+                let name = text("trailer").filter(|name| !name.starts_with('#'));
+                let name = name.and_then(|name| name.split(|c: char| !c.is_alphabetic()).next());
+                let figures = text("figures").or(text("totals")).unwrap_or_default();
+                self.take_trailer(page, range, name.unwrap_or("Total"), figures, runs);
             }
         }
     }
 
-    fn take(&mut self, found: &Captures, line: u64, title: Option<String>, runs: &mut Runs) {
-        let numbers = |name| -> Vec<u64> {
-            let text = found.name(name).map_or("", |text| text.as_str());
-            text.split_whitespace()
-                .filter_map(|word| word.parse().ok())
-                .collect()
+    /// Returns where the line's figures end.
+    fn take_summary_line(&mut self, page: &Page, start: usize, runs: &mut Runs) -> usize {
+        let Some(new) = Line::parse(&page.fresh()[start..]) else {
+            runs.loss(page.number_at(start), "a cyclictest line is damaged");
+            return start;
         };
-        let thread = summary_line(found);
-        let trailer = found
-            .name("trailer")
-            .map(|name| name.as_str()[..3].to_owned());
-        let goes_on = self
-            .open
-            .as_ref()
-            .is_some_and(|open| match (&thread, &trailer) {
-                (Some((index, new)), _) => {
-                    // The display repeats its lines while the run goes on.
-                    let is_update = |old: &Thread| {
-                        old.task == new.task
-                            && old.cycles <= new.cycles
-                            && old.max <= new.max
-                            && (old.cycles < new.cycles || old.max == new.max)
-                            && title.is_none()
-                    };
-                    open.trailer.is_empty() && open.summary.get(index).is_none_or(is_update)
-                }
-                (_, Some(name)) if open.trailer.contains_key(name) => false,
-                (_, Some(_)) => {
-                    title.is_none() || !open.buckets.is_empty() || !open.trailer.is_empty()
-                }
-                _ => open.trailer.is_empty() && (title.is_none() || !open.buckets.is_empty()),
-            });
+        let end = start + new.length;
+        let title = page.claim_titled(start..end);
+        let names_a_side = title.as_deref().is_some_and(phrases::names_a_side);
+        let goes_on = self.open.as_ref().is_some_and(|open| {
+            let fits = match open.summary.get(&new.number) {
+                Some(earlier) => title.is_none() && new.updates(earlier),
+                None => !names_a_side,
+            };
+            fits && open.histogram.trailer.is_empty()
+        });
+        let policy = self.policy.take();
+        let open = self.open_run(goes_on, page.number_at(start), title, runs);
+        open.options.policy = policy.or(open.options.policy.take());
+        open.summary.insert(new.number, new);
+        end
+    }
+
+    fn take_headless_line(&mut self, page: &Page, range: Range<usize>, runs: &mut Runs) {
+        let index = page.index_at(range.start);
+        // Other tools print a mean and a maximum too.
+        if self.open.is_some() && page.follows_results(index) || page.line(index).contains("Act:") {
+            let what = "a cyclictest line lacks its start, and may be the worst thread's";
+            runs.loss(page.number(index), what);
+            page.claim(range);
+        }
+    }
+
+    fn take_cells(&mut self, page: &Page, range: Range<usize>, cells: &str, runs: &mut Runs) {
+        let open = self.open.as_ref().map(|open| &open.histogram);
+        let open = open.filter(|histogram| histogram.trailer.is_empty());
+        let has_rows = open.is_some_and(|histogram| !histogram.cells.is_empty());
+        // Other tools print columns of long numbers too, but not with zeros in front.
+        if !has_rows && !cells.starts_with('0') {
+            return;
+        }
+        let (line, title) = (page.number_at(range.start), page.claim_titled(range));
+        let goes_on = open.is_some() && (has_rows || title.is_none());
+        let histogram = &mut self.open_run(goes_on, line, title, runs).histogram;
+        histogram.cells.extend(numbers::<u64>(cells));
+    }
+
+    fn take_trailer(
+        &mut self,
+        page: &Page,
+        range: Range<usize>,
+        name: &str,
+        figures: &str,
+        runs: &mut Runs,
+    ) {
+        if name == "Total" && figures.is_empty() {
+            return;
+        }
+        let (line, title) = (page.number_at(range.start), page.claim_titled(range));
+        let goes_on = self.open.as_ref().is_some_and(|open| {
+            let Histogram { cells, trailer } = &open.histogram;
+            !trailer.contains_key(name)
+                && (title.is_none() || !cells.is_empty() || !trailer.is_empty())
+        });
+        let histogram = &mut self.open_run(goes_on, line, title, runs).histogram;
+        (histogram.trailer).insert(name.into(), numbers(figures).collect());
+    }
+
+    /// Reads the object whose key is at `offset`, and returns where it ends.
+    fn take_json(&mut self, page: &Page, offset: usize, runs: &mut Runs) -> usize {
+        let start = json::open_brace(&page.fresh()[..offset]).unwrap_or(offset);
+        let line = page.number_at(start);
+        let Some((json, length)) = Json::parse(&page.fresh()[start..]) else {
+            runs.loss(line, "this JSON is cut or damaged, or is not cyclictest's");
+            return offset;
+        };
+        if json.num_threads > Some(json.thread.len()) {
+            runs.loss(line, MISSING_THREADS);
+        }
+        let owner = json.owner(page.claim_titled(start..start + length));
+        let run = Run::new("cyclictest", line, owner);
+        self.add(run, &json.thread, &json.options(), runs);
+        start + length
+    }
+
+    fn open_run(
+        &mut self,
+        goes_on: bool,
+        line: u64,
+        title: Option<String>,
+        runs: &mut Runs,
+    ) -> &mut Open {
         if !goes_on {
             self.finish(runs);
         }
-        let open = self.open.get_or_insert_with(|| Open {
-            run: Run::new(
-                "cyclictest",
-                line,
-                Owner {
-                    title,
-                    ..Owner::default()
-                },
-            ),
-            in_nanoseconds: self.in_nanoseconds,
-            ..Open::default()
-        });
-        open.summary.extend(thread);
-        open.trailer
-            .extend(trailer.map(|name| (name, numbers("figures"))));
-        open.buckets.extend(numbers("buckets"));
+        self.open.get_or_insert_with(|| Open {
+            run: Run::new("cyclictest", line, Owner::titled(title)),
+            options: self.commanded.clone(),
+            summary: BTreeMap::new(),
+            histogram: Histogram::default(),
+        })
     }
 
     pub fn finish(&mut self, runs: &mut Runs) {
         let Some(mut open) = self.open.take() else {
             return;
         };
-        let line = open.run.line;
-        let tasks = open.summary.values().map(|thread| thread.task.as_str());
-        open.run.stamp = tasks.collect();
-        let threads = match open.threads_of_trailer() {
-            Some(mut threads) => {
-                if open.buckets.is_empty() {
-                    let what = "no rows of the histogram were found, so it gives no percentiles";
-                    runs.notice(line, what);
-                } else if open.fill_histograms(&mut threads).is_none() {
-                    let what =
-                        "the histogram does not add up to its totals, so it gives no percentiles";
-                    runs.notice(line, what);
-                }
-                threads
-            }
-            None if open.summary.is_empty() => {
-                // Other tools print columns of long numbers too.
-                if open.trailer.keys().any(|name| name != "Tot") || open.buckets.first() == Some(&0)
-                {
-                    runs.loss(
-                        line,
-                        "a cyclictest histogram lacks its Min, Avg or Max Latencies",
-                    );
-                }
-                return;
-            }
-            None => {
-                if !open.summary.keys().copied().eq(0..open.summary.len()) {
-                    runs.loss(line, "threads of this cyclictest run are missing");
-                }
-                open.summary.into_values().collect()
-            }
-        };
-        if open.in_nanoseconds.is_none() && threads.iter().all(|thread| thread.min >= 500.0) {
+        summary::correct(&mut open.options, &open.summary);
+        open.run.stamp = open.summary.values().map(|it| it.task.as_str()).collect();
+        let threads = open.threads(runs);
+        if !threads.is_empty() {
+            self.add(open.run, &threads, &open.options, runs);
+        }
+    }
+
+    fn add(
+        &mut self,
+        mut run: Run,
+        threads: &BTreeMap<u32, Thread>,
+        options: &Options,
+        runs: &mut Runs,
+    ) {
+        run.rows = worst_of(threads, options.in_nanoseconds == Some(true));
+        let is_slow = run.rows[0].value.is_some() && threads.values().all(|it| it.min >= 500.0);
+        if is_slow && options.in_nanoseconds.is_none() {
             let what = "cyclictest's figures were taken for microseconds; \
                         if it ran with -N, put its command line above them";
-            runs.notice(line, what);
+            runs.notice(run.line, what);
         }
-        open.run.rows = worst_of(&threads, open.in_nanoseconds == Some(true));
-        runs.add(open.run);
+        options.describe(&mut run);
+        for thread in threads.values() {
+            let figures = (thread.cycles, thread.avg, thread.max, thread.latest);
+            run.stamp += &format!("{figures:?}{:?}", thread.histogram);
+        }
+        // The maximum grows with the length of a run.
+        if let Some(cycles) = threads
+            .get(&0)
+            .and_then(|it| it.cycles)
+            .filter(|&it| it > 0)
+        {
+            let length = format!("C:{}", self.like_length(cycles));
+            run.owner.settings.insert(LENGTH, length);
+            for row in &mut run.rows {
+                row.facts.insert("count".into(), cycles.to_string());
+            }
+        }
+        runs.add(run);
     }
-}
 
-fn summary_line(found: &Captures) -> Option<(usize, Thread)> {
-    let index = found.name("thread")?.as_str().parse().ok();
-    let thread = Thread {
-        min: printed(&found["min"])?,
-        avg: printed(&found["avg"])?,
-        max: printed(&found["max"])?,
-        cycles: found["cycles"].parse().ok()?,
-        task: found["task"].into(),
-        ..Thread::default()
-    };
-    Some((index.filter(|&index| index < MOST_THREADS)?, thread))
+    /// Runs of one duration differ in their cycles, so an earlier run's count stands for this one.
+    fn like_length(&mut self, cycles: u64) -> u64 {
+        let is_like = |earlier: &u64| cycles.max(*earlier) / 2 < cycles.min(*earlier);
+        self.lengths
+            .iter()
+            .copied()
+            .find(is_like)
+            .unwrap_or_else(|| {
+                self.lengths.push(cycles);
+                cycles
+            })
+    }
 }
 
 impl Open {
-    /// With `-H`, some lines have one more figure, for all threads together.
-    fn threads_of_trailer(&self) -> Option<Vec<Thread>> {
-        let (min, avg) = (self.trailer.get("Min")?, self.trailer.get("Avg")?);
-        let max = self
-            .trailer
-            .get("Max")
-            .filter(|max| max.len() >= min.len())?;
-        let thread = |((&min, &avg), &max): ((&u64, &u64), &u64)| Thread {
-            min: min as f64,
-            avg: avg as f64,
-            max: max as f64,
-            ..Thread::default()
+    /// From the histogram if it has its trailer, and else from the summary.
+    fn threads(&self, runs: &mut Runs) -> BTreeMap<u32, Thread> {
+        let (histogram, line) = (&self.histogram, self.run.line);
+        let Some(threads) = histogram.threads() else {
+            if !histogram.cells.is_empty() || histogram.trailer.keys().any(|it| it != "Total") {
+                let what = "a cyclictest histogram was left out, since its Min, Avg or Max \
+                            Latencies are missing or damaged";
+                runs.loss(line, what);
+            }
+            if !(self.summary.keys().zip(0..)).all(|(&number, due)| number == due) {
+                runs.loss(line, MISSING_THREADS);
+            }
+            let lines = self.summary.values();
+            return lines.map(|it| (it.number, it.thread.clone())).collect();
         };
-        (avg.len() == min.len()).then(|| min.iter().zip(avg).zip(max).map(thread).collect())
-    }
-
-    /// Leaves the threads as they are unless the histogram is whole.
-    fn fill_histograms(&self, threads: &mut [Thread]) -> Option<()> {
-        let overflows = self.trailer.get("His")?;
-        let rows = self.buckets.chunks_exact(1 + overflows.len());
-        let latencies = rows.clone().map(|row| row[0]);
-        (rows.remainder().is_empty() && latencies.is_sorted_by(|a, b| a < b)).then_some(())?;
-        let mut filled = threads.to_vec();
-        for (index, thread) in filled.iter_mut().enumerate() {
-            let overflow = *overflows.get(index)?;
-            let counts = rows.clone().map(|row| (row[0], row[1 + index]));
-            thread.histogram = counts.filter(|&(_, count)| count > 0).collect();
-            let counted =
-                (thread.histogram.values()).try_fold(0u64, |sum, &n| sum.checked_add(n))?;
-            let edge = |bucket: Option<&u64>| bucket.map(|&latency| latency as f64);
-            let is_whole = match self.trailer.get("Tot") {
-                Some(totals) => totals.get(index) == Some(&counted),
-                None => {
-                    edge(thread.histogram.keys().next()) == Some(thread.min)
-                        && (overflow > 0
-                            || edge(thread.histogram.keys().last()) == Some(thread.max))
-                }
+        let counted = histogram.counted(&threads);
+        if counted.is_none() {
+            let what = match histogram.cells.is_empty() {
+                true => "no rows of the histogram were found",
+                false => "the histogram does not add up to its totals",
             };
-            thread.cycles = counted.checked_add(overflow).filter(|_| is_whole)?;
+            runs.notice(line, format!("{what}, so it gives no percentiles"));
         }
-        threads.clone_from_slice(&filled);
-        Some(())
+        (0..).zip(counted.unwrap_or(threads)).collect()
     }
 }
 
-/// The last brace that `text` leaves open. Whole objects may precede a key that is not the first.
-fn open_brace(text: &str) -> Option<usize> {
-    let mut depth = 0;
-    text.bytes().rposition(|byte| {
-        depth += i64::from(byte == b'}') - i64::from(byte == b'{');
-        depth < 0
-    })
-}
-
-/// Reads the object whose key is at `offset`, and returns where it ends.
-fn take_json(page: &Page, offset: usize, runs: &mut Runs) -> usize {
-    let start = open_brace(&page.fresh()[..offset]).unwrap_or(offset);
-    let line = page.number_at(start);
-    let mut stream = serde_json::Deserializer::from_str(&page.fresh()[start..]).into_iter::<Json>();
-    let json = match stream.next() {
-        Some(Ok(json)) if json.cmdline.is_empty() || json.cmdline.contains("cyclictest") => json,
-        _ => {
-            runs.loss(line, "this JSON is cut or damaged, or is not cyclictest's");
-            return offset;
-        }
-    };
-    let end = start + stream.byte_offset();
-    let fact = |key| Some(json.sysinfo.get(key)?.as_str()?.to_owned());
-    let state = [(RELEASE, "release"), (BUILD, "version")].into_iter();
-    let owner = Owner {
-        title: page.claim_titled(start..end),
-        host: fact("nodename"),
-        version: json.rt_test_version.clone(),
-        state: (state.filter_map(|(key, name)| Some((key.into(), fact(name)?)))).collect(),
-        ..Owner::default()
-    };
-    let mut run = Run::new("cyclictest", line, owner);
-    let threads: Vec<_> = json.thread.into_values().collect();
-    run.stamp = threads
-        .iter()
-        .map(|thread| format!("{} {} ", thread.cycles, thread.avg))
-        .collect();
-    match threads.is_empty() || threads.iter().any(|thread| thread.cycles == 0) {
-        true => runs.loss(line, "a thread of this cyclictest run measured nothing"),
-        false => run.rows = worst_of(&threads, json.resolution_in_ns == 1),
-    }
-    runs.add(run);
-    end
+fn numbers<T: std::str::FromStr>(text: &str) -> impl Iterator<Item = T> {
+    (CELL.find_iter(text)).filter_map(|cell| cell.as_str().parse().ok())
 }
