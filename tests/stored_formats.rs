@@ -119,3 +119,17 @@ fn a_newer_format_is_refused() {
         refused(&["compare", input]);
     }
 }
+
+#[test]
+fn a_results_csv_gives_the_report_and_the_warnings_of_its_folder() {
+    let place = stored();
+    for folder in ["run", "exact"] {
+        let collected = place.bootbench(&["collect", folder, "--format", "csv"]);
+        place.write("again.csv", &collected.expect(0).stdout);
+        let [whole, again] = [folder, "again.csv"].map(|input| {
+            let compared = place.bootbench(&["compare", input]).expect(0);
+            (compared.stdout, compared.stderr)
+        });
+        assert_eq!(again, whole, "{folder}");
+    }
+}

@@ -96,6 +96,10 @@ fn a_cut_row_or_an_unknown_margin_is_named() {
     for (text, cause) in [
         (format!("Title\n\n{CSV}ne"), "line 6: the row has 1 cells"),
         (format!("{CSV}\nb,2,x"), "line 5: the row has 3 cells"),
+        (
+            format!("{CSV}\n{}", CSV.replace(',', ";")),
+            "line 5: the row has 1 cells",
+        ),
         (prefixed(CSV, "+"), "`+` stands before the header"),
     ] {
         let error = try_read(text).unwrap_err();
@@ -133,6 +137,11 @@ fn mail_is_taken_apart() {
     };
     let attached = multipart("mixed", [&named("old", 74), &named("new", 80)]);
     assert_eq!(figures(attached), "old 74us; new 80us");
+    let beside_html = multipart(
+        "alternative",
+        [&part("7bit", "", "Hello"), &named("new", 80)],
+    );
+    assert_eq!(figures(beside_html), "f 80us");
     let base64 = "dmFyaWFudCx0ZXN0LHZh\r\nbHVlCmEseC55LDcK\r\n";
     assert_eq!(figures(part("base64", "", base64)), "a 7");
 }

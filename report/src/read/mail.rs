@@ -15,11 +15,12 @@ const MOST_LINES: usize = 2_000_000;
 const MOST_PARTS: usize = 10_000;
 const DEEPEST_FORWARD: usize = 4;
 
-/// Header lines, up to one that says that the body is not plain to read.
+/// A block of headers, of which one says that the body is not plain to read.
 static HEADER: LazyLock<Regex> = LazyLock::new(|| {
     bytes_pattern(concat!(
         r"\A(?:From .*\n)?(?:[\w.-]+:.*\n(?:[ \t].*\n)*)*?",
         r"(?i)content-(?:type:\s*(?:multipart/|message/)|transfer-encoding:\s*(?:base64|quoted))",
+        r".*\n(?:[\w.-]+:.*\n|[ \t].*\n)*\r?\n",
     ))
 });
 static NEXT_MESSAGE: LazyLock<Regex> =
@@ -52,14 +53,20 @@ pub fn texts(stream: impl Read) -> Result<Vec<u8>, Cause> {
 fn add(part: &ParsedMail, forwards: usize, texts: &mut Vec<u8>) -> Result<(), Cause> {
     let kind = part.ctype.mimetype.as_str();
     if !part.subparts.is_empty() {
-        // Alternatives say the same, and the plainest comes first.
-        let wanted = match kind {
-            "multipart/alternative" => &part.subparts[..1],
-            _ => &part.subparts,
-        };
-        return wanted
-            .iter()
-            .try_for_each(|part| add(part, forwards, texts));
+        for (index, inner) in part.subparts.iter().enumerate() {
+            if kind != "multipart/alternative" || index == 0 {
+                add(inner, forwards, texts)?;
+                continue;
+            }
+            // Alternatives repeat the plainest, which comes first. Only their attachments are new.
+            let attached = inner
+                .parts()
+                .filter(|part| part.subparts.is_empty() && name(part).is_some());
+            for attachment in attached {
+                add(attachment, forwards, texts)?;
+            }
+        }
+        return Ok(());
     }
     let body = part.get_body_raw()?;
     if kind == "message/rfc822" && forwards < DEEPEST_FORWARD {
@@ -68,8 +75,7 @@ fn add(part: &ParsedMail, forwards: usize, texts: &mut Vec<u8>) -> Result<(), Ca
     if kind.starts_with("image/") || kind.ends_with("-signature") {
         return Ok(());
     }
-    let disposition = part.get_content_disposition();
-    if let Some(name) = (disposition.params.get("filename")).or(part.ctype.params.get("name")) {
+    if let Some(name) = name(part) {
         let stem = name.trim_end_matches(".gz");
         let stem = stem.rsplit_once('.').map_or(stem, |(stem, _)| stem);
         texts.extend(format!("{}:\n", stem.replace(char::is_control, " ")).bytes());
@@ -83,6 +89,11 @@ fn add(part: &ParsedMail, forwards: usize, texts: &mut Vec<u8>) -> Result<(), Ca
     }
     texts.extend(b"\n\n");
     Ok(())
+}
+
+fn name(part: &ParsedMail) -> Option<String> {
+    let file = part.get_content_disposition().params.remove("filename");
+    file.or_else(|| part.ctype.params.get("name").cloned())
 }
 
 fn append(more: impl Read, bytes: &mut Vec<u8>) -> Result<(), Cause> {

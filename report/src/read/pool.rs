@@ -117,7 +117,12 @@ fn split(
     for ((name, likeness), members) in kinds {
         let pools = pools.entry(name).or_default();
         // Past the limit the inputs are refused, so only the time matters.
-        let candidates = pools.iter_mut().take(MOST_VARIANTS);
+        let searched = if pools.len() > MOST_VARIANTS {
+            0
+        } else {
+            pools.len()
+        };
+        let candidates = pools.iter_mut().take(searched);
         let mut fitting = candidates.filter(|(own, _)| own.difference(&likeness).is_none());
         match (fitting.next(), fitting.next()) {
             (Some((own, pooled)), None) => {

@@ -108,6 +108,8 @@ impl Place {
         };
         let has_number = || cells().any(|cell| Written::parse(cell).is_some());
         let count = cells().count();
-        self.width > 0 && (count >= self.width || (count > 1 && has_number()))
+        // A table with another delimiter is refused as a short row, not passed over as prose.
+        let is_other_table = || delimiter(line).is_some();
+        self.width > 0 && (count >= self.width || (count > 1 && has_number()) || is_other_table())
     }
 }

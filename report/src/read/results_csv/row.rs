@@ -1,6 +1,6 @@
 //! What the cells of one row of a results CSV say.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::Better;
 use bootbench_record::outcome::{Noise, Status};
@@ -14,12 +14,12 @@ use crate::read::number::Written;
 use crate::read::problems::of_boot;
 use crate::results::{BootResults, Measurement, Problem, ProblemKind};
 
-pub struct Columns(HashMap<String, usize>, usize);
+pub struct Columns(BTreeMap<String, usize>, usize);
 
 impl Columns {
     pub fn of(header: &csv::StringRecord) -> Result<Self, String> {
         limits::check(header.len(), MOST_COLUMNS, "columns")?;
-        let mut places = HashMap::new();
+        let mut places = BTreeMap::new();
         for (place, name) in header.iter().enumerate() {
             let name = name.trim_start_matches(['#', ' ']).to_lowercase();
             let name = name.replace(' ', "_");
