@@ -125,12 +125,15 @@ impl Row {
 
 impl Comparison {
     /// Whether a budget has done its work: no row is left that further boots could decide. With a
-    /// gate, only the gate's question counts, and one proven regression answers it.
+    /// gate, only the gate's question counts, and a proven regression or a fault settles the
+    /// exit code.
     pub fn all_decided(&self) -> bool {
-        let mut rows = self.rows.iter();
+        // A stored baseline gets no more boots, however many the others get.
+        let stored_once = |row: &Row| self.variants[0].boots == 1 && row.boots > 1;
+        let mut rows = self.rows.iter().filter(|row| !stored_once(row));
         match &self.gate {
             None => !rows.any(Row::is_open),
-            Some(gate) if gate.outcome == GateOutcome::Regression => true,
+            Some(gate) if gate.outcome == GateOutcome::Regression || self.fault.is_some() => true,
             Some(gate) => !rows.any(|row| row.is_open_at_gate(gate.limit_percent)),
         }
     }

@@ -1,7 +1,7 @@
 use bootbench_report::compare::GateOutcome::{self, Passed, Regression, Unjudged};
 use bootbench_report::compare::{Gate, Verdict};
 use bootbench_report::render::Report;
-use bootbench_report::results::Results;
+use bootbench_report::results::{Problem, ProblemKind, Results};
 
 use crate::made_up::*;
 
@@ -146,6 +146,13 @@ fn a_budget_goes_on_until_the_gate_can_judge() {
     assert!(done("lps", &[96.0, 104.0, 100.0, 98.0, 102.0]));
     // More boots cannot help.
     assert!(done("lps", &[0.0, 0.0]) && done("lps", &[]) && done("frobs", &steady(0.5)));
+    assert!(gated(&single("lps", &[100.0], &STEADY), 10.0).all_decided());
+    assert!(!gated(&single("lps", &[100.0], &[100.0]), 10.0).all_decided());
+    let mut unsound = single("lps", &STEADY, &[50.0, 110.0]);
+    unsound
+        .problems
+        .push(Problem::new(ProblemKind::UnmetExpectation, "pti"));
+    assert!(gated(&unsound, 10.0).all_decided());
     let failed = pair(
         &[("t.a", "lps", &STEADY), ("t.b", "lps", &STEADY)],
         &[("t.a", "lps", &steady(0.5)), ("t.b", "lps", &[50.0, 110.0])],
