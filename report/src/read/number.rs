@@ -12,6 +12,16 @@ pub fn pattern(text: &str) -> Regex {
     Regex::new(&text).expect("a pattern in the source is valid")
 }
 
+/// Declares patterns, each joined from its parts and compiled on first use.
+macro_rules! patterns {
+    ($($(#[$doc:meta])* $scope:vis $name:ident = $($part:expr),+;)*) => {$(
+        $(#[$doc])*
+        $scope static $name: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| $crate::read::number::pattern(&[$($part),+].concat()));
+    )*};
+}
+pub(super) use patterns;
+
 fn notation(decimal: &str, group: &str) -> Regex {
     let grouped = format!("[1-9][0-9]{{0,2}}(?:[{group} '’_\u{a0}\u{202f}\u{2009}][0-9]{{3}})+");
     let indian = format!("[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}");
@@ -33,11 +43,6 @@ pub struct Written {
 }
 
 impl Written {
-    /// `None` unless the text is a finite number in some notation.
-    pub fn parse(text: &str) -> Option<Self> {
-        Self::scaled(text, 0)
-    }
-
     /// For a quick look only; `Notation::value` gives the value.
     pub fn likeliest(self) -> f64 {
         self.with_point.or(self.with_comma).unwrap_or_default()
@@ -48,19 +53,16 @@ impl Written {
         self.likeliest().max(self.with_comma.unwrap_or(f64::MIN))
     }
 
-    /// The number times ten to the `power`, without the rounding of a multiplication.
-    pub fn scaled(text: &str, power: u8) -> Option<Self> {
+    /// `None` unless the text is a finite number in some notation.
+    pub fn parse(text: &str) -> Option<Self> {
         let read = |notation: &Regex, decimal: char| {
             notation.is_match(text).then_some(())?;
-            let mut plain: String = (text.chars())
+            let plain: String = (text.chars())
                 .filter_map(|c| match c {
                     '0'..='9' | '-' | '+' | 'e' | 'E' => Some(c),
                     _ => (c == decimal).then_some('.'),
                 })
                 .collect();
-            if power > 0 {
-                plain = format!("{plain}e{power}");
-            }
             plain.parse().ok().filter(|value: &f64| value.is_finite())
         };
         let written = Self {
@@ -77,14 +79,15 @@ impl Written {
 pub struct Notation {
     point: bool,
     comma: bool,
-    /// Semicolons between cells come from spreadsheets whose decimal mark may be a comma.
-    semicolons: bool,
+    /// `1.234` is no likelier to have a decimal point than a thousands point.
+    pub doubts_points: bool,
 }
 
 impl Notation {
+    /// Semicolons between cells come from spreadsheets whose decimal mark may be a comma.
     pub fn between(delimiter: char) -> Self {
         Self {
-            semicolons: delimiter == ';',
+            doubts_points: delimiter == ';',
             ..Self::default()
         }
     }
@@ -100,7 +103,7 @@ impl Notation {
             (Some(point), Some(comma)) if point != comma => match (self.point, self.comma) {
                 (true, false) => Ok(point),
                 (false, true) => Ok(comma),
-                (false, false) if number.has_point && !self.semicolons => Ok(point),
+                (false, false) if number.has_point && !self.doubts_points => Ok(point),
                 _ => Err(format!(
                     "a value is ambiguous: it may be {point} or {comma}; \
                      write numbers with a decimal point and no thousands separators"

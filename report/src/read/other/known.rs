@@ -216,3 +216,25 @@ pub static CYCLICTEST: [Known; 5] = [
     cyclictest("p99", "99th percentile wake-up latency"),
     cyclictest("p999", "99.9th percentile wake-up latency"),
 ];
+
+/// Shorter spellings that people use, by the name of their test.
+pub const ALIASES: [(&str, &str); 18] = [
+    ("dhry2reg", "Dhrystone|Dhrystone 2"),
+    ("whetstone-double", "Whetstone"),
+    ("fstime", "File Copy 1024"),
+    ("fsbuffer", "File Copy 256"),
+    ("fsdisk", "File Copy 4096"),
+    ("context1", "Context Switching"),
+    ("index", "Index Score|System Benchmarks Index"),
+    ("putc", "Sequential Output per char"),
+    ("putc", "Sequential Output per character"),
+    ("getc", "Sequential Input per char"),
+    ("getc", "Sequential Input per character"),
+    ("seq_create", "Sequential Create"),
+    ("seq_del", "Sequential Delete"),
+    ("ran_create", "Random Create"),
+    ("ran_del", "Random Delete"),
+    ("min", "Min latency"),
+    ("max", "Max latency"),
+    ("avg", "Avg latency"),
+];

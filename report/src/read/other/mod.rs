@@ -57,6 +57,7 @@ pub fn read(text: impl BufRead, catalogue: &Catalogue) -> Result<Contents, Cause
     aim9.finish(&mut runs);
     bonnie.finish(&mut runs);
     cyclictest.finish(&mut runs);
+    tables.finish(&mut runs)?;
     runs.finish(catalogue)
 }
 

@@ -1,275 +1,195 @@
-//! Decides what each column of a table is, and turns the variants' columns into results.
+//! Decides what each column is, and gathers the figures that may be one variant's.
 
-use std::sync::LazyLock;
+use std::collections::{HashMap, HashSet};
 
-use bootbench_record::outcome::Status;
-use regex::Regex;
-
+use super::cell::{Kind, Note, figure, is_figure, kind};
 use super::header::Header;
-use super::points::holds_index_points;
-use super::row::{Cell, Row, split_unit, unit_alone};
+use super::refusal;
+use super::row::Row;
 use crate::read::Cause;
-use crate::read::number::{Notation, pattern};
-use crate::read::other::bonnie::too_fast;
-use crate::read::other::known::{INDEX_UNIT, key};
-use crate::read::other::phrases::{self, Stated};
+use crate::read::number::{Written, patterns};
+use crate::read::other::phrases::name_in;
 use crate::read::other::runs::Runs;
-use crate::results::Measurement;
 
-static DERIVED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?i)%|Δ|±|比|差|率|\b(?:ratio|diff(?:erence)?|delta|percent(?:age)?|pct|speed-?up|slow-?down",
-        r"|improve(?:ment)?|gain|promote|std ?dev|stdev|vs\.?)\b",
-        r"|^(?:change|loss|overhead|relative|factor|sd|cv|time|iters\.?|samples|#|no\.?|rank)$",
-    ))
-});
-static SUMMARY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)\b(?:avg|average|mean|median|geomean|min|max)\b"));
-pub static COPIES: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)^(?:copies|parallel|concurrency|threads|cpus|cores)$"));
-/// Says what the figures are, not whose.
-static QUANTITY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)(?:^|\s+)(?:results?|scores?|values?|(index))$"));
+const MOST_COLUMNS: usize = 1000;
+const SUBHEADINGS: &str = "subheadings";
 
-/// One variant's results from one column. The name is empty if the header gives none.
-pub struct Column {
+patterns! {
+    COPIES = r"(?i)^(?:# ?|n[r_ ]*)?(?:copies|parallel|concurrency|threads|jobs|cpus|cores)$";
+    VARIANT = r"(?i)^(?:kernel|linux|variant|config\w*|version|release|build)(?: version)?$";
+    VERSION = r"^[2-7][.,]\d\d?$";
+    /// Tells boots apart at most.
+    INCIDENTAL = r"(?i)^(?:#|no\.?|nr\.?|id|row|rank|n|run|boot|try|trial|iter(?:ation)?|round|rep",
+        r"|sample|date|year|time(?:stamp)?|notes?|comments?|remarks?|description|status)(?: ?#)?$";
+    SETTING = r"(?i)^(?:sec(?:ond)?s?|(?:time|duration|elapsed|runtime)(?: ?[(\[]\w+[)\]])?|m?hz",
+        r"|\w*size|load|temp|weight|cpu|mem(?:ory)?|ram)$|%\s?cpu?|cpu ?\(?%",
+        r"|(?:^|[ _#])(?:runs|boots|samples|iter(?:ation)?s\.?|passes|count|n)$";
+    /// Says what the figures are, not whose.
+    pub QUANTITY = r"(?i)(?:^|[\s/]+)(?:results?|scores?|values?)$",
+        r"|(?:^|/)(?:rate|throughput|latency|mean|avg|average|median)$";
+}
+
+pub struct Entry<'a> {
+    pub row: &'a Row,
+    pub text: &'a str,
+    /// All that the cell, its row, its column and its table say of it. The name is its remark.
+    pub note: Note,
+    pub number: Option<Written>,
+    pub value: Option<f64>,
+}
+
+/// The figures of one column, or of those rows of it that name one variant.
+#[derive(Default)]
+pub struct Series<'a> {
+    /// As it was typed.
+    pub heading: String,
     pub name: String,
-    pub rows: Vec<Measurement>,
+    pub entries: Vec<Entry<'a>>,
+    /// Where each test's first entry is.
+    pub places: HashMap<&'a str, usize>,
 }
 
-pub struct Candidate {
-    index: usize,
-    name: String,
-    copies: Option<Stated>,
-    pub unit: Option<String>,
-    pub values: Vec<Option<f64>>,
+/// A column's cells that are not empty, each with the index of its row.
+type Cells<'a> = Vec<(usize, &'a str)>;
+
+pub fn leave_out(heading: &str, line: u64, why: &str, runs: &mut Runs) {
+    runs.notice(line, format!("left out the column `{heading}`: {why}"));
 }
 
-pub fn of(header: &Header, rows: &[Row], runs: &mut Runs) -> Result<Vec<Column>, Cause> {
-    let mut candidates = candidates(header, rows, runs)?;
-    drop_derived(&mut candidates, rows, runs);
-    let is_indexed = holds_index_points(header, rows, &candidates, runs);
-    let copies_column = header.names.iter().position(|name| COPIES.is_match(name));
-    let mut columns = Vec::new();
-    for column in candidates {
-        let mut results = Vec::new();
-        for (row, &value) in rows.iter().zip(&column.values) {
-            let mut result = row.test.row.clone();
-            let unit = match (row.cells.get(column.index), row.test.known) {
-                (Some(Cell::Number(_, unit)), _) if value.is_some() => unit.clone(),
-                (Some(Cell::TooFast), Some(known)) => {
-                    result = Measurement {
-                        source: result.source,
-                        ..too_fast(known)
-                    };
-                    None
-                }
-                (Some(Cell::Text(text)), _) => {
-                    let why = format!("line {} has `{text}` for a value", row.line);
-                    (result.status, result.reason) = (Status::Lost, Some(why));
-                    None
-                }
-                _ => continue,
-            };
-            result.value = value;
-            let beside = row.cells.iter().find_map(|cell| match cell {
-                Cell::Text(text) => unit_alone(text),
-                _ => None,
+pub fn of<'a>(header: &Header, rows: &'a [Row], runs: &mut Runs) -> Result<Vec<Series<'a>>, Cause> {
+    let (line, test) = (rows[0].test.line, |at: usize| &rows[at].test.result.test);
+    let widths = rows.iter().map(|row| row.cells.len());
+    let mut columns = vec![Cells::new(); widths.fold(header.names.len(), usize::max)];
+    let mut seen = HashSet::new();
+    for (at, Row { note, cells, .. }) in rows.iter().enumerate() {
+        if !seen.insert((test(at), note.copies.map(|it| it.0), &note.name, cells)) {
+            runs.notice(rows[at].test.line, "a row that is there twice counts once");
+            continue;
+        }
+        let filled = (columns.iter_mut().zip(cells)).filter(|it| kind(it.1) != Kind::Missing);
+        filled.for_each(|(column, text)| column.push((at, text)));
+    }
+    let is_quantity = |name: &str| QUANTITY.replace(&Note::of(name).name, "").is_empty();
+    let has = |is: &dyn Fn(&String) -> bool| header.names.iter().any(is);
+    let is_long = has(&|name| !name.is_empty() && !SETTING.is_match(name) && is_quantity(name));
+    let has_copies = has(&|name| name.eq_ignore_ascii_case("copies"));
+    // What each row says of its figures. The name is that of their variant.
+    let mut notes = vec![Note::default(); rows.len()];
+    let subheadings = rows.iter().map(|row| row.note.name.as_str()).enumerate();
+    let subheadings = Vec::from_iter(subheadings.filter(|cell| !cell.1.is_empty()));
+    let (mut words, mut figures) = (vec![(SUBHEADINGS, subheadings)], Vec::new());
+    let width = columns.len();
+    for (place, cells) in columns.into_iter().enumerate() {
+        let name = header.names.get(place).map_or("", String::as_str);
+        let count = |wanted| cells.iter().filter(|it| kind(it.1) == wanted).count();
+        let all = |is: &dyn Fn(&str) -> bool| cells.iter().all(|cell| is(cell.1));
+        let (numbers, is_beside) = (count(Kind::Figure), header.is_turned && place + 1 < width);
+        let is_ordinal = place < rows[0].at && all(&|text| text.len() < 3 && is_figure(text));
+
+        let is_version = all(&|text| !is_figure(text) || VERSION.is_match(text));
+        // Settings recur from test to test, and results do not.
+        let pairs: HashSet<_> = cells.iter().map(|&(at, text)| (test(at), text)).collect();
+        let recurs = 2 * HashSet::<_>::from_iter(pairs.iter().map(|it| it.1)).len() <= pairs.len();
+        let is_setting = SETTING.is_match(name) || COPIES.is_match(name) || is_beside;
+        let is_key = is_version && (is_beside || VARIANT.is_match(name));
+        let is_key = is_key || if is_beside { place == 0 } else { is_ordinal };
+        let may_name = SETTING.is_match(name) || (is_long && !is_beside && !is_quantity(name));
+        let why = if cells.is_empty() && name.is_empty() {
+            continue;
+        } else if cells.is_empty() {
+            "it is empty"
+        } else if COPIES.is_match(name) && (!has_copies || name.eq_ignore_ascii_case("copies")) {
+            for (at, text) in cells {
+                let stated = Note::of(&format!("{} copies", text.trim_end_matches(".0"))).copies;
+                let wrong = || refusal(rows[at].test.line, &format!("`{text}` is no copy count"));
+                notes[at].copies = Some(stated.or(Note::of(text).copies).ok_or_else(wrong)?);
+            }
+            continue;
+        } else if numbers == 0 && ["unit", "units"].contains(&&*name.to_lowercase()) {
+            for (at, text) in cells {
+                let measure = Note::measure(text).map(|it| (it.power, it.unit));
+                (notes[at].power, notes[at].unit) = measure.unwrap_or((0, text.into()));
+            }
+            continue;
+        } else if INCIDENTAL.is_match(name) || (is_ordinal && name.is_empty()) {
+            "it numbers or describes the rows"
+        } else if count(Kind::Ratio) > numbers && !(header.is_turned && place + 1 == width) {
+            "it holds percentages, factors or errors"
+        } else if numbers == 0 || is_key || (recurs && may_name && !name.contains('%')) {
+            words.push((name, cells));
+            continue;
+        } else if is_setting {
+            "it is a setting, a count or no known test"
+        } else {
+            figures.push((name, cells));
+            continue;
+        };
+        leave_out(name, line, why, runs);
+    }
+    // Words name variants only where they tell apart the rows of one test.
+    for (name, cells) in words {
+        let mut parts = vec![String::new(); rows.len()];
+        let has_gaps = name != SUBHEADINGS && cells.len() < seen.len();
+        for (at, text) in cells {
+            let note = beside(text);
+            let is_setting = is_figure(text) && !VERSION.is_match(text) && !VARIANT.is_match(name);
+            let setting = is_setting.then(|| format!("{name} {text}"));
+            parts[at] = setting.unwrap_or(note.name.clone());
+            notes[at] = notes[at].clone().within(&note);
+        }
+        let mut firsts = HashMap::new();
+        let mut differs = |at| *firsts.entry(test(at)).or_insert(&parts[at]) != &parts[at];
+        if (0..rows.len()).any(&mut differs) || (is_long && VARIANT.is_match(name)) {
+            if has_gaps {
+                return Err(refusal(line, &format!("fill in every row of `{name}`")));
+            }
+            for (note, part) in notes.iter_mut().zip(&parts) {
+                note.name = joined(&note.name, part);
+            }
+        } else if !parts.concat().is_empty() {
+            leave_out(name, line, "it holds no results or variants", runs);
+        }
+    }
+    let title = beside(header.title.as_deref().unwrap_or_default());
+    let above = Note::of(&header.corner).within(&title);
+    let mut all: Vec<Series> = Vec::new();
+    for (heading, cells) in figures {
+        let (own, mut places) = (Note::of(heading), HashMap::new());
+        for (at, text) in cells {
+            let (row, owner) = (&rows[at], &notes[at].name);
+            let place = *places.entry(owner).or_insert(all.len());
+            all.resize_with(all.len().max(place + 1), Series::default);
+            let series = &mut all[place];
+            (series.heading, series.name) = (joined(owner, heading), joined(owner, &own.name));
+            let (number, note) = figure(text).unzip();
+            let outer = [&own, &notes[at], &row.note, &above];
+            let mut note = (outer.into_iter()).fold(note.unwrap_or_default(), Note::within);
+            note.copies = notes[at].copies.or(row.note.copies).or(note.copies);
+            let next = series.entries.len();
+            series.places.entry(test(at)).or_insert(next);
+            series.entries.push(Entry {
+                row,
+                text,
+                note,
+                number,
+                value: None,
             });
-            match unit.or(column.unit.clone()).or(row.unit.clone()).or(beside) {
-                _ if result.unit == INDEX_UNIT => {}
-                Some(unit) if !is_same_unit(&unit, &result.unit) => result.unit = unit,
-                None if is_indexed && row.test.family() == "unixbench" => {
-                    result.unit = INDEX_UNIT.into()
-                }
-                _ => {}
-            }
-            let in_row = copies_column.and_then(|index| match row.cells.get(index)? {
-                Cell::Number(number, _) => number
-                    .likeliest()
-                    .to_string()
-                    .parse()
-                    .ok()
-                    .map(|n| Stated(Some(n))),
-                Cell::Text(text) => phrases::heading(text).copies,
-                _ => None,
-            });
-            let stated = in_row
-                .or(row.copies)
-                .or(column.copies)
-                .or(header.stated_copies());
-            let has_one_copy = ["aim9", "bonnie"].contains(&row.test.family());
-            result.copies = stated.map_or(has_one_copy.then_some(1), |stated| stated.0);
-            results.push(result);
-        }
-        columns.push(Column {
-            name: column.name,
-            rows: results,
-        });
-    }
-    Ok(columns)
-}
-
-fn is_same_unit(written: &str, own: &str) -> bool {
-    let plain = |unit: &str| {
-        let unit = key(unit)
-            .replace("second", "s")
-            .replace("sec", "s")
-            .replace('µ', "u");
-        match unit.as_str() {
-            "ks" | "kbs" | "kibs" | "kbps" => "kbps".into(),
-            _ => unit,
-        }
-    };
-    plain(written) == plain(own)
-        && (written.contains('/') == own.contains('/') || plain(own) == "kbps")
-}
-
-/// The columns whose names and cells allow them to be variants.
-fn candidates(header: &Header, rows: &[Row], runs: &mut Runs) -> Result<Vec<Candidate>, Cause> {
-    let cells = |index: usize| rows.iter().filter_map(move |row| row.cells.get(index));
-    let is_quotient = |name: &str| {
-        let is_column = |part: &str| {
-            (header.names.iter()).any(|other| other != name && key(other) == key(part))
-        };
-        (name
-            .split_once(['/', '÷'])
-            .into_iter()
-            .chain(name.split_once('-')))
-        .any(|(one, other)| !key(one).is_empty() && is_column(one) && is_column(other))
-    };
-    let is_before_label = |index| {
-        rows[0]
-            .label_cell
-            .is_some_and(|label| index < label && label < rows[0].cells.len())
-    };
-    let indices: Vec<_> = (0..header.names.len())
-        .filter(|&index| {
-            let name = header.names[index].as_str();
-            let is_ratio = is_quotient(name) || cells(index).any(|cell| *cell == Cell::Ratio);
-            let is_aside = COPIES.is_match(name) || is_before_label(index);
-            let may_be_variant = cells(index).any(Cell::is_figure) && !is_ratio && !is_aside;
-            if may_be_variant && DERIVED.is_match(name) {
-                runs.notice(
-                    rows[0].line,
-                    format!("by its name, the column `{name}` is no variant"),
-                );
-                return false;
-            }
-            may_be_variant
-        })
-        .collect();
-    let mut notation = Notation::between(rows[0].delimiter.unwrap_or(' '));
-    for cell in indices.iter().flat_map(|&index| cells(index)) {
-        if let Cell::Number(number, _) = cell {
-            notation.observe(*number);
         }
     }
-    let candidate = |index: usize| {
-        let value = |row: &Row| match row.cells.get(index) {
-            Some(Cell::Number(number, _)) => {
-                (notation.value(*number).map(Some)).map_err(|why| Cause::Line(row.line, why))
-            }
-            _ => Ok(None),
-        };
-        let (name, unit) = split_unit(&header.names[index]);
-        let says_index = QUANTITY
-            .captures(&name)
-            .is_some_and(|found| found.get(1).is_some());
-        let heading = phrases::heading(&QUANTITY.replace(&name, ""));
-        Ok(Candidate {
-            index,
-            name: heading.name,
-            copies: heading.copies,
-            unit: unit.or(says_index.then(|| INDEX_UNIT.into())),
-            values: rows.iter().map(value).collect::<Result<_, Cause>>()?,
-        })
-    };
-    indices.into_iter().map(candidate).collect()
+    let why = format!("the table has over {MOST_COLUMNS} columns or variants, the limit; split it");
+    let all = (width.max(all.len()) <= MOST_COLUMNS).then_some(all);
+    all.ok_or(refusal(line, &why))
 }
 
-/// Drops the columns that only repeat what others say.
-fn drop_derived(columns: &mut Vec<Candidate>, rows: &[Row], runs: &mut Runs) {
-    let is_baseline = |column: &Candidate| {
-        let factors = rows
-            .iter()
-            .map(|row| row.test.known.map(|test| test.factor));
-        column.name.to_lowercase().ends_with("baseline")
-            && (column.values.iter().zip(factors))
-                .all(|(value, factor)| value.is_none() || *value == factor)
-    };
-    columns.retain(|column| !is_baseline(column));
-    let is_summary = |column: &Candidate| SUMMARY.is_match(&column.name);
-    let is_index = |column: &Candidate| column.unit.as_deref() == Some(INDEX_UNIT);
-    let mut index = columns.len();
-    while let Some(at) = index.checked_sub(1) {
-        index = at;
-        let column = &columns[at];
-        let others: Vec<_> = columns
-            .iter()
-            .filter(|other| other.index != column.index)
-            .collect();
-        let is_twin =
-            |other: &&Candidate| (&other.name, other.copies) == (&column.name, column.copies);
-        if is_index(column)
-            && let Some(rates) = columns
-                .iter()
-                .position(|other| is_twin(&other) && !is_index(other))
-        {
-            // The score stands in the column of index points.
-            let points = columns[at].values.clone();
-            let has_only_score = |row: usize| {
-                rows[row].test.row.unit == INDEX_UNIT
-                    && points[row].is_some()
-                    && columns[rates].values[row].is_none()
-            };
-            let scores: Vec<_> = (0..rows.len()).map(has_only_score).collect();
-            for (value, is_score) in columns[at].values.iter_mut().zip(scores) {
-                *value = value.filter(|_| is_score);
-            }
-        } else if (is_summary(column) && others.iter().any(|other| !is_summary(other)))
-            || follows_from(column, &others)
-        {
-            let what = format!(
-                "the column `{}` is worked out from others, and is no variant",
-                column.name
-            );
-            runs.notice(rows[0].line, what);
-            columns.remove(at);
-        }
+/// Among other words, `4 CPUs` may only describe the machine.
+fn beside(text: &str) -> Note {
+    let mut note = Note::of(text);
+    if note.copies.is_some() && name_in(text).as_deref() == Some(text) {
+        (note.name, note.copies) = (text.into(), None);
     }
+    note
 }
 
-/// Whether a column is the ratio, percentage or difference of two others in every row.
-fn follows_from(column: &Candidate, others: &[&Candidate]) -> bool {
-    let rules: [fn(f64, f64) -> f64; 5] = [
-        |a, b| a / b,
-        |a, b| 100.0 * a / b,
-        |a, b| 100.0 * (a - b) / b,
-        |a, b| 100.0 * (b - a) / b,
-        |a, b| a - b,
-    ];
-    let holds = |one: &Candidate, other: &Candidate, rule: fn(f64, f64) -> f64| {
-        let rows = (one.values.iter().zip(&other.values).zip(&column.values))
-            .filter_map(|((a, b), own)| Some((rule((*a)?, (*b)?), (*own)?)));
-        let slack = |own: f64| {
-            if own.fract() == 0.0 && own.abs() > 2.0 {
-                0.51
-            } else {
-                0.051
-            }
-        };
-        rows.clone().count() > 1
-            && rows
-                .clone()
-                .all(|(due, own)| (due - own).abs() <= slack(own))
-    };
-    let nearby = others
-        .iter()
-        .filter(|other| other.index < column.index)
-        .take(32);
-    nearby.clone().any(|one| {
-        (nearby.clone().filter(|other| other.index != one.index))
-            .any(|other| rules.iter().any(|&rule| holds(one, other, rule)))
-    })
+fn joined(one: &str, other: &str) -> String {
+    format!("{one}/{other}").trim_matches('/').into()
 }

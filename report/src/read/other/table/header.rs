@@ -1,35 +1,30 @@
 //! Finds the names of a table's columns in the lines above it.
 
-use std::sync::LazyLock;
+use std::collections::HashSet;
 
-use regex::Regex;
-
-use super::row::{Cell, Row, split};
-use crate::read::number::pattern;
+use super::cell::{Kind, Note, is_figure, kind};
+use super::label::LABEL;
+use super::row::{Parting, Row};
+use crate::read::number::patterns;
 use crate::read::other::page::Page;
-use crate::read::other::phrases::{self, Stated};
-use crate::read::other::runs::Runs;
 
 /// How many lines above the first known row the header may be.
 const REACH: usize = 30;
 
-/// What people write above the labels.
-static CORNER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?i)^\s*(?:(?:#|no\.?|system|benchmarks?|unixbench|partial|index|values|tests?|testcase",
-        r"|case|name|item|workload|metric|kernel|version|\d+[ -](?:way|cop(?:y|ies))|single|multi)(?:\s+|$))+",
-    ))
-});
-static DESCRIPTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\s+description\s*$"));
-static WIDE_GAP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\s*\t\s*| {2,}"));
-/// One name in a header whose spaces were collapsed.
-static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?i)(?:%|percent) (?:change|diff\w*)(?: from \S+)?",
+patterns! {
+    /// What people write above the labels.
+    CORNER = r"(?i)^\s*(?:(?:#|no\.?|system|benchmarks?|unixbench|partial|index|values|tests?|case",
+        r"|testcase|name|item|workload|metric|kernel|version|\d+[ -](?:way|cop(?:y|ies))|single",
+        r"|multi)(?:\s+|$))+(?:\([^()]*\))?|(?:^|\s)(?:description|test|benchmark)\s*$";
+    /// One name in a header whose spaces were collapsed.
+    NAME = r"(?i)(?:%|percent) (?:change|diff\w*)(?: from \S+)?",
         r"|(?:(?:with|without|w/o?|no|kernel|linux|run) )?\S+(?: (?:the |this )?(?:patch|fix)\b)?",
-        r"(?: / \S+)?(?: \d+ cop(?:y|ies)\b| cpus?\b)?(?: \([^()]*\)| %$)?",
-    ))
-});
+        r"(?: / \S+)?(?: \d+ cop(?:y|ies)\b| cpus?\b)?(?: \([^()]*\)| %$)?";
+    SENTENCE = r"(?i)[:.]\s*$|(?:^| )(?:are|is|my|our|of|for|and|here|below|results|tests)(?: |$)";
+    /// A last name that may have run into the one before it.
+    RUN_ON = r"(?i)\w \w+ (?:gain|diff|change|ratio|delta)$";
+    RULE = r"^[|: ]*-[-|: ]*\|[-|: ]*$";
+}
 
 #[derive(Clone, Default)]
 pub struct Header {
@@ -38,214 +33,156 @@ pub struct Header {
     /// What stands above the labels.
     pub corner: String,
     pub title: Option<String>,
+    /// As it was typed. Empty above a list of lone figures.
+    pub text: String,
+    /// The indices of its first and last line.
+    pub lines: (usize, usize),
+    /// The tests stood across the top, so that only the last column holds results.
+    pub is_turned: bool,
 }
 
 impl Header {
-    pub fn stated_copies(&self) -> Option<Stated> {
-        let in_title = self.title.as_deref().map(phrases::heading);
-        let in_title = in_title.filter(|title| !title.is_hardware || title.name.is_empty());
-        (phrases::heading(&self.corner).copies).or(in_title.and_then(|title| title.copies))
+    pub fn new((names, corner): (Vec<String>, String)) -> Self {
+        Self {
+            names,
+            corner,
+            ..Self::default()
+        }
     }
 
-    /// The header above the line `first`, which holds `row`. Its lines are claimed.
-    pub fn above(page: &Page, first: usize, row: &Row, runs: &mut Runs) -> Option<Self> {
-        let mut lines = (0..first)
-            .rev()
-            .take(REACH)
-            .take_while(|&index| !page.is_claimed(index))
-            .filter(|&index| page.line(index).contains(char::is_alphanumeric))
-            .skip_while(|&index| {
-                holds_figures(page, index, row) || is_group(page.line(index), row)
-            });
-        let mut top = lines.next()?;
-        let mut text = page.line(top).to_owned();
-        let mut header = Self::of(&text, row);
-        // A header that was broken after each cell.
-        while row.delimiter == Some('|')
-            && (header.is_none() || !text.trim_start().starts_with('|'))
-            && top > 0
-            && page.line(top - 1).trim_end().ends_with('|')
-            && !page.is_claimed(top - 1)
-        {
-            top -= 1;
-            text = format!("{} {text}", page.line(top));
-            header = Self::of(&text, row);
+    /// The header above the line `first`, which holds `row`.
+    pub fn above(page: &Page, first: usize, row: &Row) -> Option<Self> {
+        let mut lines = lines_above(page, first).filter(|&at| !holds_figures(page, at, row));
+        let mut header = Self::at(page, lines.next()?, row).or_else(|| {
+            // The nearest line may be a subheading.
+            let header = Self::at(page, lines.next()?, row)?;
+            (is_corner(&header.corner) || matches!(row.parting, Parting::Mark(_))).then_some(header)
+        })?;
+        let Some(index) = lines_above(page, header.lines.0).next() else {
+            return Some(header);
+        };
+        let is_plain = row.parting == Parting::Words;
+        let mut upper = if is_plain { Parting::Gaps } else { row.parting }.split(page.line(index));
+        let width = header.names.len();
+        let corner = (upper.len() == width + 1 && row.at <= width).then(|| upper.remove(row.at));
+        if corner.is_none() {
+            upper.retain(|name| !name.is_empty() && !is_corner(name));
         }
-        let mut header = header?;
-        if header.repeats_itself()
-            && let Some(index) = lines.find(|&index| index < top)
-            && let Some(upper) = Self::of(page.line(index), row).filter(|_| row.delimiter.is_some())
-        {
-            header.put_under(&upper);
-            top = index;
-        }
-        header.title = page.title_above(top);
-        for index in top..first {
-            if index > top && holds_figures(page, index, row) {
-                leave_out(page, index, runs);
+        // A merged cell is saved in the first of its columns, or once for each like group of them.
+        let span = (width / upper.len().max(1)).max(1);
+        let mut groups = header.names.chunks(span);
+        let is_even = upper.len() > 1 && groups.all(|group| *group == header.names[..span]);
+        let names = header.names.iter().filter(|name| !name.is_empty());
+        let needs_upper = names.clone().collect::<HashSet<_>>().len() < names.clone().count()
+            || names.clone().all(|name| Note::measure(name).is_some())
+            || (corner.as_deref().is_some_and(is_corner) && !is_corner(&header.corner));
+        let fits = span * upper.len() == width && !upper.concat().is_empty();
+        if needs_upper && fits && (span == 1 || is_even) {
+            let mut group = "";
+            for (at, name) in header.names.iter_mut().enumerate() {
+                let above = &upper[at / span];
+                group = if above.is_empty() { group } else { above };
+                let comma = Note::measure(name).map_or("", |_| ",");
+                *name = format!("{group}{comma} {name}").trim().into();
             }
-            page.claim_line(index);
+            header.lines.0 = index;
         }
         Some(header)
     }
 
-    pub fn of(text: &str, row: &Row) -> Option<Self> {
-        let (names, corner) = match row.label_cell {
-            Some(label) if row.delimiter != Some('\t') || !is_aligned(text, row) => {
-                let mut names = split(text, row.delimiter);
-                let filled = |names: &[String]| names.iter().rposition(|name| !name.is_empty());
-                let needed = row.cells.iter().rposition(Cell::is_figure)? + 1;
-                if names.len() == row.cells.len() && label == 0 && !CORNER.is_match(&names[0]) {
-                    names.insert(0, String::new());
-                }
-                (names.len() > needed.max(label)).then_some(())?;
-                let corner = names.remove(label);
-                filled(&names)?;
-                names.resize(names.len().max(row.cells.len()), String::new());
-                (names, corner)
+    /// Also a header that was broken after each cell.
+    fn at(page: &Page, last: usize, row: &Row) -> Option<Self> {
+        let (mut text, mut top) = (page.line(last).to_owned(), last);
+        for above in lines_above(page, last) {
+            let is_broken = above + 1 == top && page.line(above).trim_end().ends_with('|');
+            if is_broken && !text.trim_start().starts_with('|') {
+                (text, top) = (format!("{} {text}", page.line(above)), above);
             }
-            _ => plain_names(text, row)?,
-        };
-        Some(Self {
-            names,
-            corner,
-            title: None,
-        })
-    }
-
-    /// `1 copy, 4 copies, 1 copy, 4 copies` needs the line above it.
-    fn repeats_itself(&self) -> bool {
-        let names = self.names.iter().filter(|name| !name.is_empty());
-        names
-            .clone()
-            .any(|name| names.clone().filter(|other| *other == name).count() > 1)
-    }
-
-    /// A merged cell above several columns is saved in the first of them.
-    fn put_under(&mut self, upper: &Self) {
-        let mut group = "";
-        for (name, above) in self.names.iter_mut().zip(&upper.names) {
-            group = if above.is_empty() { group } else { above };
-            *name = format!("{group} {name}").trim().into();
         }
+        let mut header = Self::new(Self::of(&text, row)?);
+        (header.text, header.lines) = (text, (top, last));
+        Some(header)
+    }
+
+    /// The names and the corner in one line.
+    pub fn of(text: &str, row: &Row) -> Option<(Vec<String>, String)> {
+        let fit = |names, corner: &str| Some((over_cells(names, row)?, corner.trim().to_owned()));
+        let cornered = |mut names: Vec<String>| {
+            let corner = (row.at < names.len()).then(|| names.remove(row.at))?;
+            let indent = text.len() - text.trim_start_matches(' ').len();
+            let is_indented = row.at == 0 && indent > row.test.at.start + 2 && !text.contains('|');
+            fit(names, &corner).filter(|_| !is_indented || is_corner(&corner))
+        };
+        let is_words = row.parting == Parting::Words;
+        let cells = if is_words { Parting::Gaps } else { row.parting }.split(text);
+        let is_name = |cell: &String| !cell.is_empty() && !is_corner(cell);
+        let may_be_bare = cells.len() > 1 && cells.iter().all(is_name) && !text.contains('|');
+        let by_cells = cornered(cells.clone()).or(fit(cells.clone(), "").filter(|_| may_be_bare));
+        let corner = CORNER.find(text).map_or("", |corner| corner.as_str());
+        let rest = CORNER.replace(text, "");
+        let may_be_words = is_words || (row.parting == Parting::Gaps && !corner.is_empty());
+        let is_sentence = cells.len() == 1 && SENTENCE.is_match(&rest);
+        let is_whole = by_cells.is_some() && !RUN_ON.is_match(cells.last()?);
+        if is_whole || !may_be_words || is_sentence || row.cells.len() < 2 {
+            return by_cells;
+        }
+        let names = || NAME.find_iter(&rest).map(|name| name.as_str().into());
+        let by_gaps = fit(Parting::Gaps.split(&rest), corner).filter(|_| by_cells.is_none());
+        (by_gaps.or_else(|| fit(names().collect(), corner)))
+            .or_else(|| cornered(names().collect()).filter(|_| corner.is_empty()))
+            .or_else(|| cornered(Parting::Words.split(text)).filter(|it| is_corner(&it.1)))
+            .or(by_cells)
     }
 }
 
-fn is_aligned(header: &str, row: &Row) -> bool {
-    header.contains("\t\t")
-        && !row.cells.contains(&Cell::Missing)
-        && split(header, Some('\t')).len() != row.cells.len() + 1
-}
-
-fn plain_names(text: &str, row: &Row) -> Option<(Vec<String>, String)> {
-    let text = DESCRIPTION.replace(text, "");
-    let corner = CORNER.find(&text).map_or("", |corner| corner.as_str());
-    let rest = text[corner.len()..].trim();
-    let spaced: Vec<_> = WIDE_GAP.split(rest).map(String::from).collect();
-    let words: Vec<_> = WORDS
-        .find_iter(rest)
-        .map(|word| word.as_str().to_owned())
-        .collect();
-    // Units and trailing differences often have no name.
-    let named: Vec<_> = (0..row.cells.len())
-        .filter(|&index| !matches!(row.cells[index], Cell::Text(_)))
-        .collect();
-    let ratios = row
-        .cells
-        .iter()
-        .rev()
-        .take_while(|&cell| *cell == Cell::Ratio)
-        .count();
-    let is_sentence = spaced.len() == 1 && rest.ends_with([':', '.']);
-    let mut counts = vec![named.len(), named.len() - ratios];
-    if ratios > 0
-        && named.len() > ratios + 2
-        && is_difference(&row.cells, named[named.len() - ratios - 1])
-    {
-        counts.push(named.len() - ratios - 1);
+/// A name for each cell. Row numbers, percentages and last remarks may have none.
+fn over_cells(mut names: Vec<String>, row: &Row) -> Option<Vec<String>> {
+    let kinds: Vec<_> = row.cells.iter().map(|cell| kind(cell)).collect();
+    let needed = row.cells.iter().rposition(is_figure).map_or(0, |at| at + 1);
+    if let Parting::Mark(mark) = row.parting {
+        // Tabs that only line up plain columns come in runs.
+        let has_runs = mark == '\t' && row.at == 0 && names.first().is_some_and(String::is_empty);
+        return (names.len() >= needed && !has_runs && !names.concat().is_empty()).then_some(names);
     }
-    // One name more than columns is a corner, unless the line starts over the figures.
-    let may_have_corner = corner.trim().is_empty() && !text.starts_with("   ");
-    let fit = |count: usize| {
-        let has_corner = |length| may_have_corner && count == named.len() && length == count + 1;
-        let mut ways = [&spaced, &words].into_iter();
-        let names = ways.find(|names| names.len() == count || has_corner(names.len()))?;
-        Some((names.clone(), count))
-    };
-    let is_header = !is_sentence && !rest.is_empty();
-    let (mut found, count) = counts.into_iter().find_map(fit).filter(|_| is_header)?;
-    let corner = if found.len() > count {
-        found.remove(0)
-    } else {
-        corner.trim().into()
-    };
-    found.resize(named.len(), "change".into());
-    let mut names = vec![String::new(); row.cells.len()];
-    for (index, name) in named.into_iter().zip(found) {
-        names[index] = name;
+    names.retain(|name| !["unit", "units"].contains(&name.to_lowercase().as_str()));
+    let is_named =
+        |at: &usize| kinds[*at] == Kind::Missing || (*at < needed && kinds[*at] != Kind::Ratio);
+    let named = (0..kinds.len()).filter(is_named).count();
+    if names.len() + 1 == named && named > 2 && kinds.last() == Some(&Kind::Ratio) {
+        names.push("change".into());
     }
-    Some((names, corner))
-}
-
-fn is_difference(cells: &[Cell], index: usize) -> bool {
-    let value = |cell: &Cell| match cell {
-        Cell::Number(number, _) => Some(number.likeliest()),
-        _ => None,
-    };
-    match cells[..=index].iter().filter_map(value).collect::<Vec<_>>()[..] {
-        [.., old, new, change] => ((new - old).abs() - change.abs()).abs() <= 0.11,
-        _ => false,
+    if names.len() != named || names.is_empty() {
+        return (names.len() == kinds.len()).then_some(names);
     }
+    let mut names = names.into_iter();
+    let all = (0..kinds.len()).map(|at| is_named(&at).then(|| names.next()).flatten());
+    Some(all.map(Option::unwrap_or_default).collect())
 }
 
-/// A line with nothing but a first cell, such as `| CPU tests | | |`.
-fn is_group(line: &str, row: &Row) -> bool {
-    let cells = split(line, row.delimiter);
-    row.delimiter.is_some() && cells.len() > 1 && cells[1..].iter().all(String::is_empty)
+/// The lines of text since the last results, the nearest first.
+pub fn lines_above(page: &Page, first: usize) -> impl Iterator<Item = usize> {
+    let free = (first.saturating_sub(REACH)..first).rev();
+    let free = free.take_while(|&index| !page.is_claimed(index));
+    free.filter(|&index| page.line(index).contains(char::is_alphanumeric))
 }
 
-pub fn leave_out(page: &Page, index: usize, runs: &mut Runs) {
-    let start: String = page
-        .line(index)
-        .trim_matches(['|', ' '])
-        .chars()
-        .take(24)
-        .collect();
-    runs.notice(
-        page.number(index),
-        format!("left out, as no known test: {start}"),
-    );
-    page.claim_line(index);
+pub fn is_corner(text: &str) -> bool {
+    CORNER.find(text).map(|found| found.len()) == Some(text.len())
 }
 
-/// Whether a line is a row with an unknown label, and not a header such as `Kernel 6.1 6.12`.
+/// Whether a line is a row like this one, and not a header such as `Kernel 6.1 6.12`.
 pub fn holds_figures(page: &Page, index: usize, like: &Row) -> bool {
-    let line = page.line(index);
-    let cells = split(line, like.delimiter);
-    let Some(start) = cells
-        .len()
-        .checked_sub(like.cells.len())
-        .filter(|&start| start > 0)
-    else {
-        return false;
-    };
-    let label = cells[..start].join(" ");
-    let is_corner = label.is_empty()
-        || CORNER
-            .find(&label)
-            .is_some_and(|found| found.len() == label.len());
-    let next = Some(index + 1).filter(|next| *next < page.fresh_lines().end);
-    let is_ruled = like.delimiter == Some('|')
-        && (index == 0 || !page.line(index - 1).contains('|'))
-        && next.is_some_and(|next| page.line(next).contains("--"));
-    let figures: Vec<_> = cells[start..]
-        .iter()
-        .map(|cell| Cell::parse(cell))
-        .collect();
-    let is_alike =
-        |(own, other): (&Cell, &Cell)| !other.is_figure() || !matches!(own, Cell::Text(_));
-    !is_corner
-        && !is_ruled
-        && figures.iter().any(Cell::is_figure)
-        && figures.iter().zip(&like.cells).all(is_alike)
+    let cells = like.parting.split(page.line(index));
+    let is_words = like.parting == Parting::Words;
+    let words = usize::from(is_words) * cells.len().saturating_sub(like.cells.len());
+    let label = (cells.get(like.at..like.at + words.max(1))).map(|label| label.join(" "));
+    let label = label.unwrap_or_default();
+    let count = |cells: &[String]| cells.iter().filter(|cell| is_figure(cell)).count();
+    let is_full = 2 * count(&cells) > if is_words { count(&like.cells) } else { 0 };
+    let is_ruled = (index == 0 || !page.line(index - 1).contains('|'))
+        && (index + 1 < page.fresh_lines().end && RULE.is_match(page.line(index + 1)));
+    let is_long = |cell: &String| cell.len() > 4 && is_figure(cell);
+    let goes_on = index > 0 && page.is_claimed(index - 1) && cells.iter().any(is_long);
+    !((label.is_empty() && !goes_on) || is_corner(&label) || is_ruled)
+        && (is_full || LABEL.is_match(&label))
 }
