@@ -1,15 +1,15 @@
 //! `bootbench host`: the same tests on the running system.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use bootbench_image::{Arch, GuestProgram};
+use bootbench_record::plan::{Plan, Target};
 use bootbench_report::listing::Format;
-use bootbench_report::read::Input;
-use bootbench_runner::{RunError, Store, measure_here};
+use bootbench_runner::{Request, Run, RunError, TimeLimits};
 
 use crate::exit::{Ended, Exit, Failure};
-use crate::options::TestArgs;
-use crate::{collect, progress};
+use crate::options::{TestArgs, VariantArgs, check_tests, draft_plan};
+use crate::{collect, progress, run};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,31 +21,33 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args) -> Ended {
-    let (orders, payloads) = args.tests.orders()?;
-    let arch = host_arch()?;
-    let guest = GuestProgram::find(args.tests.init.as_deref(), arch).map_err(Failure::bad_input)?;
-    for payload in &payloads {
-        payload.check_fits(arch, None).map_err(Failure::bad_input)?;
-    }
-    let store = Store::open(&args.out)?;
-    progress::observed(|observer| {
-        measure_here(&store, &guest, orders, &payloads, observer).map_err(|error| match error {
-            RunError::Interrupted => Failure::new(
-                Exit::Interrupted,
-                "interrupted; earlier runs in the folder are kept",
-            ),
-            error => error.into(),
-        })
+    let plan = Plan {
+        target: Target::Host,
+        ..draft_plan(&VariantArgs::default(), &args.tests, 1)
+    };
+    let request = Request {
+        out: &args.out,
+        plan_folder: None,
+        init: args.tests.init.as_deref(),
+        limits: TimeLimits {
+            boot: Duration::ZERO,
+            results: bootbench_suite::time_limits,
+        },
+        jobs: 1,
+        lab: None,
+    };
+    let run = Run::open(plan, request, |experiment| {
+        check_tests(&experiment.orders())
     })?;
-    let results = collect::load(&[Input {
-        name: None,
-        path: args.out.clone(),
-    }])?;
-    collect::show(&results, Format::Table, None)
-}
-
-pub fn host_arch() -> Result<&'static Arch, Failure> {
-    Arch::host().ok_or_else(|| {
-        Failure::bad_input("bootbench has no guest program for this machine's architecture")
-    })
+    let _locked = progress::observed(|observer| {
+        run.carry_out(&|| true, observer)
+            .map_err(|error| match error {
+                RunError::Interrupted => Failure::new(
+                    Exit::Interrupted,
+                    "interrupted; earlier runs in the folder are kept",
+                ),
+                error => error.into(),
+            })
+    })?;
+    collect::show(&run::load(&args.out)?, Format::Table, None)
 }

@@ -7,13 +7,14 @@ use bootbench_image::payload::Packed;
 use bootbench_record::expect::Expectation;
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
-use bootbench_record::plan::{self, NamedCmdline, Plan, PlannedFile, PlannedKernel, Qemu};
+use bootbench_record::plan::{self, NamedCmdline, Plan, PlannedFile, PlannedKernel};
 use bootbench_record::selection::{Copies, Selection, Span};
 use bootbench_report::read::Input;
 
 use crate::exit::Failure;
 
 pub const USUAL_BOOTS: u32 = 5;
+pub const USUAL_SEED: u32 = 1;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Variants")]
@@ -77,35 +78,33 @@ impl TestArgs {
                 .collect(),
             ..Orders::default()
         };
-        check_tests(&orders)?;
+        check_tests(&orders).map_err(Failure::bad_input)?;
         Ok((orders, payloads))
     }
 }
 
 /// Refuses a glob that selects nothing, and a payload that nothing selects or whose name is taken.
-pub fn check_tests(orders: &Orders) -> Result<(), Failure> {
+pub fn check_tests(orders: &Orders) -> Result<(), String> {
     let built_in = bootbench_suite::catalogue();
     for (index, payload) in orders.payloads.iter().enumerate() {
         let (name, own) = (&payload.name, payload.test_ids());
         let family = format!("{name}.");
         if built_in.iter().any(|test| test.id.starts_with(&family)) {
-            return Err(Failure::bad_input(format!(
+            return Err(format!(
                 "`{name}` is a family of built-in tests; give the payload another name"
-            )));
+            ));
         }
         let mut earlier = orders.payloads[..index].iter().flat_map(Payload::test_ids);
         if let Some(twice) = earlier.find(|id| own.contains(id)) {
-            return Err(Failure::bad_input(format!(
-                "two tests are called `{twice}`; rename a payload"
-            )));
+            return Err(format!("two tests are called `{twice}`; rename a payload"));
         }
         if !own.iter().any(|id| orders.selection.includes(id)) {
-            return Err(Failure::bad_input(format!(
+            return Err(format!(
                 "--tests selects nothing of payload `{name}`; add '{name}.*' to it"
-            )));
+            ));
         }
     }
-    bootbench_suite::check_selection(orders).map_err(Failure::bad_input)
+    bootbench_suite::check_selection(orders)
 }
 
 /// The plan as typed. `Experiment::open` completes and checks it.
@@ -125,17 +124,12 @@ pub fn draft_plan(variants: &VariantArgs, tests: &TestArgs, boots: u32) -> Plan 
     Plan {
         format: plan::FORMAT,
         boots,
-        budget: None,
-        seed: 1,
-        shard: None,
-        guest_hash: None,
+        seed: USUAL_SEED,
         expect: variants.expect.clone(),
-        scratch: None,
-        device_type: None,
         selection: tests.selection(),
-        qemu: Qemu::default(),
         kernels: kernels.collect(),
         cmdlines: variants.variants.clone(),
         payloads: payloads.collect(),
+        ..Plan::default()
     }
 }

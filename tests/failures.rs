@@ -118,6 +118,42 @@ fn a_killed_qemu_is_the_hosts_failure() {
 }
 
 #[test]
+fn the_last_words_of_a_qemu_that_crashes_are_shown() {
+    let place = Place::new();
+    let crashing =
+        "#!/bin/sh\n[ $1 != --version ] || exit\necho 'assertion failed: lock' >&2\nkill -ABRT $$";
+    let ran = place.run_with_qemu(crashing, &[]).expect(7);
+    ran.saying("signal 6 (assertion failed: lock)");
+}
+
+#[test]
+fn a_variant_that_is_given_up_keeps_no_paused_guest() {
+    let place = Place::new();
+    // By this seed `bad` ends the first block and begins the second, so both its guests start at once.
+    let variants = [
+        "--variant",
+        "a:",
+        "b:",
+        "bad:nopti",
+        "--expect",
+        "bad:pti=on",
+    ];
+    let run = place.start(&[&variants[..], &["--boots", "2", "--seed", "13"]].concat());
+    let third = place.path("out/logs/0003-bad.log");
+    let fifth = ["a", "b"].map(|name| place.path(&format!("out/logs/0005-{name}.partial")));
+    wait_until("the fifth boot begins", LONG, || {
+        fifth.iter().any(|log| log.exists())
+    });
+    for guest in place.guests() {
+        let arguments = std::fs::read_to_string(format!("/proc/{guest}/cmdline"));
+        assert!(!arguments.unwrap_or_default().contains("variant=bad"));
+    }
+    run.finish().expect(5).saying("`bad` is not booted again");
+    assert!(third.exists() && place.logs().len() == 5);
+    assert!(place.read("out/plan.toml").contains("seed = 13"));
+}
+
+#[test]
 fn an_interrupted_run_loses_one_boot_and_resumes() {
     let (place, options) = (Place::new(), ["--boots", "2"]);
     let run = place.start(&options);

@@ -81,6 +81,33 @@ fn a_stored_plan_means_the_same_boots() {
 }
 
 #[test]
+fn the_budget_of_a_stored_baseline_does_not_widen_a_new_runs_intervals() {
+    let place = stored();
+    let mut rows = csv::Reader::from_path(place.path("run/results.csv")).unwrap();
+    let columns = rows.headers().unwrap().clone();
+    let mut budgeted = csv::Writer::from_path(place.path("budgeted.csv")).unwrap();
+    budgeted.write_record(&columns).unwrap();
+    for row in rows.records().map(Result::unwrap) {
+        let cells = columns.iter().zip(&row);
+        let cells = cells.map(|(column, cell)| if column == "first_look" { "2" } else { cell });
+        budgeted.write_record(cells).unwrap();
+    }
+    budgeted.flush().unwrap();
+    place.write("plain.csv", place.read("run/results.csv"));
+
+    let output = |arguments: &[&str]| {
+        let ran = place.bootbench(&[arguments, &["--format", "csv"]].concat());
+        ran.expect(0).stdout
+    };
+    let against = |file| output(&["run", "run/plan.toml", "--out", "run", "--against", file]);
+    assert_ne!(
+        output(&["compare", "budgeted.csv"]),
+        output(&["compare", "plain.csv"])
+    );
+    assert_eq!(against("budgeted.csv"), against("plain.csv"));
+}
+
+#[test]
 fn a_newer_format_is_refused() {
     let place = stored();
     let change = |name: &str, from: &str, to: &str| {

@@ -14,7 +14,9 @@ use rustix::thread::{CpuSet, sched_getaffinity};
 fn orders(tests: &str, copies: &str, time: &str) -> Orders {
     let mut orders = Orders::default();
     for (key, value) in [("tests", tests), ("copies", copies), ("time", time)] {
-        orders.apply(key, value).unwrap();
+        orders
+            .apply_cmdline(&format!("bootbench.{key}={value}"))
+            .unwrap();
     }
     orders
 }

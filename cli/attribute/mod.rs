@@ -7,19 +7,20 @@ use std::time::Duration;
 use bootbench_image::Kernel;
 use bootbench_record::plan::{NamedCmdline, Plan};
 use bootbench_record::selection::{Copies, Selection, Span};
-use bootbench_record::state::State;
+use bootbench_record::state::{ARCH, State};
+use bootbench_runner::{Request, Run};
 
 use crate::compare::{attribution_html, report_attribution};
 use crate::exit::{Ended, Exit, Failure};
 use crate::output::{deliver, say};
-use crate::run::{self, booting};
+use crate::{progress, run};
 
 pub fn execute(args: &run::Args) -> Ended {
     args.report.check_for_attribution()?;
     let mut plan = args.plan()?;
     if args.plan.is_none() {
         let common = common_cmdline(&plan)?;
-        let (state, arch) = probe(args, &mut plan, &common)?;
+        let state = probe(args, &mut plan, &common)?;
         if !switches::any_active(&state) {
             deliver(
                 "No mitigation is active with this kernel, CPU and command line, so there is no cost to share out.\n",
@@ -27,13 +28,14 @@ pub fn execute(args: &run::Args) -> Ended {
             )?;
             return Ok(Exit::Done);
         }
+        let arch = state.get(ARCH).map_or("", String::as_str);
         plan.cmdlines = switches::variants(arch, Some(&state), &common);
         say(format_args!(
             "variants: {}",
             plan.common_role().variants.join(", ")
         ));
     }
-    let store = args.boot(plan)?;
+    let store = args.boot(args.open(plan, None)?, None)?;
     let results = run::load(&args.out)?;
     run::keep_reports(&store, &results, attribution_html(&results, &args.report))?;
     report_attribution(&results, &args.report, None)
@@ -58,11 +60,7 @@ fn common_cmdline(plan: &Plan) -> Result<String, Failure> {
 }
 
 /// Boots once, into a folder of its own, to see the state. `plan` keeps the accelerator that worked.
-fn probe(
-    args: &run::Args,
-    plan: &mut Plan,
-    common: &str,
-) -> Result<(State, &'static str), Failure> {
+fn probe(args: &run::Args, plan: &mut Plan, common: &str) -> Result<State, Failure> {
     let briefly = Selection {
         tests: vec!["kernel.getppid".into()],
         copies: vec![Copies::Count(1)],
@@ -82,9 +80,13 @@ fn probe(
         }],
         ..plan.clone()
     };
-    let experiment = booting::open(once, args.guest().as_deref())?;
-    let (arch, folder) = (experiment.arch().name, args.out.join("probe"));
-    let store = booting::under_qemu(experiment, &folder, &args.machine, &|| true)?;
+    let folder = args.out.join("probe");
+    let request = Request {
+        out: &folder,
+        ..args.request(None)
+    };
+    let run = Run::open(once, request, |_| Ok(()))?;
+    let store = progress::observed(|observer| Ok(run.carry_out(&|| true, observer)?))?;
     plan.qemu.accel = store.stored_plan()?.and_then(|stored| stored.qemu.accel);
     let results = run::load(&folder)?;
     let states = results
@@ -93,7 +95,7 @@ fn probe(
         .flat_map(|variant| &variant.boots)
         .map(|boot| &boot.state);
     match states.into_iter().find(|state| !state.is_empty()) {
-        Some(state) => Ok((state.clone(), arch)),
+        Some(state) => Ok(state.clone()),
         None => Err(Failure::new(
             Exit::BootFailed,
             "the first boot failed, so the active mitigations are not known; mend it, and give a new --out",

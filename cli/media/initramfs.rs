@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use bootbench_image::GuestProgram;
 use bootbench_image::disk::add_drivers;
-use bootbench_image::{Initramfs, Kernel};
+use bootbench_image::{Arch, GuestProgram, Initramfs, Kernel};
+use bootbench_record::tweaks::Tweaks;
 
 use super::options::TweakArgs;
 use crate::exit::{Ended, Exit, Failure};
-use crate::host::host_arch;
 use crate::options::TestArgs;
 use crate::output::{say, warn, write_file};
 
@@ -28,7 +27,7 @@ pub struct Args {
 
 pub fn execute(args: &Args) -> Ended {
     let (mut orders, payloads) = args.tests.orders()?;
-    orders.tweaks = args.tweaks.tweaks();
+    orders.tweaks = Tweaks::of(&args.tweaks.settings()).map_err(Failure::bad_input)?;
     let kernel = args
         .kernel
         .as_deref()
@@ -37,7 +36,8 @@ pub fn execute(args: &Args) -> Ended {
         .map_err(Failure::bad_input)?;
     let arch = kernel
         .as_ref()
-        .map_or_else(host_arch, |kernel| Ok(kernel.arch()))?;
+        .map_or_else(Arch::host_or_refuse, |kernel| Ok(kernel.arch()))
+        .map_err(Failure::bad_input)?;
     let guest = GuestProgram::find(args.tests.init.as_deref(), arch).map_err(Failure::bad_input)?;
     let mut initramfs = Initramfs::new(&guest, orders);
     for payload in &payloads {

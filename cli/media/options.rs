@@ -1,12 +1,11 @@
 //! What the commands for real machines share.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bootbench_image::Initramfs;
 use bootbench_image::disk::{DiskError, Ingredients};
-use bootbench_record::orders::{Orders, Tweaks};
-use bootbench_record::params;
-use bootbench_record::plan::Plan;
+use bootbench_record::plan::{NamedCmdline, Plan};
 use bootbench_runner::Experiment;
 
 use crate::exit::Failure;
@@ -27,14 +26,15 @@ pub struct TweakArgs {
 }
 
 impl TweakArgs {
-    pub fn tweaks(&self) -> Tweaks {
-        let off = |asked: bool| asked.then_some(false);
-        Tweaks {
-            turbo: off(self.no_turbo),
-            smt: off(self.no_smt),
-            idle: off(self.no_idle),
-            ..Tweaks::default()
-        }
+    /// As a plan holds them.
+    pub fn settings(&self) -> BTreeMap<String, String> {
+        let options = [
+            ("turbo", self.no_turbo),
+            ("smt", self.no_smt),
+            ("idle", self.no_idle),
+        ];
+        let asked = options.into_iter().filter(|(_, is_off)| *is_off);
+        asked.map(|(name, _)| (name.into(), "off".into())).collect()
     }
 }
 
@@ -56,21 +56,19 @@ pub struct Prepared<'a> {
 
 impl MachineArgs {
     pub fn prepare(&self, plan: Plan, init: Option<&Path>) -> Result<Prepared<'_>, Failure> {
-        let experiment = Experiment::open(plan, init)?;
-        let orders = Orders {
-            tweaks: self.tweaks.tweaks(),
-            ..experiment.orders()
-        };
-        check_tests(&orders)?;
-        check_parameters(&experiment.plan, &orders)?;
+        let tweaks = self.tweaks.settings();
+        let experiment = Experiment::open(Plan { tweaks, ..plan }, init)?;
+        let orders = experiment.orders();
+        check_tests(&orders).map_err(Failure::bad_input)?;
+        // The guest would refuse a misspelt parameter too, but with nobody there to see it.
+        for NamedCmdline { name, cmdline } in &experiment.plan.cmdlines {
+            let refused = |why| Failure::bad_input(format!("the command line of `{name}`: {why}"));
+            orders.clone().apply_cmdline(cmdline).map_err(refused)?;
+        }
         for kernel in &experiment.kernels {
             kernel.check_config(false).map_err(Failure::bad_input)?;
         }
-        for payload in &experiment.payloads {
-            payload
-                .check_fits(experiment.arch(), None)
-                .map_err(Failure::bad_input)?;
-        }
+        experiment.check_payloads(None)?;
         Ok(Prepared {
             initramfs: experiment.initramfs(orders)?,
             experiment,
@@ -88,20 +86,6 @@ impl Prepared<'_> {
             microcode: self.microcode,
         }
     }
-}
-
-/// The guest would refuse a misspelt parameter too, but with nobody there to see it.
-fn check_parameters(plan: &Plan, orders: &Orders) -> Result<(), Failure> {
-    for variant in &plan.cmdlines {
-        let mut orders = orders.clone();
-        for (key, value) in params::own(&variant.cmdline) {
-            let refused = |error| {
-                Failure::bad_input(format!("the command line of `{}`: {error}", variant.name))
-            };
-            orders.apply(&key, &value).map_err(refused)?;
-        }
-    }
-    Ok(())
 }
 
 pub fn failure(error: DiskError, out: &Path) -> Failure {

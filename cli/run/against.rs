@@ -74,9 +74,9 @@ impl Stored {
     /// The stored variant first, so that it is the baseline.
     pub fn beside(&self, new: Results) -> Results {
         let mut results = self.0.clone();
-        // Its boots belong to another run, and have no place in this one's order.
+        // Its boots belong to another run, and have no place in this one's order or in its budget.
         for boot in &mut results.variants[0].boots {
-            boot.position = None;
+            (boot.position, boot.first_look) = (None, None);
         }
         results.variants.extend(new.variants);
         results.problems.extend(new.problems);

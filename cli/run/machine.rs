@@ -1,13 +1,11 @@
 //! The options that describe the virtual machine, and how many run at once.
 
-use bootbench_record::plan::{Accel, Plan, Qemu};
+use bootbench_record::plan::{Accel, Plan, Qemu, Target};
 use bootbench_record::scratch::Scratch;
 use bootbench_record::selection::Span;
 use bootbench_record::size::Size;
 
-use crate::exit::Failure;
 use crate::options::USUAL_BOOTS;
-use crate::output::warn;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Machine")]
@@ -70,47 +68,15 @@ impl MachineArgs {
             .unwrap_or(if plan.is_exact() { 1 } else { USUAL_BOOTS });
     }
 
+    /// Naming an accelerator asks for this machine's QEMU, whatever the plan was made for.
     pub fn override_accel(&self, plan: &mut Plan) {
         plan.qemu.accel = match self.accel {
-            None => plan.qemu.accel,
+            None => return,
             Some(AccelChoice::Auto) => None,
             Some(AccelChoice::Kvm) => Some(Accel::Kvm),
             Some(AccelChoice::Tcg) => Some(Accel::Tcg),
             Some(AccelChoice::Icount) => Some(Accel::Icount),
         };
+        plan.target = Target::Qemu;
     }
-
-    /// The host's CPUs for each job. Exact counts do not care, and neither does a lone job.
-    pub fn lanes(&self, plan: &Plan) -> Result<Vec<Vec<usize>>, Failure> {
-        let jobs = usize::from(self.jobs);
-        if jobs == 1 || plan.is_exact() {
-            return Ok(vec![Vec::new(); jobs]);
-        }
-        let mut cpus = bootbench_suite::allowed_cpus().map_err(Failure::host)?;
-        // Threads of one core share too much, so siblings come last.
-        cpus.sort_by_cached_key(|&cpu| first_sibling(cpu).is_some_and(|first| first != cpu));
-        let per_job = plan.qemu.smp as usize;
-        if cpus.len() < jobs * per_job {
-            return Err(Failure::bad_input(format!(
-                "{jobs} timed jobs need {} of the host's CPUs, and there are {}; lower --jobs or --smp",
-                jobs * per_job,
-                cpus.len()
-            )));
-        }
-        warn(
-            "timed boots side by side share caches and memory bandwidth, even on separate cores; expect wider intervals",
-        );
-        Ok(cpus.chunks(per_job).take(jobs).map(Vec::from).collect())
-    }
-}
-
-fn first_sibling(cpu: usize) -> Option<usize> {
-    let list = std::fs::read_to_string(format!(
-        "/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list"
-    ));
-    list.ok()?
-        .split(|c: char| !c.is_ascii_digit())
-        .next()?
-        .parse()
-        .ok()
 }

@@ -1,34 +1,33 @@
 //! `bootbench run`: boot under QEMU, then compare.
 
 mod against;
-pub mod booting;
 mod lava;
 mod machine;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use bootbench_record::folder::{Report, RunFolder, read_plan};
+use bootbench_record::folder::{Report, read_plan};
 use bootbench_record::plan::{Plan, Shard};
 use bootbench_record::selection::Span;
 use bootbench_report::listing;
 use bootbench_report::read::{Input, read};
 use bootbench_report::results::Results;
-use bootbench_runner::{Experiment, Store};
+use bootbench_runner::{Experiment, LabAccess, Request, Run, Store, TimeLimits};
 
 use self::against::Stored;
 use self::lava::LavaArgs;
 use self::machine::MachineArgs;
-use crate::collect;
 use crate::compare::{self, Format, ReportArgs};
 use crate::exit::{Ended, Exit, Failure};
-use crate::options::{TestArgs, VariantArgs, draft_plan};
-use crate::output::{say, warn};
+use crate::options::{TestArgs, USUAL_SEED, VariantArgs, check_tests, draft_plan};
+use crate::output::{deliver, say, warn};
+use crate::{collect, progress};
 
 /// What a plan settles, and so cannot be given beside one.
-const PLANNED: [&str; 15] = [
+const PLANNED: [&str; 16] = [
     "kernels", "variants", "expect", "tests", "copies", "time", "payloads", "boots", "budget",
-    "cpu", "smp", "memory", "machine", "dtb", "scratch",
+    "seed", "cpu", "smp", "memory", "machine", "dtb", "scratch",
 ];
 
 /// The options of `run` that `attribute` takes too.
@@ -44,6 +43,9 @@ pub struct Args {
     /// After --boots, add boots until every row is decided or this time is spent
     #[arg(long, value_name = "TIME", conflicts_with_all = ["shard", "jobs"])]
     budget: Option<Span>,
+    /// Decides the order of the boots
+    #[arg(long, value_name = "N", default_value_t = USUAL_SEED)]
+    seed: u32,
     /// Make only the I-th of N shares of the boots; `compare` merges the folders
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -62,12 +64,7 @@ pub struct RunArgs {
     #[command(flatten)]
     common: Args,
     /// Compare with stored results, such as a run folder or a CSV file, as the baseline
-    #[arg(
-        long,
-        value_name = "[NAME=]RESULTS",
-        help_heading = "Report",
-        conflicts_with = "budget"
-    )]
+    #[arg(long, value_name = "[NAME=]RESULTS", help_heading = "Report")]
     against: Option<OsString>,
     #[command(flatten)]
     lava: LavaArgs,
@@ -80,7 +77,8 @@ pub fn execute(
         lava,
     }: RunArgs,
 ) -> Ended {
-    let plan = args.plan()?;
+    let mut plan = args.plan()?;
+    let lab = lava.apply(&mut plan)?;
     let stored =
         against.map(|argument| Stored::read(&argument, args.report.baseline.as_deref(), &plan));
     let stored = stored.transpose()?;
@@ -90,13 +88,20 @@ pub fn execute(
             .baseline
             .take_if(|asked| asked == stored.name() || stored.was_called(asked));
     }
-    let store = match lava.lab()? {
-        None => args.boot(plan)?,
-        Some(lab) => match lava.boot(&lab, plan, &args)? {
-            Some(store) => store,
-            None => return Ok(Exit::Done),
-        },
-    };
+    let run = args.open(plan, lab.as_ref())?;
+    if let Some(lab) = lab.as_ref().filter(|_| lava.print_jobs) {
+        deliver(
+            &progress::observed(|observer| Ok(run.lava_jobs(observer)?))?,
+            None,
+        )?;
+        let (files, url) = (args.out.join("files"), &lab.files_url);
+        say(format_args!(
+            "the jobs fetch the files in {} from {url}",
+            files.display()
+        ));
+        return Ok(Exit::Done);
+    }
+    let store = args.boot(run, stored.as_ref())?;
     let own = load(&args.out)?;
     let with_stored = stored.map(|stored| stored.beside(own.clone()));
     let results = with_stored.as_ref().unwrap_or(&own);
@@ -140,7 +145,7 @@ impl Args {
             None => {
                 let mut plan = draft_plan(&self.variants, &self.tests, 0);
                 self.machine.complete(&mut plan);
-                plan.budget = self.budget;
+                (plan.budget, plan.seed) = (self.budget, self.seed);
                 plan
             }
         };
@@ -148,44 +153,51 @@ impl Args {
         Ok(plan)
     }
 
-    /// Makes the boots that the folder still lacks, and returns it, locked.
-    pub fn boot(&self, plan: Plan) -> Result<Store, Failure> {
-        if is_finished_run_of(&plan, &self.out) {
-            return Ok(Store::open(&self.out)?);
+    pub fn request<'a>(&'a self, lab: Option<&'a LabAccess>) -> Request<'a> {
+        Request {
+            out: &self.out,
+            plan_folder: self.plan.as_deref().and_then(Path::parent),
+            init: self.tests.init.as_deref(),
+            limits: TimeLimits {
+                boot: self.machine.timeout.0,
+                results: bootbench_suite::time_limits,
+            },
+            jobs: self.machine.jobs.into(),
+            lab,
         }
-        let experiment = self.open(Plan {
-            device_type: None,
-            ..plan
-        })?;
-        let decided = || {
-            let results = read(&[unnamed(&self.out)], &bootbench_suite::catalogue());
-            // If the folder cannot be read, more boots will not help; reporting will say why.
-            results.map_or(true, |results| compare::all_decided(&results, &self.report))
-        };
-        booting::under_qemu(experiment, &self.out, &self.machine, &decided)
     }
 
-    /// A run that is resumed or repeated keeps its guest program, also after an upgrade.
-    pub fn guest(&self) -> Option<PathBuf> {
-        let kept_beside = |plan: &Path| {
-            let hash = read_plan(plan).ok()?.guest_hash?;
-            RunFolder::at(plan.parent()?).kept_guest(&hash)
-        };
-        (self.tests.init.clone())
-            .or_else(|| kept_beside(&RunFolder::at(&self.out).plan_path()))
-            .or_else(|| kept_beside(self.plan.as_ref()?))
-    }
-
-    fn open(&self, plan: Plan) -> Result<Experiment, Failure> {
+    pub fn open<'a>(&'a self, plan: Plan, lab: Option<&'a LabAccess>) -> Result<Run<'a>, Failure> {
         let planned_guest = plan.guest_hash.clone();
-        let experiment = booting::open(plan, self.guest().as_deref())?;
-        if planned_guest.is_some_and(|hash| hash != experiment.guest.hash()) {
-            warn(
-                "the plan was made with another guest program; to use that one, give --init the bootbench-init of its run folder",
-            );
-        }
-        check_baseline(&experiment.plan, self.report.baseline.as_deref())?;
-        Ok(experiment)
+        let check = |experiment: &Experiment| {
+            if (planned_guest.as_ref()).is_some_and(|hash| hash != experiment.guest.hash()) {
+                warn(
+                    "the plan was made with another guest program; to use that one, give --init the bootbench-init of its run folder",
+                );
+            }
+            if self.machine.jobs > 1 && !experiment.plan.is_exact() {
+                warn(
+                    "timed boots side by side share caches and memory bandwidth, even on separate cores; expect wider intervals",
+                );
+            }
+            check_tests(&experiment.orders())?;
+            check_baseline(&experiment.plan, self.report.baseline.as_deref())
+        };
+        Ok(Run::open(plan, self.request(lab), check)?)
+    }
+
+    /// Returns the folder, still locked, with whatever could be booted in it.
+    pub fn boot(&self, run: Run, stored: Option<&Stored>) -> Result<Store, Failure> {
+        let decided = || match (
+            read(&[unnamed(&self.out)], &bootbench_suite::catalogue()),
+            stored,
+        ) {
+            (Ok(own), Some(stored)) => compare::all_decided(&stored.beside(own), &self.report),
+            (Ok(own), None) => compare::all_decided(&own, &self.report),
+            // More boots will not make the folder readable; reporting will say what is wrong.
+            (Err(_), _) => true,
+        };
+        progress::observed(|observer| Ok(run.carry_out(&decided, observer)?))
     }
 }
 
@@ -200,25 +212,14 @@ pub fn load(folder: &Path) -> Result<Results, Failure> {
     collect::load(&[unnamed(folder)])
 }
 
-/// A finished run is reported again even after its kernels are gone.
-fn is_finished_run_of(plan: &Plan, out: &Path) -> bool {
-    let folder = RunFolder::at(out);
-    let same = folder
-        .plan()
-        .is_ok_and(|stored| stored.is_some_and(|stored| stored.differences(plan).is_empty()));
-    same && plan.budget.is_none() && folder.pending(plan).is_empty()
-}
-
 /// A misspelt baseline should not be found out after the last boot.
-fn check_baseline(plan: &Plan, baseline: Option<&str>) -> Result<(), Failure> {
+fn check_baseline(plan: &Plan, baseline: Option<&str>) -> Result<(), String> {
     let names = plan.common_role().variants;
     match baseline {
-        Some(baseline) if !names.iter().any(|name| name == baseline) => {
-            Err(Failure::bad_input(format!(
-                "--baseline {baseline} names no variant; they are: {}",
-                names.join(", ")
-            )))
-        }
+        Some(baseline) if !names.iter().any(|name| name == baseline) => Err(format!(
+            "--baseline {baseline} names no variant; they are: {}",
+            names.join(", ")
+        )),
         _ => Ok(()),
     }
 }

@@ -99,6 +99,10 @@ pub struct Board {
 impl Arch {
     pub(crate) const ALL: [&'static Self; 3] = [&X86_64, &AARCH64, &ARMV7];
 
+    pub fn host_or_refuse() -> Result<&'static Self, &'static str> {
+        Self::host().ok_or("bootbench has no guest program for this machine's architecture")
+    }
+
     pub fn host() -> Option<&'static Self> {
         Self::named(std::env::consts::ARCH)
     }

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use bootbench_record::orders::{Ending, ORDERS_PATH, Orders};
-use bootbench_record::params;
 use bootbench_record::state::{State, TWEAK};
 use rustix::system::{RebootCommand, reboot};
 
@@ -160,16 +159,7 @@ fn read_orders() -> (Orders, Option<String>) {
         Err(cause) => (Orders::default(), Some(cause)),
     };
     match files::text("/proc/cmdline") {
-        Some(cmdline) => {
-            for (key, value) in params::own(&cmdline) {
-                if let Err(error) = orders.apply(&key, &value) {
-                    refusal.get_or_insert(format!(
-                        "bad boot parameter {}{key}: {error}",
-                        params::PREFIX
-                    ));
-                }
-            }
-        }
+        Some(cmdline) => refusal = refusal.or(orders.apply_cmdline(&cmdline).err()),
         None => {
             refusal =
                 Some("cannot read /proc/cmdline; build the kernel with CONFIG_PROC_FS=y".into())

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use bootbench_record::orders::Tweaks;
 use bootbench_record::state::{READING, State, TWEAK};
+use bootbench_record::tweaks::Tweaks;
 
 use crate::files;
 use crate::state::cpus;

@@ -95,6 +95,10 @@ impl RunFolder {
             .join(format!("{:04}-{variant}.log", slot.position))
     }
 
+    pub fn has_log(&self, slot: &Slot) -> bool {
+        self.log_path(slot).exists()
+    }
+
     pub fn plan(&self) -> Result<Option<Plan>, FolderError> {
         let path = self.plan_path();
         path.exists().then(|| read_plan(&path)).transpose()
@@ -111,10 +115,20 @@ impl RunFolder {
         Ok(logs)
     }
 
+    /// For a shell. The user fills in how to reach a lab, which no plan says.
+    pub fn resume_command(&self, plan: &Plan) -> String {
+        let [plan_path, root] = [&self.plan_path(), &self.root].map(|path| {
+            let path = path.to_string_lossy();
+            shlex::try_quote(&path).unwrap_or_default().into_owned()
+        });
+        let lab = plan.lab().map_or("", |_| " --lava URL --serve IP:PORT");
+        format!("bootbench run {plan_path} --out {root}{lab}")
+    }
+
     /// The planned boots that have no log yet.
     pub fn pending(&self, plan: &Plan) -> Vec<Slot> {
         let mut slots = plan.schedule();
-        slots.retain(|slot| !self.log_path(slot).exists());
+        slots.retain(|slot| !self.has_log(slot));
         slots
     }
 }

@@ -19,6 +19,7 @@ pub mod selection;
 pub mod serial;
 pub mod size;
 pub mod state;
+pub mod tweaks;
 
 /// Serde writes and reads the type through its `Display` and `FromStr`.
 macro_rules! stored_as_text {

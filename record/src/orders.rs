@@ -2,7 +2,6 @@
 //! override it. The guest program beside them is of the same version, so they are no stored format.
 
 mod driver;
-mod tweaks;
 
 use std::str::FromStr;
 
@@ -11,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::payload::Payload;
 use crate::record::Role;
 use crate::selection::Selection;
-use crate::{BadValue, name};
+use crate::tweaks::Tweaks;
+use crate::{BadValue, name, params};
 pub use driver::{Driver, Purpose};
-pub use tweaks::Tweaks;
 
 /// Where the orders lie in the initramfs, as JSON.
 pub const ORDERS_PATH: &str = "bootbench/orders.json";
@@ -50,8 +49,17 @@ pub struct Orders {
 }
 
 impl Orders {
-    /// Applies `bootbench.KEY=VALUE`.
-    pub fn apply(&mut self, key: &str, value: &str) -> Result<(), BadValue> {
+    /// Applies each good `bootbench.KEY=VALUE`, and names the first bad one.
+    pub fn apply_cmdline(&mut self, cmdline: &str) -> Result<(), String> {
+        let mut first = Ok(());
+        for (key, value) in params::own(cmdline) {
+            let named = |error| format!("bad boot parameter {}{key}: {error}", params::PREFIX);
+            first = first.and(self.apply(&key, &value).map_err(named));
+        }
+        first
+    }
+
+    fn apply(&mut self, key: &str, value: &str) -> Result<(), BadValue> {
         let list = || value.split(',');
         match key {
             "variant" => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bootbench_record::schedule::Slot;
 
-use crate::RunError;
+use crate::error::RunError;
 
 #[derive(Debug)]
 pub enum Event<'a> {
@@ -43,15 +43,15 @@ impl Observer<'_> {
         }
     }
 
-    pub fn tell(&self, event: Event) {
+    pub(crate) fn tell(&self, event: Event) {
         (self.listener)(event);
     }
 
-    pub fn notice(&self, text: &str) {
+    pub(crate) fn notice(&self, text: &str) {
         self.tell(Event::Notice(text));
     }
 
-    pub fn check_interrupt(&self) -> Result<(), RunError> {
+    pub(crate) fn check_interrupt(&self) -> Result<(), RunError> {
         match self.interrupted.load(Ordering::Relaxed) {
             true => Err(RunError::Interrupted),
             false => Ok(()),

@@ -1,21 +1,24 @@
 //! A plan together with the files that it names, opened and checked.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bootbench_image::payload::Packed;
 use bootbench_image::{Arch, GuestProgram, Initramfs, Kernel};
 use bootbench_record::name;
 use bootbench_record::orders::Orders;
-use bootbench_record::plan::Plan;
+use bootbench_record::plan::{Plan, PlannedKernel, Target};
+use bootbench_record::size::Size;
+use bootbench_record::tweaks::Tweaks;
 
-use crate::RunError;
+use crate::error::RunError;
 
 pub struct Experiment {
     /// Complete: every kernel has a name, and every file its hash.
     pub plan: Plan,
-    /// In the plan's order.
+    /// In the plan's order. The running system needs none.
     pub kernels: Vec<Kernel>,
+    pub arch: &'static Arch,
     pub guest: GuestProgram,
     pub payloads: Vec<Packed>,
 }
@@ -26,10 +29,16 @@ impl Experiment {
         let mut kernels: Vec<Kernel> = Vec::new();
         for planned in &mut plan.kernels {
             let kernel = Kernel::open(&planned.path).map_err(RunError::bad_input)?;
-            pin(&mut planned.path, &mut planned.hash, kernel.hash())?;
+            pin(&planned.path, &mut planned.hash, kernel.hash())?;
             kernels.push(kernel);
         }
         name_kernels(&mut plan, &kernels);
+        if plan.target == Target::Host {
+            plan.kernels.push(PlannedKernel {
+                name: "host".into(),
+                ..PlannedKernel::default()
+            });
+        }
         plan.check().map_err(RunError::bad_input)?;
 
         let arch = common_arch(&plan, &kernels)?;
@@ -39,22 +48,28 @@ impl Experiment {
         let mut payloads = Vec::new();
         for planned in &mut plan.payloads {
             let payload = Packed::open(&planned.path).map_err(RunError::bad_input)?;
-            pin(&mut planned.path, &mut planned.hash, payload.hash())?;
+            pin(&planned.path, &mut planned.hash, payload.hash())?;
             payloads.push(payload);
         }
-        if let Some(dtb) = plan.qemu.dtb.as_mut().filter(|dtb| dtb.exists()) {
-            *dtb = std::path::absolute(&dtb).map_err(RunError::bad_input)?;
+        for path in plan.paths_mut() {
+            if path.exists() {
+                *path = std::path::absolute(&path).map_err(RunError::bad_input)?;
+            }
         }
         Ok(Self {
             plan,
             kernels,
+            arch,
             guest,
             payloads,
         })
     }
 
-    pub fn arch(&self) -> &'static Arch {
-        self.kernels[0].arch()
+    /// `memory` is the guest's, where it is known.
+    pub fn check_payloads(&self, memory: Option<Size>) -> Result<(), RunError> {
+        (self.payloads.iter())
+            .try_for_each(|payload| payload.check_fits(self.arch, memory))
+            .map_err(RunError::bad_input)
     }
 
     /// The orders that all boots share.
@@ -67,13 +82,14 @@ impl Experiment {
                 .iter()
                 .map(|payload| payload.orders().clone())
                 .collect(),
+            tweaks: Tweaks::of(&self.plan.tweaks).unwrap_or_default(),
             ..Orders::default()
         }
     }
 
     /// The plan's device tree, or else the one that its machine needs.
     pub(crate) fn device_tree(&self, kernel: &Kernel) -> Result<Option<Vec<u8>>, RunError> {
-        let (arch, settings) = (self.arch(), &self.plan.qemu);
+        let (arch, settings) = (self.arch, &self.plan.qemu);
         let usual = arch
             .board(settings.machine.as_deref().unwrap_or(arch.machine))
             .dtb;
@@ -100,15 +116,14 @@ impl Experiment {
     }
 }
 
-/// Fixes a file's place and content in the plan, or checks the content that the plan has fixed.
-fn pin(path: &mut PathBuf, planned: &mut Option<String>, found: &str) -> Result<(), RunError> {
+/// Fixes a file's content in the plan, or checks the content that the plan has fixed.
+fn pin(path: &Path, planned: &mut Option<String>, found: &str) -> Result<(), RunError> {
     if planned.get_or_insert_with(|| found.into()) != found {
         return Err(RunError::BadInput(format!(
             "{} has changed since the plan was made; restore it, or remove its hash from a copy of the plan",
             path.display()
         )));
     }
-    *path = std::path::absolute(&path).map_err(RunError::bad_input)?;
     Ok(())
 }
 
@@ -141,7 +156,9 @@ fn name_kernels(plan: &mut Plan, kernels: &[Kernel]) {
 }
 
 fn common_arch(plan: &Plan, kernels: &[Kernel]) -> Result<&'static Arch, RunError> {
-    let arch = kernels[0].arch();
+    let Some(arch) = kernels.first().map(Kernel::arch) else {
+        return Arch::host_or_refuse().map_err(RunError::bad_input);
+    };
     match kernels
         .iter()
         .position(|kernel| kernel.arch().name != arch.name)

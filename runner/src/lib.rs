@@ -1,26 +1,29 @@
 //! Carries out the boots of a plan, stores their logs, and tells a listener what is happening.
+//!
+//! `run` opens or resumes a run folder. `driver` decides what to boot, and hands it to a `target`,
+//! which turns it into logs: `qemu`, `lava` or `host`.
 
-mod boots;
+mod boot_log;
+mod console;
 mod diagnosis;
+mod driver;
 mod error;
 mod event;
 mod experiment;
-mod hosted;
+mod host;
 mod lava;
-mod listening;
-mod machine;
-mod patience;
 mod qemu;
+mod run;
 mod store;
 mod sys;
+mod target;
+mod timeouts;
 mod work_folder;
 
-pub use boots::{Booter, Course, carry_out};
 pub use error::RunError;
 pub use event::{Event, Observer};
 pub use experiment::Experiment;
-pub use hosted::measure_here;
-pub use lava::{Lab, LavaRun, Token};
-pub use patience::Patience;
-pub use qemu::{QemuBooter, check_for_qemu, choose_accel};
+pub use lava::{LabAccess, Token};
+pub use run::{Request, Run};
 pub use store::Store;
+pub use timeouts::TimeLimits;

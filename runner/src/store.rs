@@ -10,10 +10,10 @@ use bootbench_image::GuestProgram;
 use bootbench_record::boot::Boot;
 use bootbench_record::folder::{Report, RunFolder};
 use bootbench_record::plan::Plan;
-use bootbench_record::record::{BootId, Record, Witness};
-use bootbench_record::serial;
+use bootbench_record::schedule::Slot;
+use bootbench_record::serial::Scanner;
 
-use crate::RunError;
+use crate::error::RunError;
 use crate::work_folder::WorkFolder;
 
 /// A report's mark lies within this many bytes of its start.
@@ -29,7 +29,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(root: &Path) -> Result<Self, RunError> {
+    pub(crate) fn open(root: &Path) -> Result<Self, RunError> {
         let lock = fs::create_dir_all(root)
             .and_then(|()| File::open(root))
             .map_err(RunError::writing(root))?;
@@ -61,9 +61,23 @@ impl Store {
         self.folder.plan().map_err(RunError::bad_input)
     }
 
+    /// The boot in the slot's log.
+    pub(crate) fn boot(&self, slot: &Slot) -> Result<Boot, RunError> {
+        let (log, mut scanner) = (self.folder.log_path(slot), Scanner::default());
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            RunError::BadInput(format!("cannot read {}: {cause}", log.display()))
+        };
+        File::open(&log)
+            .and_then(|mut file| io::copy(&mut file, &mut scanner))
+            .map_err(|error| unreadable(&error))?;
+        let boots = scanner.finish().map_err(|error| unreadable(&error))?;
+        let first = boots.into_iter().next();
+        first.ok_or_else(|| unreadable(&"it holds no records; delete it and resume the run"))
+    }
+
     /// Stores the plan and the guest program of a new run, or checks that they are those of the run
     /// to be resumed.
-    pub fn adopt(&mut self, plan: &Plan, guest: &GuestProgram) -> Result<(), RunError> {
+    pub(crate) fn adopt(&mut self, plan: &Plan, guest: &GuestProgram) -> Result<(), RunError> {
         let (root, stored) = (self.folder.root().display(), self.stored_plan()?);
         let changed = stored.iter().flat_map(|stored| stored.differences(plan));
         let changed = changed.collect::<Vec<_>>().join(", ");
@@ -85,12 +99,14 @@ impl Store {
         check_free(&plan_path, stored.is_some())?;
         check_free(&guest_path, has_guest)?;
 
-        self.create(&self.folder.logs_path())?;
-        if stored.is_none() {
+        // A job template can be mended until it works, and the plan names the last.
+        let has_begun = self.folder.logs_path().exists();
+        if (stored.as_ref()).is_none_or(|stored| has_begun && stored.target != plan.target) {
             let text = plan.to_toml().map_err(RunError::bad_input)?;
             self.put(&plan_path, text.as_bytes())?;
-            self.added.push(plan_path);
         }
+        self.added.extend(stored.is_none().then_some(plan_path));
+        self.create(&self.folder.logs_path())?;
         if !has_guest {
             self.write(&guest_path, guest.bytes(), 0o777)?;
             self.added.push(guest_path);
@@ -99,7 +115,7 @@ impl Store {
     }
 
     /// Withdraws a plan that could not even begin, so that the corrected command finds no conflict.
-    pub fn withdraw_if_unused(&self) {
+    pub(crate) fn withdraw_if_unused(&self) {
         if self.folder.logs().is_ok_and(|logs| logs.is_empty()) {
             // If they stay, the next run says what to do about it.
             let _harmless = self.added.iter().try_for_each(fs::remove_file);
@@ -152,73 +168,4 @@ fn check_free(path: &Path, is_ours: bool) -> Result<(), RunError> {
         "{} is not from this run, which would replace it; move it away, or give another --out",
         path.display()
     )))
-}
-
-/// A file that has its real name only once it is whole and on the disk.
-pub(crate) struct Draft {
-    file: File,
-    draft: PathBuf,
-    path: PathBuf,
-}
-
-impl Draft {
-    pub fn begin(path: &Path) -> Result<Self, RunError> {
-        let draft = path.with_extension("partial");
-        let file = File::create(&draft).map_err(RunError::writing(&draft))?;
-        Ok(Self {
-            file,
-            draft,
-            path: path.into(),
-        })
-    }
-
-    pub fn append(&mut self, bytes: &[u8]) -> Result<(), RunError> {
-        self.file
-            .write_all(bytes)
-            .map_err(RunError::writing(&self.draft))
-    }
-
-    /// Ends a boot's log with the host's record of it, twice like the guest's own.
-    pub fn publish_log(mut self, witness: Witness) -> Result<(), RunError> {
-        let entropy = format!(
-            "{:?}",
-            (
-                std::time::SystemTime::now(),
-                std::process::id(),
-                &self.path,
-                &witness
-            )
-        );
-        let lines = serial::encode(
-            BootId::from_entropy(entropy.as_bytes()),
-            1,
-            &Record::Witness(witness),
-        );
-        self.append(format!("\n{lines}{lines}").as_bytes())?;
-        self.publish()
-    }
-
-    fn publish(self) -> Result<(), RunError> {
-        let renamed = self
-            .file
-            .sync_all()
-            .and_then(|()| fs::rename(&self.draft, &self.path));
-        renamed.map_err(RunError::writing(&self.path))
-    }
-}
-
-/// The boot in a stored log.
-pub(crate) fn read_boot(log: &Path) -> Result<Option<Boot>, RunError> {
-    let unreadable = |cause: &dyn std::fmt::Display| {
-        RunError::BadInput(format!("cannot read {}: {cause}", log.display()))
-    };
-    let mut scanner = serial::Scanner::default();
-    File::open(log)
-        .and_then(|mut file| io::copy(&mut file, &mut scanner))
-        .map_err(|error| unreadable(&error))?;
-    Ok(scanner
-        .finish()
-        .map_err(|error| unreadable(&error))?
-        .into_iter()
-        .next())
 }

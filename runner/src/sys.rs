@@ -6,31 +6,37 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
 use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+use rustix::thread::{CpuSet, sched_setaffinity};
 
 /// Killed and reaped when dropped, and killed by the kernel if this thread dies first.
-pub struct Tethered(pub Child);
+pub struct OwnedChild(pub Child);
 
-impl Tethered {
-    /// The child gets a process group of its own, so that Ctrl-C reaches us alone.
-    pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        let parent = getpid();
-        let tether = move || {
+impl OwnedChild {
+    /// The child gets a process group of its own, so that Ctrl-C reaches us alone. It is pinned to
+    /// `cpus`, if there are any.
+    pub fn spawn(command: &mut Command, cpus: &[usize]) -> io::Result<Self> {
+        let (parent, mut pinned) = (getpid(), CpuSet::new());
+        cpus.iter().for_each(|&cpu| pinned.set(cpu));
+        let prepare = move || {
+            if pinned.count() > 0 {
+                sched_setaffinity(None, &pinned)?;
+            }
             set_parent_process_death_signal(Some(Signal::KILL))?;
             match getppid() == Some(parent) {
                 true => Ok(()),
                 false => Err(io::ErrorKind::BrokenPipe.into()),
             }
         };
-        // SAFETY: between fork and exec the closure makes two system calls, and neither allocates
+        // SAFETY: between fork and exec the closure only makes system calls, and neither allocates
         // nor takes a lock.
-        unsafe { command.pre_exec(tether) }
+        unsafe { command.pre_exec(prepare) }
             .process_group(0)
             .spawn()
             .map(Self)
     }
 }
 
-impl Drop for Tethered {
+impl Drop for OwnedChild {
     fn drop(&mut self) {
         // Both fail only if the child is gone already.
         let _gone = self.0.kill().and_then(|()| self.0.wait());

@@ -1,5 +1,7 @@
 //! The families of tests, in running order.
 
+use std::time::Duration;
+
 use bootbench_record::catalogue::TestInfo;
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
@@ -84,4 +86,10 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     jobs.extend(cyclictest::jobs(selection));
     jobs.extend(payload::jobs(orders, cpus_present));
     jobs
+}
+
+/// The limit on each result of `jobs`, in the order of reporting.
+pub fn time_limits(orders: &Orders, cpus_present: u32) -> Vec<Duration> {
+    let limits = |job: &Job| vec![job.time_limit(orders.selection.time.0); job.rows().len()];
+    jobs(orders, cpus_present).iter().flat_map(limits).collect()
 }

@@ -25,7 +25,7 @@ mod sys;
 mod unixbench;
 mod workload;
 
-pub use catalogue::{catalogue, check_selection, jobs, test_ids};
+pub use catalogue::{catalogue, check_selection, jobs, test_ids, time_limits};
 pub use helper::serve_as_helper;
 pub use job::{Bench, Job};
 pub use sys::process::allowed_cpus;

@@ -1,13 +1,11 @@
 //! Signals for `run` and for QEMU, and rivals for the folder.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
 use std::thread::{available_parallelism, sleep};
 use std::time::{Duration, SystemTime};
 
 use rustix::process::Signal;
 
-use crate::support::{LONG, Place, Ran, Started, path_from, signal, wait_until};
+use crate::support::{LONG, Place, Started, signal, wait_until};
 use crate::{Saved, assert_whole};
 
 #[test]
@@ -128,14 +126,7 @@ fn guests_whose_qemu_does_not_answer_are_booted_again() {
         [ "${*: -2:1}" = -mon ] || exec qemu-system-x86_64 "$@"
         qemu-system-x86_64 "${@:1:$#-2}"
         exec sleep 600"#;
-    let wrapper = place.write("qemu-system-x86_64", deaf);
-    fs::set_permissions(wrapper, Permissions::from_mode(0o755)).unwrap();
-    let run = place
-        .run_command(&["--boots", "2"])
-        .env("PATH", path_from(&place.path("")))
-        .output();
-    Ran::from(run.unwrap())
-        .expect(0)
-        .saying("did not obey `stop`");
+    let ran = place.run_with_qemu(deaf, &["--boots", "2"]);
+    ran.expect(0).saying("did not obey `stop`");
     assert_whole(&place, &place.path("out"), 2);
 }

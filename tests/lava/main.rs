@@ -202,6 +202,47 @@ fn a_complete_job_without_an_end_record_is_a_failed_boot_and_spares_the_rest_of_
 }
 
 #[test]
+fn a_labs_plan_stays_in_the_lab_and_the_advice_for_resuming_it_works() {
+    let (place, mock) = (Place::new(), Mock::start());
+    let options = [&PTI[..], &ELSEWHERE, &["--boots", "1", "--print-jobs"]].concat();
+    ended(run(&place, &mock.url, &options)).expect(0);
+    for out in ["again", "out"] {
+        let repeated = place.bootbench(&["run", "out/plan.toml", "--out", out]);
+        repeated.expect(2).saying("add --lava URL");
+    }
+
+    let told = place.bootbench(&["collect", "out"]).stderr;
+    let advice = told
+        .split('`')
+        .find_map(|part| part.strip_prefix("bootbench "));
+    let advice = advice.unwrap().replace("URL", &mock.url);
+    let consoles = consoles();
+    mock.lab().logs = vec![job_log(&[&consoles[0], &consoles[1]])];
+    let mut resume = place.command(BOOTBENCH);
+    resume.args(advice.replace("IP:PORT", &free_address()).split(' '));
+    resume.env("LAVA_TOKEN", TOKEN);
+    ended(resume).expect(0).saying("boot 2/2");
+}
+
+#[test]
+fn a_jobs_time_outs_follow_a_variants_own_time() {
+    let options = ["--variant", "long:bootbench.time=10h", "--print-jobs"];
+    let printed = ended(run(
+        &Place::new(),
+        "http://127.0.0.1:9",
+        &[&options[..], &ELSEWHERE].concat(),
+    ));
+    let jobs = printed.expect(0).stdout;
+    let seconds = jobs
+        .split("action: {seconds: ")
+        .nth(1)
+        .unwrap()
+        .split('}')
+        .next();
+    assert!(seconds.unwrap().parse::<u64>().unwrap() > 2 * 36_000);
+}
+
+#[test]
 fn refusals_name_their_cause_and_never_the_token() {
     let (place, mock, other) = (Place::new(), Mock::start(), Mock::start());
     let mut wrong = run(&place, &mock.url, &ELSEWHERE);

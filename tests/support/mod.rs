@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -114,6 +115,15 @@ impl Place {
 
     pub fn run(&self, options: &[&str]) -> Ran {
         self.run_command(options).output().unwrap().into()
+    }
+
+    /// `run`, with `script` in place of QEMU.
+    pub fn run_with_qemu(&self, script: &str, options: &[&str]) -> Ran {
+        let program = self.write("qemu-system-x86_64", script);
+        fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
+        let mut command = self.run_command(options);
+        command.env("PATH", path_from(self.0.path()));
+        command.output().unwrap().into()
     }
 
     /// The processes whose working folder is in this place, by id and name.

@@ -21,16 +21,18 @@ const FEATURES: &str = "none,has_journal,ext_attr,dir_index,filetype,extent,flex
 
 /// Fills a virtual disk. Nothing is left for the guest to initialise in the background, and nothing
 /// is random.
-pub fn make_scratch_disk(path: &Path) -> Result<(), DiskError> {
+pub fn make_scratch_disk(path: &Path, scratch: Scratch) -> Result<(), DiskError> {
     let extended =
         "lazy_itable_init=0,lazy_journal_init=0,hash_seed=b007be4c-0000-4000-8000-000000000001";
     mke2fs(
         path,
+        scratch,
         &["-U", "b007be4c-0000-4000-8000-000000000002", "-E", extended],
     )
 }
 
-fn mke2fs(path: &Path, options: &[&str]) -> Result<(), DiskError> {
+fn mke2fs(path: &Path, scratch: Scratch, options: &[&str]) -> Result<(), DiskError> {
+    File::create(path)?.set_len(scratch.size.bytes())?;
     tool::run("mke2fs", "e2fsprogs", |command| {
         command
             .args([
@@ -53,10 +55,10 @@ fn mke2fs(path: &Path, options: &[&str]) -> Result<(), DiskError> {
 /// Each follows its offset, a little-endian `u64`.
 pub(super) fn template(scratch: Scratch) -> Result<Vec<u8>, DiskError> {
     let file = tempfile::NamedTempFile::new().map_err(DiskError::Temporary)?;
-    (file.as_file().set_len(scratch.size.bytes())).map_err(DiskError::Temporary)?;
     let extended = "nodiscard,lazy_itable_init=1,lazy_journal_init=1";
     mke2fs(
         file.path(),
+        scratch,
         &["-I", "256", "-i", "16384", "-O", FEATURES, "-E", extended],
     )?;
     collect(file.as_file()).map_err(DiskError::Temporary)

@@ -83,9 +83,7 @@ pub fn write_disk(
 /// A disk is passed around, and where its kernels once lay is nobody's business.
 fn for_header(plan: &Plan) -> Plan {
     let mut plan = plan.clone();
-    let kernels = plan.kernels.iter_mut().map(|kernel| &mut kernel.path);
-    let payloads = plan.payloads.iter_mut().map(|payload| &mut payload.path);
-    kernels.chain(payloads).for_each(PathBuf::clear);
+    plan.paths_mut().for_each(PathBuf::clear);
     plan
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{MOST_BOOTS, NamedCmdline, Plan, PlanError};
 use crate::expect::Expectation;
+use crate::tweaks::Tweaks;
 use crate::{name, state};
 
 const MOST_CPUS: u32 = 255;
@@ -48,6 +49,7 @@ impl Plan {
         require(self.budget.is_none() || self.shard.is_none(), || {
             "a budget cannot be shared among shards; leave out one of them".into()
         })?;
+        Tweaks::of(&self.tweaks)?;
         check_names("kernels", self.kernels.iter().map(|kernel| &kernel.name))?;
         check_names(
             "variants",

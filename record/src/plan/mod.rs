@@ -2,9 +2,11 @@
 
 mod check;
 mod qemu;
+mod target;
 #[cfg(test)]
 pub(crate) mod tests;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -12,6 +14,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 pub use self::qemu::{Accel, Qemu};
+pub use self::target::{Lab, Target};
 use crate::expect::Expectation;
 use crate::hash::sha256;
 use crate::scratch::Scratch;
@@ -22,7 +25,7 @@ pub const FORMAT: u32 = 1;
 const MOST_BOOTS: u32 = 10_000;
 
 /// A plan written by hand may leave out the hashes; `run` stores it with them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     pub format: u32,
@@ -42,9 +45,14 @@ pub struct Plan {
     pub expect: Vec<Expectation>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub scratch: Option<Scratch>,
-    /// The type of the LAVA devices that make the boots, instead of this machine's QEMU.
+    /// Short for a LAVA `target`, to which `from_toml` moves it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub device_type: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub target: Target,
+    /// By the names and values of their boot parameters, such as `turbo = "off"`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tweaks: BTreeMap<String, String>,
     #[serde(default, rename = "measure")]
     pub selection: Selection,
     #[serde(default)]
@@ -66,7 +74,7 @@ pub struct PlannedFile {
     pub hash: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PlannedKernel {
     pub name: String,
@@ -154,7 +162,11 @@ impl Plan {
             FORMAT => {}
             other => return Err(PlanError::UnknownFormat(other)),
         }
-        let plan: Self = toml::from_str(text)?;
+        let mut plan: Self = toml::from_str(text)?;
+        if let Some(device_type) = plan.device_type.take() {
+            let lab = plan.lab().cloned().unwrap_or_default();
+            plan.target = Target::Lava(Lab { device_type, ..lab });
+        }
         plan.check()?;
         Ok(plan)
     }
@@ -167,6 +179,10 @@ impl Plan {
     pub fn id(&self) -> String {
         let mut portable = self.without_paths();
         portable.shard = None;
+        // Ids are stored, so a lab is hashed in the form that format 1 began with.
+        if let Target::Lava(lab) = std::mem::take(&mut portable.target) {
+            portable.device_type = Some(lab.device_type);
+        }
         portable.qemu.accel = portable.qemu.accel.filter(|&accel| accel == Accel::Icount);
         let text = serde_json::to_string(&portable).unwrap_or_default();
         sha256(text.as_bytes())[..12].into()
@@ -185,7 +201,9 @@ impl Plan {
             guest_hash,
             expect,
             scratch,
-            device_type,
+            device_type: _,
+            target,
+            tweaks,
             selection,
             qemu,
             kernels,
@@ -204,7 +222,8 @@ impl Plan {
             ("expectations", expect == b.expect),
             ("scratch disk", scratch == b.scratch),
             ("QEMU's settings", qemu == b.qemu),
-            ("LAVA device type", device_type == b.device_type),
+            ("target or LAVA device type", target == b.target),
+            ("tweaks", tweaks == b.tweaks),
             ("payloads", payloads == b.payloads),
         ];
         parts
@@ -217,30 +236,41 @@ impl Plan {
     /// Files count by their hashes, so a moved kernel is still the same plan.
     fn without_paths(&self) -> Self {
         let mut plan = self.clone();
-        for kernel in &mut plan.kernels {
-            kernel.path = PathBuf::new();
+        let dtb = plan.qemu.dtb.take();
+        plan.paths_mut().for_each(PathBuf::clear);
+        plan.qemu.dtb = dtb.and_then(|dtb| dtb.file_name().map(PathBuf::from));
+        if let Target::Lava(lab) = &mut plan.target {
+            lab.job_template = None;
         }
-        for payload in &mut plan.payloads {
-            payload.path = PathBuf::new();
-        }
-        plan.qemu.dtb = plan
-            .qemu
-            .dtb
-            .and_then(|dtb| dtb.file_name().map(PathBuf::from));
         plan
+    }
+
+    /// Every file that the plan names.
+    pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.path);
+        let payloads = self.payloads.iter_mut().map(|payload| &mut payload.path);
+        let template = match &mut self.target {
+            Target::Lava(lab) => lab.job_template.as_mut(),
+            _ => None,
+        };
+        kernels
+            .chain(payloads)
+            .chain(template)
+            .chain(&mut self.qemu.dtb)
     }
 
     /// Makes the paths of a plan that lies in `folder` usable from the current one.
     pub fn resolve_paths(&mut self, folder: &Path) {
-        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.path);
-        let payloads = self.payloads.iter_mut().map(|payload| &mut payload.path);
-        let dtb = self
-            .qemu
-            .dtb
-            .iter_mut()
-            .filter(|dtb| folder.join(dtb).exists());
-        for path in kernels.chain(payloads).chain(dtb) {
-            *path = folder.join(&path);
+        // A device tree that is no file is one in the kernel's package.
+        let packaged = self.qemu.dtb.take_if(|dtb| !folder.join(dtb).exists());
+        self.paths_mut().for_each(|path| *path = folder.join(&path));
+        self.qemu.dtb = self.qemu.dtb.take().or(packaged);
+    }
+
+    pub fn lab(&self) -> Option<&Lab> {
+        match &self.target {
+            Target::Lava(lab) => Some(lab),
+            _ => None,
         }
     }
 

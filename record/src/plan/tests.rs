@@ -52,3 +52,23 @@ fn shards_and_moved_files_share_an_id() {
     other.boots += 1;
     assert_ne!(other.id(), example().id());
 }
+
+#[test]
+fn a_device_type_alone_is_a_lab_with_the_id_that_its_logs_carry() {
+    let plan = Plan::from_toml(&format!("device_type = 'qemu'{TEXT}")).unwrap();
+    assert_eq!(plan.lab().unwrap().device_type, "qemu");
+    assert_eq!(plan.id(), "1690bc2f4d5b");
+    assert_eq!(plan.differences(&example()), ["target or LAVA device type"]);
+    let stored = plan.to_toml().unwrap();
+    assert!(stored.contains("[target.lava]"), "{stored}");
+    assert_eq!(Plan::from_toml(&stored).unwrap(), plan);
+    assert!(refusal("boots = 6", "boots = 6\ntarget = 'host'").contains("qemu"));
+}
+
+#[test]
+fn tweaks_are_part_of_the_plan() {
+    let plan = Plan::from_toml(&format!("tweaks.turbo = 'off'{TEXT}")).unwrap();
+    assert_eq!(plan.differences(&example()), ["tweaks"]);
+    assert_ne!(plan.id(), example().id());
+    assert!(refusal("boots = 6", "boots = 6\ntweaks.turbo = 'of'").contains("on, off and keep"));
+}

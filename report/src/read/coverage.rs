@@ -18,7 +18,15 @@ pub struct Coverage {
     shards: BTreeMap<(String, u32), BTreeSet<u32>>,
     /// Plan and position of each sharded boot: another copy of a shard may be further along.
     seen: HashSet<(String, u32)>,
-    pending: Vec<(PathBuf, String, Vec<Slot>)>,
+    pending: Vec<Pending>,
+}
+
+/// The boots that a run folder lacks.
+struct Pending {
+    folder: PathBuf,
+    plan: String,
+    boots: Vec<Slot>,
+    resume: String,
 }
 
 impl Coverage {
@@ -27,8 +35,12 @@ impl Coverage {
         if let Some(shard) = plan.shard {
             self.saw_shard(&id, shard);
         }
-        self.pending
-            .push((folder.root().into(), id, folder.pending(plan)));
+        self.pending.push(Pending {
+            folder: folder.root().into(),
+            plan: id,
+            boots: folder.pending(plan),
+            resume: folder.resume_command(plan),
+        });
     }
 
     pub fn saw(&mut self, boot: &Boot) {
@@ -47,17 +59,17 @@ impl Coverage {
     }
 
     pub fn gaps(&self) -> Vec<Problem> {
-        let boots = self.pending.iter().filter_map(|(folder, plan, slots)| {
-            let missing: Vec<_> = (slots.iter())
-                .filter(|slot| !self.seen.contains(&(plan.clone(), slot.position)))
+        let boots = self.pending.iter().filter_map(|pending| {
+            let missing: Vec<_> = (pending.boots.iter())
+                .filter(|slot| !self.seen.contains(&(pending.plan.clone(), slot.position)))
                 .map(|slot| format!("{} in block {}", slot.variant.name, slot.block))
                 .collect();
             let message = format!(
-                "{folder} lacks {} of its plan ({}); resume with \
-                 `bootbench run {folder}/plan.toml --out {folder}`",
+                "{} lacks {} of its plan ({}); resume with `{}`",
+                pending.folder.display(),
                 count(missing.len(), "boot"),
                 some_of(&missing),
-                folder = folder.display(),
+                pending.resume,
             );
             (!missing.is_empty()).then(|| Problem::new(ProblemKind::Incomplete, message))
         });

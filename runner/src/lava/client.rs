@@ -11,13 +11,14 @@ use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use crate::RunError;
+use crate::error::RunError;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 const REPLY_LIMIT: Duration = Duration::from_secs(60);
 const LARGEST_REPLY: u64 = 512 << 20;
 
 /// Has no `Debug` and no `Display`, on purpose.
+#[derive(Clone)]
 pub struct Token(String);
 
 impl Token {
@@ -52,7 +53,8 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(url: &str, token: Token) -> Result<Self, RunError> {
+    pub fn new(url: &str, token: Option<Token>) -> Result<Self, RunError> {
+        let token = token.ok_or_else(|| RunError::bad_input("submitting jobs needs a token"))?;
         let uri = url
             .parse::<Uri>()
             .ok()

@@ -10,7 +10,9 @@ use bootbench_record::hash::sha256;
 use serde::Serialize;
 use tiny_http::{Method, Request, Response, Server};
 
-use crate::{Experiment, RunError, Store};
+use crate::error::RunError;
+use crate::experiment::Experiment;
+use crate::store::Store;
 
 #[derive(Serialize)]
 pub struct Download {
@@ -18,8 +20,8 @@ pub struct Download {
     pub sha256: String,
 }
 
-pub struct Offered {
-    pub folder: PathBuf,
+pub struct Downloads {
+    folder: PathBuf,
     names: HashSet<String>,
     pub initramfs: Download,
     /// For each of the plan's kernels.
@@ -27,13 +29,9 @@ pub struct Offered {
     pub dtbs: Vec<Option<Download>>,
 }
 
-impl Offered {
+impl Downloads {
     /// Writes the files into the run folder. Names hold hashes, so a stale copy cannot be booted.
-    pub fn lay_out(
-        experiment: &Experiment,
-        store: &Store,
-        base_url: &str,
-    ) -> Result<Self, RunError> {
+    pub fn write(experiment: &Experiment, store: &Store, base_url: &str) -> Result<Self, RunError> {
         let folder = store.folder().root().join("files");
         store.create(&folder)?;
         let mut names = HashSet::new();
@@ -74,15 +72,15 @@ impl Offered {
 pub struct FileServer(Arc<Server>);
 
 impl FileServer {
-    pub fn start(address: SocketAddr, offered: &Offered) -> Result<Self, RunError> {
+    pub fn start(address: SocketAddr, downloads: &Downloads) -> Result<Self, RunError> {
         let server = Server::http(address).map_err(|error| {
             RunError::BadInput(format!("cannot serve on {address}: {error}; give --serve a free port on an address of this machine"))
         })?;
         let server = Arc::new(server);
         let (listener, folder, names) = (
             server.clone(),
-            offered.folder.clone(),
-            offered.names.clone(),
+            downloads.folder.clone(),
+            downloads.names.clone(),
         );
         std::thread::spawn(move || {
             for request in listener.incoming_requests() {

@@ -8,8 +8,11 @@ use bootbench_record::serial::LAST_WORDS;
 use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
-use super::files::Offered;
-use crate::{Experiment, Patience, RunError};
+use super::files::Downloads;
+use crate::error::RunError;
+use crate::experiment::Experiment;
+use crate::store::Store;
+use crate::timeouts::TimeLimits;
 
 const QEMU_TEMPLATE: &str = include_str!("job.yaml.j2");
 /// The guest's summary lines. LAVA sees `\r\r\n`, and without the line end would match half a line.
@@ -17,24 +20,55 @@ const RESULT_PATTERN: &str =
     r"= (?P<test_case_id>\S+ +x\d+) +(?P<measurement>[0-9.]+) (?P<units>\S+)\r*\n";
 /// Downloading, and a board's firmware.
 const LAB_SLACK: Duration = Duration::from_secs(300);
+/// A board's CPUs are not known here; two give the default copy counts.
+const ASSUMED_CPUS: u32 = 2;
 
 pub struct JobWriter<'a> {
     pub experiment: &'a Experiment,
-    pub device_type: &'a str,
-    /// The text of the user's template.
-    pub template: Option<&'a str>,
-    pub offered: &'a Offered,
-    pub patience: &'a Patience,
+    pub downloads: Downloads,
+    device_type: String,
+    template: String,
+    limits: TimeLimits,
 }
 
-impl JobWriter<'_> {
+impl<'a> JobWriter<'a> {
+    /// Also writes the files that the jobs fetch.
+    pub fn new(
+        experiment: &'a Experiment,
+        store: &Store,
+        files_url: &str,
+        limits: TimeLimits,
+    ) -> Result<Self, RunError> {
+        let lab = experiment.plan.lab().cloned().unwrap_or_default();
+        let template = lab.job_template.map_or(Ok(QEMU_TEMPLATE.into()), |path| {
+            std::fs::read_to_string(&path)
+                .map_err(|error| format!("cannot read {}: {error}", path.display()))
+        });
+        Ok(Self {
+            experiment,
+            template: template.map_err(RunError::BadInput)?,
+            downloads: Downloads::write(experiment, store, files_url)?,
+            device_type: lab.device_type,
+            limits,
+        })
+    }
+
+    /// A job for each block of these boots, as YAML documents.
+    pub fn write_all(&self, slots: &[Slot]) -> Result<String, RunError> {
+        let jobs = (slots.chunk_by(|a, b| a.block == b.block))
+            .map(|block| self.write(&format!("bootbench-block{}", block[0].block), block));
+        Ok(jobs.collect::<Result<Vec<_>, _>>()?.join("---\n"))
+    }
+
     pub fn write(&self, name: &str, slots: &[Slot]) -> Result<String, RunError> {
-        let settings = &self.experiment.plan.qemu;
-        let per_boot = self.patience.whole_boot() + LAB_SLACK;
+        let (settings, orders) = (&self.experiment.plan.qemu, self.experiment.orders());
+        let timeouts = |slot: &Slot| self.limits.for_boot(&orders, &slot.variant, ASSUMED_CPUS);
+        let longest = slots.iter().map(|slot| timeouts(slot).whole_boot()).max();
+        let per_boot = longest.unwrap_or_default() + LAB_SLACK;
         let context = json!({
             "device_type": self.device_type,
             "job_name": name,
-            "arch": lava_arch(self.experiment.arch().name),
+            "arch": lava_arch(self.experiment.arch.name),
             "memory_mib": settings.memory.mebibytes,
             "smp": settings.smp,
             "cpu": settings.cpu,
@@ -46,7 +80,7 @@ impl JobWriter<'_> {
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         let job = environment
-            .render_str(self.template.unwrap_or(QEMU_TEMPLATE), context)
+            .render_str(&self.template, context)
             .map_err(|error| {
                 RunError::BadInput(format!(
                     "the job template does not work: {error}; docs/lava.md lists its variables"
@@ -62,11 +96,7 @@ impl JobWriter<'_> {
             "panic=-1 quiet {PREFIX}variant={} {}",
             variant.name, variant.cmdline
         );
-        let whole = format!(
-            "console={} {}",
-            self.experiment.arch().console,
-            words.trim()
-        );
+        let whole = format!("console={} {}", self.experiment.arch.console, words.trim());
         let name = format!(
             "{}-boot{}",
             variant
@@ -77,9 +107,9 @@ impl JobWriter<'_> {
         json!({
             "variant": variant.name,
             "namespace": format!("boot{}", slot.position),
-            "kernel": self.offered.kernels[variant.kernel],
-            "initramfs": self.offered.initramfs,
-            "dtb": self.offered.dtbs[variant.kernel],
+            "kernel": self.downloads.kernels[variant.kernel],
+            "initramfs": self.downloads.initramfs,
+            "dtb": self.downloads.dtbs[variant.kernel],
             "cmdline": words.trim(),
             // LAVA splits `image_arg` as a shell would.
             "quoted_cmdline": format!("'{}'", whole.replace('\'', r"'\''")),

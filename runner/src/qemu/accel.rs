@@ -8,15 +8,18 @@ use bootbench_record::orders::Orders;
 use bootbench_record::plan::{Accel, Qemu};
 use bootbench_record::schedule::Variant;
 
-use super::arguments::{Files, arguments, cmdline};
+use super::arguments::{arguments, cmdline};
+use super::files::Files;
 use super::process::{self, Process};
-use super::write;
-use crate::listening::Listening;
-use crate::{Experiment, Observer, RunError, Store};
+use crate::console::Console;
+use crate::error::RunError;
+use crate::event::Observer;
+use crate::experiment::Experiment;
+use crate::store::Store;
 
 /// Under KVM a distribution's kernel reaches the guest program in about a second.
 const PROBE_LIMIT: Duration = Duration::from_secs(4);
-const NAP: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// The plan's accelerator, checked; or for `auto`, the best that works.
 pub fn choose_accel(
@@ -24,7 +27,7 @@ pub fn choose_accel(
     store: &Store,
     observer: Observer,
 ) -> Result<Accel, RunError> {
-    process::version(experiment.arch())?;
+    process::version(experiment.arch)?;
     let obstacle = match (experiment.plan.qemu.accel, obstacle_to_kvm(experiment)) {
         (Some(Accel::Kvm), Some(obstacle)) => {
             return Err(RunError::Host(format!(
@@ -46,7 +49,7 @@ pub fn choose_accel(
 }
 
 fn obstacle_to_kvm(experiment: &Experiment) -> Option<String> {
-    let arch = experiment.arch();
+    let arch = experiment.arch;
     if Arch::host().is_none_or(|host| host.name != arch.name) {
         return Some(format!("the kernel is for {}", arch.name));
     }
@@ -62,18 +65,9 @@ fn boots_under_kvm(
     store: &Store,
     observer: Observer,
 ) -> Result<bool, RunError> {
-    let (arch, folder) = (experiment.arch(), store.work_folder());
-    let initramfs = Initramfs::new(&experiment.guest, Orders::default()).to_plain_bytes();
-    let files = Files {
-        kernel: write(folder, "trial-kernel", experiment.kernels[0].image())?,
-        initramfs: write(
-            folder,
-            "trial-initramfs",
-            &initramfs.map_err(RunError::bad_input)?,
-        )?,
-        dtb: None,
-        scratch: None,
-    };
+    let (arch, folder) = (experiment.arch, store.work_folder());
+    let initramfs = Initramfs::new(&experiment.guest, Orders::default());
+    let files = Files::write(folder, 0, &experiment.kernels[0], &initramfs, None)?;
     let planned = experiment.plan.qemu.clone();
     let settings = Qemu {
         accel: Some(Accel::Kvm),
@@ -86,19 +80,16 @@ fn boots_under_kvm(
         kernel: 0,
         cmdline: String::new(),
     };
-    let mut qemu = Process::start(
-        arch,
-        &arguments(arch, &settings, &files, &cmdline(arch, &settings, &variant)),
-        folder,
-    )?;
-    let mut heard = Listening::default();
+    let arguments = arguments(arch, &settings, &files, &cmdline(arch, &settings, &variant));
+    let mut qemu = Process::start(arch, &arguments, folder, &[], false)?;
+    let mut console = Console::default();
     loop {
-        sleep(NAP);
+        sleep(POLL_INTERVAL);
         observer.check_interrupt()?;
-        let (console, status) = qemu.poll()?;
-        heard.hear(&console, observer.muted());
-        if heard.records > 0 || status.is_some() || qemu.has_had(PROBE_LIMIT) {
-            return Ok(heard.records > 0);
+        let (output, status) = qemu.poll()?;
+        console.read(&output, observer.muted());
+        if console.records > 0 || status.is_some() || qemu.has_run_for(PROBE_LIMIT) {
+            return Ok(console.records > 0);
         }
     }
 }

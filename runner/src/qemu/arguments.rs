@@ -1,5 +1,4 @@
-//! QEMU's command line. Files have fixed names in QEMU's own working folder, so that no path of the
-//! host can reach an exact measurement.
+//! QEMU's command line.
 
 use bootbench_image::Arch;
 use bootbench_record::params::PREFIX;
@@ -7,13 +6,7 @@ use bootbench_record::plan::{Accel, Qemu};
 use bootbench_record::schedule::Variant;
 use bootbench_record::scratch::Scratch;
 
-#[derive(Clone)]
-pub struct Files {
-    pub kernel: String,
-    pub initramfs: String,
-    pub dtb: Option<String>,
-    pub scratch: Option<String>,
-}
+use super::files::Files;
 
 fn machine_type<'a>(arch: &'a Arch, settings: &'a Qemu) -> &'a str {
     settings.machine.as_deref().unwrap_or(arch.machine)

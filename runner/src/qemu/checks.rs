@@ -4,21 +4,25 @@ use bootbench_record::plan::Plan;
 use bootbench_record::selection::Copies;
 
 use super::arguments::cmdline;
-use crate::{Experiment, RunError};
+use super::pinning;
+use crate::error::RunError;
+use crate::experiment::Experiment;
 
-pub fn check(experiment: &Experiment) -> Result<(), RunError> {
-    let (plan, arch) = (&experiment.plan, experiment.arch());
-    if plan.is_exact() {
-        check_exact(plan)?;
+pub fn check(experiment: &Experiment, jobs: usize) -> Result<(), RunError> {
+    if experiment.plan.is_exact() {
+        check_exact(&experiment.plan)?;
     }
+    check_guests(experiment)?;
+    pinning::host_cpus(&experiment.plan, jobs).map(drop)
+}
+
+/// Whether each variant can boot in the plan's virtual machine, here or in a lab.
+pub fn check_guests(experiment: &Experiment) -> Result<(), RunError> {
+    let (plan, arch) = (&experiment.plan, experiment.arch);
     for kernel in &experiment.kernels {
         kernel.check_config(true).map_err(RunError::bad_input)?;
     }
-    for payload in &experiment.payloads {
-        payload
-            .check_fits(arch, Some(plan.qemu.memory))
-            .map_err(RunError::bad_input)?;
-    }
+    experiment.check_payloads(Some(plan.qemu.memory))?;
     for variant in plan.variants() {
         let length = cmdline(arch, &plan.qemu, &variant).len();
         let limit = experiment.kernels[variant.kernel].cmdline_limit();

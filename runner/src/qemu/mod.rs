@@ -1,191 +1,140 @@
-//! Boots under QEMU.
+//! The target that boots under this machine's QEMU.
 
 mod accel;
 mod arguments;
+mod boot;
 mod checks;
+mod files;
+mod launcher;
 mod monitor;
+mod pinning;
+mod prestart;
 mod process;
-mod scratch;
-mod together;
-mod watch;
 
-use std::collections::HashMap;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::collections::{HashMap, VecDeque};
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use bootbench_record::orders::Orders;
-use bootbench_record::plan::Accel;
-use bootbench_record::record::{Role, Witness};
 use bootbench_record::schedule::Slot;
-use bootbench_record::selection::{Copies, Selection};
 
-pub use accel::choose_accel;
-pub use checks::check as check_for_qemu;
-
-use self::arguments::{Files, arguments, cmdline};
+pub use self::accel::choose_accel;
+use self::boot::Boot;
+pub use self::checks::{check, check_guests};
+use self::launcher::Launcher;
 use self::process::Process;
-use crate::boots::lock;
-use crate::listening::Listening;
-use crate::store::Draft;
-use crate::{Booter, Experiment, Observer, Patience, RunError, Store, machine};
+use crate::boot_log::BootLog;
+use crate::error::RunError;
+use crate::event::Observer;
+use crate::experiment::Experiment;
+use crate::store::Store;
+use crate::target::{News, Target};
+use crate::timeouts::TimeLimits;
 
-/// How fast an emulated kernel unpacks an initramfs, at worst.
-const UNPACKED_BYTES_PER_SECOND: u64 = 4 << 20;
+/// Reading each byte as it comes would take a host CPU from the guest.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-pub struct QemuBooter<'a> {
-    experiment: &'a Experiment,
+pub struct QemuTarget<'a> {
     store: &'a Store,
-    patience: Patience,
-    folder: PathBuf,
-    /// For each of the plan's kernels.
-    files: Vec<Files>,
-    emulator: String,
-    /// Guests that were started ahead of their turn, by position.
-    paused: Mutex<HashMap<u32, Process>>,
+    launcher: Launcher<'a>,
+    /// How many guests start side by side, ahead of their boots.
+    prestarted: usize,
+    queue: VecDeque<Slot>,
+    /// The guests of queued boots, by position.
+    paused: HashMap<u32, Process>,
+    jobs: Vec<Job>,
 }
 
-impl<'a> QemuBooter<'a> {
-    /// Lays out the files that QEMU will load. The plan's accelerator must have been chosen.
-    pub fn prepare(
+/// One of `--jobs`.
+struct Job {
+    host_cpus: Vec<usize>,
+    boot: Option<Boot>,
+}
+
+impl<'a> QemuTarget<'a> {
+    pub fn new(
         experiment: &'a Experiment,
         store: &'a Store,
-        mut patience: Patience,
+        limits: TimeLimits,
+        jobs: usize,
     ) -> Result<Self, RunError> {
-        let folder = store.work_folder().to_owned();
-        let common = experiment.initramfs(experiment.qemu_orders())?;
-        patience.boot += Duration::from_secs(common.unpacked_size() / UNPACKED_BYTES_PER_SECOND);
-        let mut files = Vec::new();
-        for (index, (kernel, planned)) in experiment
-            .kernels
-            .iter()
-            .zip(&experiment.plan.kernels)
-            .enumerate()
-        {
-            let mut initramfs = common.clone();
-            if experiment.plan.scratch.is_some() {
-                initramfs.add_modules(&scratch::modules(kernel, &planned.name)?);
-            }
-            let initramfs = initramfs.to_plain_bytes().map_err(RunError::bad_input)?;
-            let dtb = experiment.device_tree(kernel)?;
-            files.push(Files {
-                kernel: write(&folder, &format!("kernel{index}"), kernel.image())?,
-                initramfs: write(&folder, &format!("initramfs{index}"), &initramfs)?,
-                dtb: dtb
-                    .map(|bytes| write(&folder, &format!("dtb{index}"), &bytes))
-                    .transpose()?,
-                scratch: None,
-            });
-        }
-        let emulator = process::version(experiment.arch())?;
+        let plan = &experiment.plan;
+        let job = |host_cpus| Job {
+            host_cpus,
+            boot: None,
+        };
         Ok(Self {
-            experiment,
             store,
-            patience,
-            folder,
-            files,
-            emulator,
-            paused: Mutex::default(),
+            launcher: Launcher::new(experiment, store.work_folder(), limits)?,
+            prestarted: prestart::how_many(&plan.qemu, jobs),
+            queue: VecDeque::new(),
+            paused: HashMap::new(),
+            jobs: pinning::host_cpus(plan, jobs)?
+                .into_iter()
+                .map(job)
+                .collect(),
         })
     }
 
-    /// The slot's guest, running. If it has yet to start, some of the `upcoming` start beside it.
-    fn guest_for(
-        &self,
-        slot: &Slot,
-        upcoming: &[Slot],
-        observer: Observer,
-    ) -> Result<Process, RunError> {
-        let arch = self.experiment.arch();
-        let waits = |slot: &Slot| lock(&self.paused).contains_key(&slot.position);
-        let slots: Vec<_> = (std::iter::once(slot).chain(upcoming))
-            .take(together::how_many(&self.experiment.plan.qemu))
-            .take_while(|slot| !waits(slot))
-            .collect();
-        if slots.len() > 1 {
-            let mut guests = Vec::new();
-            for slot in slots {
-                let qemu = Process::start_pausable(arch, &self.lay_out(slot)?, &self.folder)?;
-                guests.push((slot.position, qemu));
-            }
-            let paused = together::pause_once_started(guests, self.patience.boot, observer)?;
-            lock(&self.paused).extend(paused);
-        }
-        let paused = lock(&self.paused).remove(&slot.position);
-        match paused.and_then(|qemu| together::resumed(qemu, observer)) {
-            Some(qemu) => Ok(qemu),
-            None => Process::start(arch, &self.lay_out(slot)?, &self.folder),
-        }
-    }
-
-    /// Makes the boot's own files, and returns QEMU's arguments.
-    fn lay_out(&self, slot: &Slot) -> Result<Vec<String>, RunError> {
-        let (plan, arch) = (&self.experiment.plan, self.experiment.arch());
-        let mut files = self.files[slot.variant.kernel].clone();
-        if let Some(scratch) = plan.scratch {
-            let name = files.scratch.insert(scratch_name(slot));
-            scratch::make_disk(&self.folder.join(name), scratch)?;
-        }
-        let cmdline = cmdline(arch, &plan.qemu, &slot.variant);
-        Ok(arguments(arch, &plan.qemu, &files, &cmdline))
-    }
-}
-
-impl Booter for QemuBooter<'_> {
-    fn boot(&self, slot: &Slot, upcoming: &[Slot], observer: Observer) -> Result<String, RunError> {
-        let plan = &self.experiment.plan;
+    /// If the slot's guest has yet to start, those of the next boots start beside it.
+    fn begin(&mut self, slot: Slot, job: usize, observer: Observer) -> Result<(), RunError> {
         let began = Instant::now();
-        let mut log = Draft::begin(&self.store.folder().log_path(slot))?;
-        let qemu = self.guest_for(slot, upcoming, observer)?;
-        let mut heard = Listening::default();
-        let mut failure = watch::watch(qemu, &mut heard, &mut log, &self.patience, observer)?;
-        if plan.scratch.is_some() {
-            let disk = self.folder.join(scratch_name(slot));
-            fs::remove_file(&disk).map_err(RunError::writing(&disk))?;
+        let log = BootLog::begin(self.store, slot.clone(), observer)?;
+        let unstarted: Vec<_> = (std::iter::once(&slot).chain(&self.queue))
+            .take(self.prestarted)
+            .take_while(|slot| !self.paused.contains_key(&slot.position))
+            .collect();
+        if unstarted.len() > 1 {
+            let paused = prestart::start_and_pause(&self.launcher, &unstarted, observer)?;
+            self.paused.extend(paused);
         }
-        if let Some(failure) = failure
-            .as_mut()
-            .filter(|_| heard.records == 0 && plan.qemu.accel == Some(Accel::Kvm))
+        let paused = self.paused.remove(&slot.position);
+        let qemu = match paused.and_then(|qemu| prestart::resumed(qemu, observer)) {
+            Some(qemu) => qemu,
+            None => self
+                .launcher
+                .start(&slot, &self.jobs[job].host_cpus, false)?,
+        };
+        self.jobs[job].boot = Some(Boot::new(qemu, log, began, &self.launcher));
+        Ok(())
+    }
+}
+
+impl Target for QemuTarget<'_> {
+    fn has_room(&self) -> bool {
+        self.queue.len() < self.prestarted.max(self.jobs.len())
+    }
+
+    fn accept(&mut self, block: Vec<Slot>) {
+        self.queue.extend(block);
+    }
+
+    fn withdraw(&mut self, unwanted: &dyn Fn(&Slot) -> bool) -> Vec<Slot> {
+        let (withdrawn, kept): (Vec<_>, Vec<_>) = self.queue.drain(..).partition(unwanted);
+        self.queue = kept.into();
+        for slot in &withdrawn {
+            self.paused.remove(&slot.position);
+        }
+        withdrawn
+    }
+
+    fn wait(&mut self, observer: Observer) -> Result<Vec<News>, RunError> {
+        observer.check_interrupt()?;
+        while let Some(idle) = self.jobs.iter().position(|job| job.boot.is_none())
+            && let Some(slot) = self.queue.pop_front()
         {
-            failure.push_str("; KVM itself hangs on some hosts, so try --accel tcg");
+            self.begin(slot, idle, observer)?;
         }
-        log.publish_log(Witness {
-            role: plan.role(slot),
-            machine: Some(machine::name(plan.shard.is_some())),
-            accel: plan.qemu.accel,
-            emulator: Some(self.emulator.clone()),
-            failure,
-            ..heard.witness(began.elapsed())
-        })?;
-        Ok(heard.tail.excerpt())
-    }
-}
-
-impl Experiment {
-    pub fn qemu_orders(&self) -> Orders {
-        let mut orders = self.orders();
-        // Counted here, since a command line can hide CPUs even from the guest's count of those present.
-        let counts = orders.selection.copy_counts(self.plan.qemu.smp);
-        orders.selection.copies = counts.into_iter().map(Copies::Count).collect();
-        orders.scratch_disk = self.plan.scratch.is_some();
-        if self.plan.is_exact() {
-            // Every byte of the initramfs can move a count, so it holds only what has to be there.
-            orders.exact = true;
-            orders.role = Role::default();
-            orders.selection.time = Selection::default().time;
+        loop {
+            sleep(POLL_INTERVAL);
+            observer.check_interrupt()?;
+            for job in &mut self.jobs {
+                if let Some(boot) = &mut job.boot {
+                    boot.poll(observer)?;
+                }
+                if let Some(boot) = job.boot.take_if(|boot| boot.is_over()) {
+                    return Ok(vec![boot.finish(&self.launcher)?]);
+                }
+            }
         }
-        orders
     }
-}
-
-fn scratch_name(slot: &Slot) -> String {
-    format!("scratch{}", slot.position)
-}
-
-/// Returns `name`, which is how QEMU will know the file.
-fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<String, RunError> {
-    let path = folder.join(name);
-    fs::write(&path, bytes).map_err(RunError::writing(&path))?;
-    Ok(name.into())
 }

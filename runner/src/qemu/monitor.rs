@@ -3,12 +3,13 @@
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::process::Command;
 use std::time::Duration;
 
 use rustix::io::{FdFlags, fcntl_setfd};
 
 /// Short, since a guest whose QEMU does not answer is only booted again.
-const PATIENCE: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Monitor {
     socket: BufReader<UnixStream>,
@@ -16,18 +17,18 @@ pub struct Monitor {
 }
 
 impl Monitor {
-    /// Also returns QEMU's end, which the next child inherits, and the arguments that name it.
-    pub fn new() -> io::Result<(Self, OwnedFd, [String; 4])> {
+    /// Also returns QEMU's end, which the next child inherits.
+    pub fn attach(qemu: &mut Command) -> io::Result<(Self, OwnedFd)> {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(PATIENCE))?;
+        ours.set_read_timeout(Some(ANSWER_TIMEOUT))?;
         fcntl_setfd(&theirs, FdFlags::empty())?;
         let device = format!("socket,id=monitor,fd={}", theirs.as_raw_fd());
-        let arguments = ["-chardev", &device, "-mon", "monitor,mode=control"].map(String::from);
+        qemu.args(["-chardev", &device, "-mon", "monitor,mode=control"]);
         let monitor = Self {
             socket: BufReader::new(ours),
             greeted: false,
         };
-        Ok((monitor, theirs.into(), arguments))
+        Ok((monitor, theirs.into()))
     }
 
     /// Returns once QEMU has done it, or has ended. Whoever watches QEMU reports an end.

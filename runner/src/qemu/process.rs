@@ -1,4 +1,4 @@
-//! One QEMU process, from start to end: its console, its complaints, and its sense of time.
+//! One QEMU process, from start to end: its console, its own messages, and how long it has run.
 
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsFd;
@@ -8,13 +8,15 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use bootbench_image::Arch;
+use tempfile::TempPath;
 
 use super::monitor::Monitor;
-use crate::RunError;
-use crate::sys::Tethered;
+use crate::error::RunError;
+use crate::sys::OwnedChild;
 
 /// More than a whole boot prints, so that a busy host never stalls the guest's serial port.
 const PIPE_BYTES: usize = 1 << 20;
+const SHOWN_LINES: usize = 8;
 /// What QEMU says when it dislikes an option that the user chose.
 const BAD_OPTION_SIGNS: [&str; 7] = [
     "CPU model",
@@ -53,23 +55,34 @@ fn unstartable(arch: &Arch, error: &io::Error) -> RunError {
 }
 
 pub struct Process {
-    child: Tethered,
+    child: OwnedChild,
     began: Instant,
     console: Vec<u8>,
-    complaints: Vec<u8>,
+    stderr: Vec<u8>,
     monitor: Option<Monitor>,
     paused: Option<Instant>,
+    /// Goes with the process.
+    pub scratch_disk: Option<TempPath>,
 }
 
 impl Process {
-    pub fn start(arch: &Arch, arguments: &[String], folder: &Path) -> Result<Self, RunError> {
+    pub fn start(
+        arch: &Arch,
+        arguments: &[String],
+        folder: &Path,
+        host_cpus: &[usize],
+        pausable: bool,
+    ) -> Result<Self, RunError> {
         let mut command = Command::new(arch.qemu);
         command.args(arguments).current_dir(folder);
+        let monitor = pausable.then(|| Monitor::attach(&mut command)).transpose();
+        let (monitor, _inherited) = monitor.map_err(|error| unstartable(arch, &error))?.unzip();
         command
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let child = Tethered::spawn(&mut command).map_err(|error| unstartable(arch, &error))?;
+        let child = OwnedChild::spawn(&mut command, host_cpus)
+            .map_err(|error| unstartable(arch, &error))?;
         let pipes = [
             child.0.stdout.as_ref().map(AsFd::as_fd),
             child.0.stderr.as_ref().map(AsFd::as_fd),
@@ -85,23 +98,10 @@ impl Process {
             child,
             began: Instant::now(),
             console: Vec::new(),
-            complaints: Vec::new(),
-            monitor: None,
+            stderr: Vec::new(),
+            monitor,
             paused: None,
-        })
-    }
-
-    /// No other thread may start a child meanwhile.
-    pub fn start_pausable(
-        arch: &Arch,
-        arguments: &[String],
-        folder: &Path,
-    ) -> Result<Self, RunError> {
-        let (monitor, _inherited, more) =
-            Monitor::new().map_err(|error| unstartable(arch, &error))?;
-        Ok(Self {
-            monitor: Some(monitor),
-            ..Self::start(arch, &[arguments, &more].concat(), folder)?
+            scratch_disk: None,
         })
     }
 
@@ -135,7 +135,7 @@ impl Process {
         let (child, known) = (&mut self.child.0, self.console.len());
         let status = child.try_wait().and_then(|status| {
             read_available(child.stdout.as_mut(), &mut self.console)?;
-            read_available(child.stderr.as_mut(), &mut self.complaints)?;
+            read_available(child.stderr.as_mut(), &mut self.stderr)?;
             Ok(status)
         });
         Ok((
@@ -146,7 +146,7 @@ impl Process {
 
     /// The time since the start, less pauses and what QEMU spent waiting for a CPU: a busy host is
     /// no hang.
-    pub fn time_had(&self) -> Duration {
+    pub fn run_time(&self) -> Duration {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.0.id()));
         let waits = threads
             .into_iter()
@@ -161,25 +161,26 @@ impl Process {
             .saturating_sub(Duration::from_nanos(waits.max().unwrap_or(0)))
     }
 
-    pub fn has_had(&self, time: Duration) -> bool {
-        self.began.elapsed() > time && self.time_had() > time
+    pub fn has_run_for(&self, time: Duration) -> bool {
+        self.began.elapsed() > time && self.run_time() > time
     }
 
     /// What it means that QEMU ended before the guest's end record: a failed boot, with its cause,
     /// or the end of the run.
     pub fn early_exit(&self, status: ExitStatus) -> Result<String, RunError> {
-        let complaints = String::from_utf8_lossy(&self.complaints);
-        let said: Vec<_> = complaints
-            .lines()
-            .filter(|line| !line.contains("warning:"))
-            .take(4)
-            .collect();
-        let said = said.join("; ");
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let mut said: Vec<_> = stderr.lines().collect();
+        said.retain(|line| !line.contains("warning:"));
+        // Its last words say why it died.
+        let said = said[said.len().saturating_sub(SHOWN_LINES)..].join("; ");
         let shows = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
         let resume = "the same command resumes the run";
         match status.signal() {
-            Some(signal) => Err(RunError::Host(format!(
+            Some(signal) if said.is_empty() => Err(RunError::Host(format!(
                 "QEMU was killed by signal {signal}; {resume}"
+            ))),
+            Some(signal) => Err(RunError::Host(format!(
+                "QEMU was killed by signal {signal} ({said}); {resume}"
             ))),
             // It exits with 0 after SIGTERM.
             None if said.contains("terminating on signal") => Err(RunError::Host(format!(

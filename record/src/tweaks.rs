@@ -1,5 +1,7 @@
 //! What the guest changes about the machine before it measures. Each has a boot parameter.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{BadValue, name};
@@ -33,7 +35,15 @@ impl Default for Tweaks {
 }
 
 impl Tweaks {
-    pub(super) fn apply(&mut self, key: &str, value: &str) -> Result<(), BadValue> {
+    /// The usual ones, changed by a plan's `settings`.
+    pub fn of(settings: &BTreeMap<String, String>) -> Result<Self, BadValue> {
+        let mut tweaks = Self::default();
+        let mut settings = settings.iter();
+        settings.try_for_each(|(key, value)| tweaks.apply(key, value))?;
+        Ok(tweaks)
+    }
+
+    pub(crate) fn apply(&mut self, key: &str, value: &str) -> Result<(), BadValue> {
         let switch = || match value {
             "on" => Ok(Some(true)),
             "off" => Ok(Some(false)),

@@ -9,12 +9,13 @@ use std::time::SystemTime;
 use bootbench_record::hash::sha256;
 use serde::{Deserialize, Serialize};
 
-use crate::{RunError, Store};
+use crate::error::RunError;
+use crate::store::Store;
 
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub struct Ledger {
+pub struct OpenJobs {
     format: u32,
     server: String,
     /// Sets this run's job names apart from those of other runs of the plan.
@@ -22,19 +23,19 @@ pub struct Ledger {
     /// How many jobs have been named.
     named: u32,
     /// The jobs whose logs are not in the run folder yet.
-    pub open: Vec<Entry>,
+    pub open: Vec<OpenJob>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Entry {
+pub struct OpenJob {
     pub name: String,
     /// The positions of its boots in the plan.
     pub positions: Vec<u32>,
     pub id: Option<u64>,
 }
 
-impl Ledger {
-    pub fn stored(store: &Store) -> Result<Option<Self>, RunError> {
+impl OpenJobs {
+    fn stored(store: &Store) -> Result<Option<Self>, RunError> {
         let path = path(store);
         let unusable =
             |cause: String| RunError::BadInput(format!("cannot use {}: {cause}", path.display()));
@@ -53,16 +54,16 @@ impl Ledger {
         serde_json::from_value(fields).map_err(|error| unusable(error.to_string()))
     }
 
-    pub fn open(store: &Store, server: &str) -> Result<Self, RunError> {
+    pub fn load(store: &Store, server: &str) -> Result<Self, RunError> {
         match Self::stored(store)? {
             None => Ok(Self::new(server)),
-            Some(ledger) if ledger.server == server || ledger.open.is_empty() => Ok(Self {
+            Some(jobs) if jobs.server == server || jobs.open.is_empty() => Ok(Self {
                 server: server.into(),
-                ..ledger
+                ..jobs
             }),
-            Some(ledger) => Err(RunError::BadInput(format!(
+            Some(jobs) => Err(RunError::BadInput(format!(
                 "this run's jobs are on {}; give --lava that server, or a new --out",
-                ledger.server
+                jobs.server
             ))),
         }
     }
@@ -78,9 +79,14 @@ impl Ledger {
         }
     }
 
-    pub fn add(&mut self, positions: Vec<u32>) {
+    /// Names a job for those of these boots that are in none.
+    pub fn cover(&mut self, mut positions: Vec<u32>) {
+        positions.retain(|position| !self.open.iter().any(|job| job.positions.contains(position)));
+        if positions.is_empty() {
+            return;
+        }
         self.named += 1;
-        self.open.push(Entry {
+        self.open.push(OpenJob {
             name: format!("bootbench-{}-{}", self.run, self.named),
             positions,
             id: None,

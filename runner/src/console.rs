@@ -1,19 +1,18 @@
 //! Follows a guest's output as it arrives.
 
-use std::time::Duration;
-
-use bootbench_record::record::{BootId, Record, Role, Witness};
+use bootbench_record::record::{BootId, Record};
 use bootbench_record::serial::Scanner;
 
 use crate::diagnosis::ConsoleTail;
-use crate::{Event, Observer};
+use crate::event::{Event, Observer};
 
 #[derive(Default)]
-pub struct Listening {
+pub struct Console {
     scanner: Scanner,
     pub tail: ConsoleTail,
     pub boot: Option<BootId>,
-    role: Role,
+    /// The variant that the guest says it is.
+    pub variant: Option<String>,
     pub records: usize,
     pub results: usize,
     planned: usize,
@@ -24,15 +23,15 @@ pub struct Listening {
     pub elapsed_ms: u64,
 }
 
-impl Listening {
-    pub fn hear(&mut self, bytes: &[u8], observer: Observer) {
+impl Console {
+    pub fn read(&mut self, bytes: &[u8], observer: Observer) {
         self.tail.push(bytes);
         self.scanner.feed(bytes, |boot, record| {
             self.boot = Some(boot);
             self.records += 1;
             match record {
                 Record::Start(start) => {
-                    self.role = start.role.clone();
+                    self.variant.clone_from(&start.role.variant);
                     self.planned = start.planned.iter().map(|(_, tests)| tests.len()).sum();
                 }
                 Record::Test(outcome) => {
@@ -48,15 +47,5 @@ impl Listening {
                 _ => {}
             }
         });
-    }
-
-    /// What listening alone can attest.
-    pub fn witness(&self, took: Duration) -> Witness {
-        Witness {
-            boot: self.boot,
-            role: self.role.clone(),
-            wall_ms: took.as_millis().try_into().unwrap_or(u64::MAX),
-            ..Witness::default()
-        }
     }
 }

@@ -1,0 +1,132 @@
+//! The one driver: walks a plan block by block, and decides what a target boots.
+
+mod budget;
+mod failures;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use bootbench_record::plan::Plan;
+use bootbench_record::schedule::Slot;
+
+use self::failures::Failures;
+use crate::error::RunError;
+use crate::event::{Event, Observer};
+use crate::store::Store;
+use crate::target::{News, Target};
+
+/// Makes this shard's boots that have no log, and then the blocks that a budget allows. `decided`
+/// says whether the folder's results leave nothing open.
+pub fn drive(
+    plan: &Plan,
+    store: &Store,
+    target: &mut dyn Target,
+    decided: &dyn Fn() -> bool,
+    observer: Observer,
+) -> Result<(), RunError> {
+    let mut driver = Driver {
+        store,
+        target,
+        observer,
+        failures: Failures::new(plan),
+        waiting: BTreeMap::new(),
+        handed_out: HashSet::new(),
+    };
+    driver.make(store.folder().pending(plan))?;
+    while !driver.failures.any_given_up()
+        && let Some(block) = budget::next_block(plan, store, decided, observer)?
+    {
+        driver.make(block)?;
+    }
+    Ok(())
+}
+
+struct Driver<'a> {
+    store: &'a Store,
+    target: &'a mut dyn Target,
+    observer: Observer<'a>,
+    failures: Failures,
+    /// By position. Boots that are not worth making stay, since a boot under way can change that.
+    waiting: BTreeMap<u32, Slot>,
+    /// The positions of the boots that the target has.
+    handed_out: HashSet<u32>,
+}
+
+impl Driver<'_> {
+    fn make(&mut self, boots: Vec<Slot>) -> Result<(), RunError> {
+        self.observer.tell(Event::Planned(boots.len()));
+        self.take_back(boots);
+        let mut refusal = None;
+        while self.hand_out() {
+            for news in self.target.wait(self.observer)? {
+                match news {
+                    News::Ended {
+                        slot,
+                        took,
+                        last_lines,
+                    } => self.judge(&slot, took, &last_lines)?,
+                    News::Postponed(boots) => self.take_back(boots),
+                    News::Refused { boots, cause } => {
+                        for slot in boots {
+                            self.handed_out.remove(&slot.position);
+                        }
+                        refusal.get_or_insert(cause);
+                    }
+                }
+            }
+            let unwanted = |slot: &Slot| !self.failures.is_worth_booting(slot);
+            let withdrawn = self.target.withdraw(&unwanted);
+            self.take_back(withdrawn);
+        }
+        refusal.map_or(Ok(()), |cause| {
+            Err(RunError::Host(format!(
+                "{cause}; the same command makes the missing boots"
+            )))
+        })
+    }
+
+    /// Gives the target the earliest blocks that it has room for. Returns whether it has any work.
+    fn hand_out(&mut self) -> bool {
+        while self.target.has_room() {
+            let waiting = self.waiting.values();
+            let mut wanted = waiting.filter(|slot| self.failures.is_worth_booting(slot));
+            let Some(first) = wanted.next() else {
+                break;
+            };
+            let rest = wanted.take_while(|slot| slot.block == first.block);
+            let block: Vec<Slot> = [first].into_iter().chain(rest).cloned().collect();
+            for slot in &block {
+                self.waiting.remove(&slot.position);
+                self.handed_out.insert(slot.position);
+            }
+            self.target.accept(block);
+        }
+        !self.handed_out.is_empty()
+    }
+
+    fn take_back(&mut self, boots: Vec<Slot>) {
+        for slot in boots {
+            self.handed_out.remove(&slot.position);
+            self.waiting.insert(slot.position, slot);
+        }
+    }
+
+    /// The log alone says how a boot went.
+    fn judge(&mut self, slot: &Slot, took: Duration, last_lines: &str) -> Result<(), RunError> {
+        self.handed_out.remove(&slot.position);
+        let boot = self.store.boot(slot)?;
+        let failure = boot.failure().map(|cause| cause + last_lines);
+        self.observer.tell(Event::BootEnded {
+            slot,
+            took,
+            failure: failure.as_deref(),
+        });
+        if self.failures.note(slot, &boot) && !self.target.holds_work() {
+            let name = &slot.variant.name;
+            (self.observer).notice(&format!("`{name}` is not booted again in this run"));
+        }
+        Ok(())
+    }
+}

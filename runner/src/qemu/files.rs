@@ -1,0 +1,75 @@
+//! The files that QEMU loads. They have fixed names in its working folder, so that no path of the
+//! host can reach an exact measurement.
+
+use std::fs;
+use std::path::Path;
+
+use bootbench_image::disk::make_scratch_disk;
+use bootbench_image::{Initramfs, Kernel, Modules};
+use bootbench_record::schedule::Slot;
+use bootbench_record::scratch::Scratch;
+use tempfile::TempPath;
+
+use crate::error::RunError;
+
+#[derive(Clone)]
+pub struct Files {
+    pub kernel: String,
+    pub initramfs: String,
+    pub dtb: Option<String>,
+    pub scratch: Option<String>,
+}
+
+impl Files {
+    /// `index` is the kernel's in the plan.
+    pub fn write(
+        folder: &Path,
+        index: usize,
+        kernel: &Kernel,
+        initramfs: &Initramfs,
+        dtb: Option<Vec<u8>>,
+    ) -> Result<Self, RunError> {
+        let write = |kind: &str, bytes: &[u8]| {
+            let name = format!("{kind}{index}");
+            let path = folder.join(&name);
+            (fs::write(&path, bytes).map(|()| name)).map_err(RunError::writing(&path))
+        };
+        let initramfs = initramfs.to_plain_bytes().map_err(RunError::bad_input)?;
+        Ok(Self {
+            kernel: write("kernel", kernel.image())?,
+            initramfs: write("initramfs", &initramfs)?,
+            dtb: dtb.map(|bytes| write("dtb", &bytes)).transpose()?,
+            scratch: None,
+        })
+    }
+
+    /// Makes the fresh disk that `--scratch` gives a boot. Dropping its path removes it.
+    pub fn add_scratch(
+        &mut self,
+        folder: &Path,
+        slot: &Slot,
+        scratch: Scratch,
+    ) -> Result<TempPath, RunError> {
+        let path = folder.join(self.scratch.insert(format!("scratch{}", slot.position)));
+        make_scratch_disk(&path, scratch)
+            .map_err(|error| RunError::Host(format!("cannot make a scratch disk: {error}")))?;
+        TempPath::try_from_path(&path).map_err(RunError::writing(&path))
+    }
+}
+
+pub fn scratch_modules(kernel: &Kernel, name: &str) -> Result<Modules, RunError> {
+    let on_pci = kernel.arch().virtio_blk_device.ends_with("pci");
+    let wanted = [
+        if on_pci { "virtio_pci" } else { "virtio_mmio" },
+        "virtio_blk",
+        Scratch::FILE_SYSTEM,
+    ];
+    let modules = kernel.modules(&wanted).map_err(RunError::bad_input)?;
+    if modules.missing.is_empty() {
+        return Ok(modules);
+    }
+    Err(RunError::BadInput(format!(
+        "--scratch needs {} in kernel `{name}`, built in or as modules; give --kernel its package or its tree",
+        modules.missing.join(", ")
+    )))
+}

@@ -1,0 +1,113 @@
+//! Starts the guest of any boot of a plan.
+
+use std::path::Path;
+use std::time::Duration;
+
+use bootbench_record::orders::Orders;
+use bootbench_record::plan::Accel;
+use bootbench_record::record::{Role, Witness};
+use bootbench_record::schedule::Slot;
+use bootbench_record::selection::{Copies, Selection};
+
+use super::arguments::{arguments, cmdline};
+use super::files::{self, Files};
+use super::process::{self, Process};
+use crate::boot_log::this_machine;
+use crate::error::RunError;
+use crate::experiment::Experiment;
+use crate::timeouts::{TimeLimits, Timeouts};
+
+/// How fast an emulated kernel unpacks an initramfs, at worst.
+const UNPACKED_BYTES_PER_SECOND: u64 = 4 << 20;
+
+pub struct Launcher<'a> {
+    experiment: &'a Experiment,
+    folder: &'a Path,
+    orders: Orders,
+    pub limits: TimeLimits,
+    /// For each of the plan's kernels.
+    files: Vec<Files>,
+    emulator: String,
+}
+
+impl<'a> Launcher<'a> {
+    /// Writes the files that QEMU will load. The plan's accelerator must have been chosen.
+    pub fn new(
+        experiment: &'a Experiment,
+        folder: &'a Path,
+        mut limits: TimeLimits,
+    ) -> Result<Self, RunError> {
+        let (plan, orders) = (&experiment.plan, orders(experiment));
+        let common = experiment.initramfs(orders.clone())?;
+        limits.boot += Duration::from_secs(common.unpacked_size() / UNPACKED_BYTES_PER_SECOND);
+        let mut files = Vec::new();
+        for (index, kernel) in experiment.kernels.iter().enumerate() {
+            let mut initramfs = common.clone();
+            if plan.scratch.is_some() {
+                initramfs.add_modules(&files::scratch_modules(kernel, &plan.kernels[index].name)?);
+            }
+            let dtb = experiment.device_tree(kernel)?;
+            files.push(Files::write(folder, index, kernel, &initramfs, dtb)?);
+        }
+        Ok(Self {
+            experiment,
+            folder,
+            orders,
+            limits,
+            files,
+            emulator: process::version(experiment.arch)?,
+        })
+    }
+
+    /// With no `host_cpus`, the guest may run on any.
+    pub fn start(
+        &self,
+        slot: &Slot,
+        host_cpus: &[usize],
+        pausable: bool,
+    ) -> Result<Process, RunError> {
+        let (plan, arch) = (&self.experiment.plan, self.experiment.arch);
+        let mut files = self.files[slot.variant.kernel].clone();
+        let disk = (plan.scratch).map(|scratch| files.add_scratch(self.folder, slot, scratch));
+        let disk = disk.transpose()?;
+        let cmdline = cmdline(arch, &plan.qemu, &slot.variant);
+        let arguments = arguments(arch, &plan.qemu, &files, &cmdline);
+        let mut qemu = Process::start(arch, &arguments, self.folder, host_cpus, pausable)?;
+        qemu.scratch_disk = disk;
+        Ok(qemu)
+    }
+
+    pub fn timeouts(&self, slot: &Slot) -> Timeouts {
+        (self.limits).for_boot(&self.orders, &slot.variant, self.experiment.plan.qemu.smp)
+    }
+
+    pub fn uses_kvm(&self) -> bool {
+        self.experiment.plan.qemu.accel == Some(Accel::Kvm)
+    }
+
+    pub fn witness(&self, slot: &Slot) -> Witness {
+        let plan = &self.experiment.plan;
+        Witness {
+            role: plan.role(slot),
+            machine: Some(this_machine(plan.shard.is_some())),
+            accel: plan.qemu.accel,
+            emulator: Some(self.emulator.clone()),
+            ..Witness::default()
+        }
+    }
+}
+
+fn orders(experiment: &Experiment) -> Orders {
+    let (plan, mut orders) = (&experiment.plan, experiment.orders());
+    // Counted here, since a command line can hide CPUs even from the guest's count of those present.
+    let counts = orders.selection.copy_counts(plan.qemu.smp);
+    orders.selection.copies = counts.into_iter().map(Copies::Count).collect();
+    orders.scratch_disk = plan.scratch.is_some();
+    if plan.is_exact() {
+        // Every byte of the initramfs can move a count, so it holds only what has to be there.
+        orders.exact = true;
+        orders.role = Role::default();
+        orders.selection.time = Selection::default().time;
+    }
+    orders
+}
