@@ -79,12 +79,9 @@ fn a_finished_run_opens_is_reported_again_and_repeats() {
     let run = format!("run {PTI} {BRIEFLY} --accel tcg --boots 2 --format csv --out out");
     let first = released(&place, &run).expect(0);
     released(&place, "collect out --format json --out results.json").expect(0);
-    for input in [
-        "out",
-        "out/results.csv",
-        "results.json",
-        "out/logs/0001-on.log out/logs/0002-off.log",
-    ] {
+    let logs = place.logs();
+    let logs = format!("{} {}", logs[0].display(), logs[1].display());
+    for input in ["out", "out/results.csv", "results.json", &logs] {
         assert_read_alike(&place, input, 0);
     }
     for again in [&run, "run out/plan.toml --format csv --out out"] {
