@@ -50,6 +50,7 @@ fn a_latency_that_cannot_be_is_lost() {
     check_edits(SUMMARY, &[
         ["C:   1000", "C:      0", all_lost, "thread 0 took no sample"],
         ["Min:      3", "Min:     -3", "min*2=lost avg*2=5 max*2=77", "thread 1 has a negative"],
+        ["Max:      77", "Max:18446744073709551615", "max*2=lost", "negative"],
         ["Avg:    5", "Avg:   50", "min*2=3 avg*2=lost max*2=lost", "mean above its maximum"],
         ["Min:      2", "Min:      9", "min*2=lost avg*2=lost max*2=77", "minimum above its mean"],
         ["Act:    3", "Act:   99", "avg*2=5 max*2=lost", "sample above its maximum"],
@@ -126,6 +127,10 @@ fn other_baselines_keep_their_results_and_give_no_score() {
         let text = format!("{rows}{score}");
         assert_eq!(found(&text), "f: pipe*?=600000 spawn*?=4000");
         assert!(said(&text).contains("left out: a score"));
+    }
+    let retyped = rows.replace("TEST BASELINE RESULT INDEX", "Test Baseline Result Index");
+    for text in [&retyped, rows.split_once("\n\n").unwrap().1] {
+        check(text, "f: pipe*?=600000 spawn*?=4000", "");
     }
 }
 
@@ -248,6 +253,33 @@ fn equal_titles_in_two_files_do_not_pool_unlike_runs() {
     let results = super::read(&inputs, &[]).unwrap();
     let names: Vec<_> = results.variants.iter().map(|it| &it.name).collect();
     assert_eq!(names, ["old", "new", "old-2", "new-2"]);
+}
+
+#[test]
+fn rows_carry_the_settings_that_compare_checks() {
+    for (text, fact, value) in [
+        (SUMMARY, "interval_us", "200"),
+        (SUMMARY, "priority", "90"),
+        (SUMMARY, "count", "1000"),
+        (BONNIE, "file_set", "8G"),
+    ] {
+        let results = try_read(text.as_bytes()).unwrap();
+        assert_eq!(
+            results.variants[0].boots[0].measurements[0].facts[fact],
+            value
+        );
+    }
+}
+
+#[test]
+fn a_command_without_options_ends_those_of_the_last() {
+    let later = SUMMARY.replace("77", "88");
+    let text = format!("$ cyclictest -N\n{SUMMARY}$ cyclictest\n{later}");
+    check(
+        &text,
+        "max*2=0.077; f: min*2=3 avg*2=5 max*2=88",
+        "nothing tells apart",
+    );
 }
 
 #[test]

@@ -18,7 +18,7 @@ const LENGTH: &str = "number of wake-ups";
 
 const MEMORY: &str = "MiB of memory";
 
-const ASPECTS: [Aspect; 17] = [
+const ASPECTS: [Aspect; 18] = [
     ("source", |point| {
         Some(point.measurement.source.clone()).filter(|source| !source.is_empty())
     }),
@@ -60,6 +60,9 @@ const ASPECTS: [Aspect; 17] = [
             "the initramfs"
         };
         point.boot.guest_hash.as_ref().map(|_| setting.into())
+    }),
+    ("size or number of files", |point| {
+        point.measurement.facts.get("file_set").cloned()
     }),
     (LENGTH, |point| latency_fact(point, "count")),
     ("wake-up interval in us", |point| {

@@ -135,7 +135,7 @@ impl Reader {
         }
         let run = self.open(line, title);
         if let Some(size) = row.file_size.map(|size| format!("{size}K")) {
-            measurement.facts.insert("size".into(), size.clone());
+            measurement.facts.insert("file_set".into(), size.clone());
             run.owner.settings.insert("file size", size);
         }
         run.rows.push(measurement);

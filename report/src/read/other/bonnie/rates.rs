@@ -82,6 +82,6 @@ pub fn note_sizes(run: &mut Run) {
         let is_transfer = BONNIE[..PHASES].iter().any(|test| test.label == row.label);
         let name = if is_transfer { FILE_SIZE } else { FILES };
         let size = run.owner.settings.get(name).cloned();
-        row.facts.extend(size.map(|size| ("size".into(), size)));
+        row.facts.extend(size.map(|size| ("file_set".into(), size)));
     }
 }

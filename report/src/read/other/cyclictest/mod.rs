@@ -39,6 +39,7 @@ static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
         &format!(r"Total:(?P<totals>(?:{GAP}0\d{{8}})(?:{GAP}\d{{9,}})*)"),
         &format!(r#"(?m:^[ "|]*|#{GAP}Histogram{GAP})(?P<cells>(?:\d{{6,}}{GAP})+\d{{6,}})"#),
         r"cyclictest(?P<options>(?: +-\S+(?: +(?:\d\S*|\S*[./]\S+|fifo|rr|other|batch|idle))?)+)",
+        r"(?m:(?:\$|[^\s#]#) (?:sudo )?(?:\./)?cyclictest(?P<no_options>) *$)",
         r"policy: (?P<policy>[a-z]+)\S* loadavg",
         r#"(?P<json>"file_version"\s*:)"#,
     ];
@@ -72,7 +73,7 @@ impl Reader {
             let range = found.get_match().range();
             let text = |name| found.name(name).map(|text| text.as_str());
             done = range.end;
-            if let Some(words) = text("options") {
+            if let Some(words) = text("options").or(text("no_options")) {
                 self.finish(runs);
                 self.commanded = Options::of_command(words);
             } else if let Some(policy) = text("policy") {

@@ -85,7 +85,7 @@ impl Thread {
                 "took no sample",
             ),
             (
-                self.value(figure).is_some_and(|value| value < 0.0),
+                self.value(figure).is_some_and(is_negative),
                 "has a negative latency",
             ),
             (
@@ -117,6 +117,12 @@ impl Thread {
             .into_iter()
             .find_map(|(holds, why)| holds.then_some(why))
     }
+}
+
+/// Some builds print a negative latency without its sign, as a number just below 2³² or 2⁶⁴.
+fn is_negative(latency: f64) -> bool {
+    let wrap = 2f64.powi(32);
+    latency < 0.0 || latency >= 2f64.powi(63) || (wrap - 1000.0..wrap).contains(&latency)
 }
 
 /// Each figure is the highest that any thread has. The copy count is the number of threads.

@@ -29,8 +29,9 @@ static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:CPU 0:|CPUs:[ |]+0:[ |]+)\s*(?P<cpu>[^\n]{1,80}?)\s+\([\d.]+\s+bogomips",
         r"(?P<section>Benchmark\s+Run:)(?:[^\n:]{0,40}(?P<from>\d\d:\d\d:\d\d)\s+-\s+(?P<to>\d\d:\d\d:\d\d))?",
         r"(?:(?:CPUs?|properties)(?:\s+in\s+system)?;\s+(?:running\s+)?|running\s+)(?P<copies>\d+)\s+parallel\s+(?:cop|process)",
-        r"(?P<command>(?:/|perl )Run\b(?: +[-a-z\d][-\w]*)*)",
+        r"(?P<command>(?:/|perl |\$ )Run\b(?: +[-a-z\d][-\w]*)*)",
         r"(?P<index>System\s+Benchmarks\s+(?:Index\s+Values|Partial\s+Index)[\s|]+BASELINE(?:[\s|]+RESULT[\s|]+INDEX)?|BASELINE[\s|]+RESULT[\s|]+INDEX)",
+        r"(?P<retyped_index>(?i-u:baseline[\s|]+result[\s|]+index))",
         r"(?P<other_score>FINAL SCORE +\d)",
         r"(?P<unknown_result>\(\s*[\d.,]+\s*s(?:ecs)?,\s*\d+\s+samples\))",
         r"(?P<unknown_index>\.\d +\d+\.\d +\d+\.\d\b)",
@@ -105,6 +106,11 @@ impl Reader {
             self.commanded = counts.filter_map(|count| count[1].parse().ok()).collect();
         } else if text("index").is_some() {
             self.take_index_heading(page, range, runs);
+        } else if text("retyped_index").is_some() {
+            // A home-made table may have columns of these names too.
+            if part_of_line(next_line(&page.fresh()[range.end..])) == Some(Part::Indices) {
+                self.take_index_heading(page, range, runs);
+            }
         } else if text("other_score").is_some() {
             if let Some(section) = self.open_section() {
                 section.is_closed = true;
@@ -188,14 +194,17 @@ impl Reader {
     fn parse_row(&mut self, test: &Known, after_label: &str, is_adjacent: bool) -> Option<Row> {
         let open_part = self.open_section().map(|section| section.part);
         let due_part = open_part.filter(|_| is_adjacent);
+        let next_part = || part_of_line(next_line(after_label));
         let is_index_row = |row: &Row| match row.baseline == Some(test.factor) {
             true => row.value.is_ok() || open_part.is_some(),
-            false => due_part == Some(Part::Indices),
+            false if due_part == Some(Part::Indices) => true,
+            // One row may add up by chance.
+            false => row.value.is_ok() && next_part() == Some(Part::Indices),
         };
         Row::result(after_label)
             .or_else(|| Row::indexed(test, after_label).filter(is_index_row))
             .or_else(|| {
-                let part = due_part.or_else(|| part_of_line(next_line(after_label)))?;
+                let part = due_part.or_else(next_part)?;
                 Row::torn(test, after_label, part)
             })
     }
@@ -301,7 +310,7 @@ fn part_of_line(line: &str) -> Option<Part> {
         return found.name("unknown_result").map(|_| Part::Results);
     };
     let (test, after) = (BY_LABEL[&known::key(label.as_str())], &line[label.end()..]);
-    let is_sound = |row: &Row| row.value.is_ok() && row.baseline == Some(test.factor);
+    let is_sound = |row: &Row| row.value.is_ok();
     let row = Row::result(after).or_else(|| Row::indexed(test, after).filter(is_sound))?;
     Some(row.part)
 }
