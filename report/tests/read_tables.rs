@@ -64,6 +64,9 @@ fn multi_is_an_unknown_count_and_points_are_not_rates() {
 fn plain_columns_keep_their_owners() {
     let gaps = "Test old new\nPipe Throughput - 500000\nProcess Creation 5000 n/a";
     assert_eq!(found(gaps), "old: spawn*?=5000; new: pipe*?=500000");
+    assert!(said(gaps).contains("`old` lacks some figures"));
+    let tight = "old new\nPipe Throughput   5000   4000";
+    assert_eq!(found(tight), "old: pipe*?=5000; new: pipe*?=4000");
     let uneven = "Test   with patch  without patch gain\nPipe Throughput 600000 500000 +20%";
     assert_eq!(
         found(uneven),
@@ -190,6 +193,8 @@ fn figures_keep_their_variants_and_copies() {
         ("kernel,P / a,81200 / b,crashed / c,79000", "a: pipe*?=81200; b: pipe*?=lost; c: pipe*?=79000"),
         ("Test,threads,a / P,1,81200 / P,4,300000", "a: pipe*1=81200 pipe*4=300000"),
         (",a,,b, / Test,1 copy,2 copies,1 copy,2 copies / P,500,900,400,700", "a: pipe*1=500 pipe*2=900; b: pipe*1=400 pipe*2=700"),
+        ("Test,a,b / P,2.844 M,1.373 M / S,855,787", "a: pipe*?=2844000 syscall*?=855; b: pipe*?=1373000 syscall*?=787"),
+        (",6.1,6.12 / P,81200,79000", "6.1: pipe*?=81200; 6.12: pipe*?=79000"),
         ("Test,a,b / Max latency,9000,50", "a: max*?=9000; b: max*?=50"),
     ];
     for (table, due) in tables {

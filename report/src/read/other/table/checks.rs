@@ -3,10 +3,9 @@
 use super::columns::{Entry, QUANTITY, Series, leave_out};
 use super::refusal;
 use crate::read::Cause;
-use crate::read::number::patterns;
+use crate::read::number::{Written, patterns};
 use crate::read::other::known::{INDEX_UNIT, key};
-use crate::read::other::phrases::names_a_side;
-use crate::read::other::runs::Runs;
+use crate::read::other::{phrases::names_a_side, runs::Runs};
 
 patterns! {
     SPREAD = r"(?i)±|σ|\+/?-|(?:^|[\s_/(%])(?:err(?:or)?s?|std[ ._]?(?:dev|err)?|stdev|sd|sem?|cv",
@@ -66,7 +65,8 @@ pub fn variants<'a>(all: &'a [Series<'a>], runs: &mut Runs) -> Result<Vec<&'a Se
         let limit = if factors.len() > 1 { 50.0 } else { 200.0 };
         let is_far = is_rate && is_beyond(if is_odd { 10.0 } else { limit });
         let is_signed = |it: &&Entry| it.value.is_some() && it.text.starts_with(['-', '+']);
-        let is_grouped = |it: &&(f64, &Entry)| it.0 > 300.0 && it.1.may_be_grouped();
+        let may_be_grouped = |it: &Entry| it.number.map(Written::ungrouped) > it.value;
+        let is_grouped = |it: &&(f64, &Entry)| it.0 > 300.0 && may_be_grouped(it.1);
         let (entry, what) = match (
             own.entries.iter().find(is_signed),
             factors.iter().find(is_grouped),
@@ -97,10 +97,6 @@ impl Entry<'_> {
 
     pub fn is_of(&self, family: &str) -> bool {
         self.row.test.result.test.starts_with(family)
-    }
-
-    fn may_be_grouped(&self) -> bool {
-        self.note.is_bare() && self.number.map(|number| number.ungrouped()) > self.value
     }
 }
 

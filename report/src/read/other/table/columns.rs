@@ -8,8 +8,7 @@ use super::refusal;
 use super::row::Row;
 use crate::read::Cause;
 use crate::read::number::{Written, patterns};
-use crate::read::other::phrases::name_in;
-use crate::read::other::runs::Runs;
+use crate::read::other::{phrases::name_in, runs::Runs};
 
 const MOST_COLUMNS: usize = 1000;
 const SUBHEADINGS: &str = "subheadings";
@@ -66,8 +65,9 @@ pub fn of<'a>(header: &Header, rows: &'a [Row], runs: &mut Runs) -> Result<Vec<S
             runs.notice(rows[at].test.line, "a row that is there twice counts once");
             continue;
         }
-        let filled = (columns.iter_mut().zip(cells)).filter(|it| kind(it.1) != Kind::Missing);
-        filled.for_each(|(column, text)| column.push((at, text)));
+        for (column, text) in columns.iter_mut().zip(cells) {
+            column.extend((kind(text) != Kind::Missing).then_some((at, text.as_str())));
+        }
     }
     let is_quantity = |name: &str| QUANTITY.replace(&Note::of(name).name, "").is_empty();
     let has = |is: &dyn Fn(&String) -> bool| header.names.iter().any(is);
@@ -121,6 +121,9 @@ pub fn of<'a>(header: &Header, rows: &'a [Row], runs: &mut Runs) -> Result<Vec<S
         } else if is_setting {
             "it is a setting, a count or no known test"
         } else {
+            if cells.len() < seen.len() {
+                runs.notice(line, format!("the column `{name}` lacks some figures"));
+            }
             figures.push((name, cells));
             continue;
         };
@@ -132,9 +135,10 @@ pub fn of<'a>(header: &Header, rows: &'a [Row], runs: &mut Runs) -> Result<Vec<S
         let has_gaps = name != SUBHEADINGS && cells.len() < seen.len();
         for (at, text) in cells {
             let note = beside(text);
-            let is_setting = is_figure(text) && !VERSION.is_match(text) && !VARIANT.is_match(name);
-            let setting = is_setting.then(|| format!("{name} {text}"));
-            parts[at] = setting.unwrap_or(note.name.clone());
+            parts[at] = note.name.clone();
+            if is_figure(text) && !VERSION.is_match(text) && !VARIANT.is_match(name) {
+                parts[at] = format!("{name} {text}");
+            }
             notes[at] = notes[at].clone().within(&note);
         }
         let mut firsts = HashMap::new();
@@ -165,8 +169,7 @@ pub fn of<'a>(header: &Header, rows: &'a [Row], runs: &mut Runs) -> Result<Vec<S
             let outer = [&own, &notes[at], &row.note, &above];
             let mut note = (outer.into_iter()).fold(note.unwrap_or_default(), Note::within);
             note.copies = notes[at].copies.or(row.note.copies).or(note.copies);
-            let next = series.entries.len();
-            series.places.entry(test(at)).or_insert(next);
+            (series.places.entry(test(at))).or_insert(series.entries.len());
             series.entries.push(Entry {
                 row,
                 text,

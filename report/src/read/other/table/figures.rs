@@ -35,7 +35,9 @@ pub fn of(header: &Header, rows: &[Row], runs: &mut Runs) -> Result<Variants, Ca
         let is_cost = |unit| Better::of_unit(&spelt(unit)) == Some(Better::Lower);
         let is_time = is_cost(&entry.note.unit) || is_cost(&entry.row.test.result.unit);
         let is_usual = entry.note.power > 0 || is_time || entry.row.parting == Parting::Mark(',');
-        notation.doubts_points = !is_usual || has_whole || entry.row.parting == Parting::Mark(';');
+
+        let has_peer = has_whole && entry.text.ends_with(char::is_numeric);
+        notation.doubts_points = !is_usual || has_peer || entry.row.parting == Parting::Mark(';');
         let value = entry.number.map(|it| notation.value(it)).transpose();
         let located = |why| refusal(entry.row.test.line, &format!("`{}`: {why}", entry.text));
         // A multiplication would round.
@@ -83,9 +85,8 @@ pub fn of(header: &Header, rows: &[Row], runs: &mut Runs) -> Result<Variants, Ca
                 runs.notice(line, "left out what follows a figure: a remark or an error");
             }
             if !entry.has_own_unit() {
-                let is_known = Better::of_unit(&note.unit).is_some() && !entry.is_index();
-                let written = is_known.then(|| note.unit.clone());
-                result.unit = written.unwrap_or(spelt(&note.unit));
+                let known = Better::of_unit(&note.unit).filter(|_| !entry.is_index());
+                result.unit = known.map_or(spelt(&note.unit), |_| note.unit.clone());
             } else if is_indexed && note.is_bare() && entry.is_of("unixbench.") {
                 result.unit = INDEX_UNIT.into();
             }

@@ -6,7 +6,7 @@ use super::cell::{Kind, Note, is_figure, kind};
 use super::label::LABEL;
 use super::row::{Parting, Row};
 use crate::read::number::patterns;
-use crate::read::other::page::Page;
+use crate::read::other::{page::Page, phrases::names_a_side};
 
 /// How many lines above the first known row the header may be.
 const REACH: usize = 30;
@@ -120,7 +120,8 @@ impl Header {
         let by_cells = cornered(cells.clone()).or(fit(cells.clone(), "").filter(|_| may_be_bare));
         let corner = CORNER.find(text).map_or("", |corner| corner.as_str());
         let rest = CORNER.replace(text, "");
-        let may_be_words = is_words || (row.parting == Parting::Gaps && !corner.is_empty());
+        let is_telling = !corner.is_empty() || names_a_side(text);
+        let may_be_words = is_words || (row.parting == Parting::Gaps && is_telling);
         let is_sentence = cells.len() == 1 && SENTENCE.is_match(&rest);
         let is_whole = by_cells.is_some() && !RUN_ON.is_match(cells.last()?);
         if is_whole || !may_be_words || is_sentence || row.cells.len() < 2 {
@@ -176,7 +177,8 @@ pub fn holds_figures(page: &Page, index: usize, like: &Row) -> bool {
     let is_words = like.parting == Parting::Words;
     let words = usize::from(is_words) * cells.len().saturating_sub(like.cells.len());
     let label = (cells.get(like.at..like.at + words.max(1))).map(|label| label.join(" "));
-    let label = label.unwrap_or_default();
+    let is_name = |label: &String| !is_figure(label) || cells.len() > like.cells.len();
+    let label = label.filter(is_name).unwrap_or_default();
     let count = |cells: &[String]| cells.iter().filter(|cell| is_figure(cell)).count();
     let is_full = 2 * count(&cells) > if is_words { count(&like.cells) } else { 0 };
     let is_ruled = (index == 0 || !page.line(index - 1).contains('|'))

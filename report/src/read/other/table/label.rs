@@ -79,8 +79,8 @@ pub fn find(text: &str, line: u64, above: Option<&Known>, listed: &Catalogue) ->
         Some((Some(known), label?.range()))
     })?;
     let id = &text[at.clone()];
-    let bare = || Measurement::bare(id, None, Status::Ok);
-    let mut result = known.map_or_else(bare, |known| known.measured(0.0));
+    let bare = Measurement::bare(id, None, Status::Ok);
+    let mut result = known.map_or(bare, |known| known.measured(0.0));
     if let (None, Some(test)) = (known, listed.get(id)) {
         (result.label, result.unit) = (test.label.clone(), test.unit.clone());
     }

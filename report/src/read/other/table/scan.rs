@@ -7,9 +7,7 @@ use super::row::{Parting, Row, fill_blanks};
 use super::{Reader, refusal};
 use crate::read::Cause;
 use crate::read::number::patterns;
-use crate::read::other::page::Page;
-use crate::read::other::phrases::title;
-use crate::read::other::runs::Runs;
+use crate::read::other::{page::Page, phrases::title, runs::Runs};
 
 const MOST_CELLS: usize = 500_000;
 const TOO_LARGE: &str = "the table has over 500,000 cells, the limit; split it";
@@ -19,6 +17,8 @@ type Taken = Result<bool, Cause>;
 
 patterns! {
     SHELL_TIME = r"^\s*(?:real|user|sys)\s+\d+m[\d.,]+s";
+    /// Spares a log the search for a header.
+    TESTS = r"(?i-u)\b(?:test|benchmark|unixbench|name|case|workload|metric|item)";
     OUTCOME = r"(?i)^(?:fail|error|timeout|crash)";
 }
 
@@ -71,13 +71,13 @@ impl Reader<'_> {
         let is_clear = |row: &Row| is_marked(row) || !row.cells.iter().any(is_word);
         let mut rows = cuts.iter().filter(|row| row.cells.iter().any(is_number));
         let headed = rows.clone().find_map(|row| {
-            let header = Header::above(page, index, row)?;
             let is_likely = is_clear(row) && (is_telling || (row.at == 0 && row.cells.len() > 1));
+            (is_likely || gap.iter().any(|&it| TESTS.is_match(page.line(it)))).then_some(())?;
+            let header = Header::above(page, index, row)?;
             (is_likely || is_corner(&header.corner)).then(|| (row.clone(), header))
         });
         // One line such as `4 copies` between rows is a subheading.
-        let is_list = open == Some("");
-        let goes_on = gap.is_empty() || (gap.len() == 1 && headed.is_none() && !is_list);
+        let goes_on = gap.is_empty() || (gap.len() == 1 && headed.is_none() && open != Some(""));
         if let Some(last) = self.rows.last().filter(|_| goes_on) {
             if let Some(mut row) = cuts.iter().find(|row| self.has_room_for(row)).cloned() {
                 let subheading = gap.first().and_then(|&above| title(page.line(above)));
@@ -86,7 +86,7 @@ impl Reader<'_> {
                 return Ok(true);
             } else if gap.is_empty() && rows.clone().any(is_clear) {
                 let why = "the row's cells do not line up with those above; write - for a gap";
-                if is_list {
+                if open == Some("") {
                     return Err(refusal(test.line, why));
                 }
                 runs.loss(test.line, format!("left out: {why}"));
