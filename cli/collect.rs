@@ -7,8 +7,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use bootbench_report::listing::{self, Format};
-use bootbench_report::read::{self, Input};
-use bootbench_report::results::{ProblemKind, Results};
+use bootbench_results::Input;
+use bootbench_results::{ProblemKind, Results};
 
 use crate::exit::{Ended, Exit, Failure};
 use crate::output;
@@ -59,7 +59,8 @@ pub fn execute(args: &Args) -> Ended {
 
 /// Reads the inputs, and says on standard error what is wrong with them.
 pub fn load(inputs: &[Input]) -> Result<Results, Failure> {
-    let results = read::read(inputs, &bootbench_suite::catalogue()).map_err(Failure::bad_input)?;
+    let results = bootbench_results::read(inputs, &bootbench_suite::catalogue())
+        .map_err(Failure::bad_input)?;
     tell_problems(&results);
     Ok(results)
 }

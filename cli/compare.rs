@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use bootbench_record::catalogue::TestInfo;
 use bootbench_report::attribution::{self, Attribution};
 use bootbench_report::compare::{self, Comparison, GateOutcome, Level, Remark, Warning};
-use bootbench_report::read::Input;
 use bootbench_report::render::{self, Report};
-use bootbench_report::results::Results;
+use bootbench_results::Input;
+use bootbench_results::Results;
 use clap::ValueEnum;
 
 use crate::exit::{Ended, Exit, Failure};

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use bootbench_report::results::{ProblemKind, Results};
+use bootbench_results::{ProblemKind, Results};
 use bootbench_runner::RunError;
 
 /// Ordered by precedence: where several apply, the greatest wins.

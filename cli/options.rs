@@ -9,7 +9,7 @@ use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
 use bootbench_record::plan::{self, NamedCmdline, Plan, PlannedFile, PlannedKernel};
 use bootbench_record::selection::{Copies, Selection, Span};
-use bootbench_report::read::Input;
+use bootbench_results::Input;
 
 use crate::exit::Failure;
 

@@ -154,3 +154,13 @@ fn the_published_runs_give_their_ratios_and_no_verdicts() {
         }
     }
 }
+
+#[test]
+fn the_table_of_collect_keeps_odd_names_inert_and_within_its_width() {
+    let place = Place::new();
+    let long = "n".repeat(200);
+    let rows = format!("variant,test,value\n\x1b[2J,a.b,1e-9\n{long},a.b,0.3\n");
+    place.write("odd.csv", rows);
+    let table = place.bootbench(&["collect", "odd.csv"]).expect(0).stdout;
+    assert!(!table.contains('\x1b') && table.lines().all(|line| line.chars().count() <= 100));
+}

@@ -160,3 +160,26 @@ fn a_results_csv_gives_the_report_and_the_warnings_of_its_folder() {
         assert_eq!(again, whole, "{folder}");
     }
 }
+
+#[test]
+fn the_results_files_carry_the_block_and_keep_their_empty_fields() {
+    let place = stored();
+    let csv = place.bootbench(&["collect", "run", "--format", "csv"]);
+    place.write("new.csv", &csv.stdout);
+    let blocks = csv
+        .rows()
+        .into_iter()
+        .map(|row| (row["boot"].clone(), row["block"].clone()));
+    assert!(blocks.into_iter().all(|(boot, block)| boot == block));
+
+    let json = place.bootbench(&["collect", "new.csv", "--format", "json"]);
+    let [now, then] = [json.stdout, place.read("results.json")].map(|text| {
+        let results: serde_json::Value = serde_json::from_str(&text).unwrap();
+        results["variants"][0]["boots"][1].clone()
+    });
+    assert_eq!(now["block"], 2);
+    let row = then["measurements"][0].as_object().unwrap();
+    for field in row.keys().filter(|field| *field != "samples") {
+        assert!(now["measurements"][0].get(field).is_some(), "{field}");
+    }
+}

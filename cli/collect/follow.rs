@@ -12,8 +12,8 @@ use bootbench_record::folder::read_plan;
 use bootbench_record::params;
 use bootbench_record::record::{BootId, Record};
 use bootbench_record::serial::Scanner;
-use bootbench_report::read::{self, Input};
-use bootbench_report::results::{Problem, ProblemKind, Results};
+use bootbench_results::Input;
+use bootbench_results::{Problem, ProblemKind, Results};
 
 use super::source::Source;
 use crate::exit::{Exit, Failure};
@@ -100,7 +100,7 @@ pub fn follow(args: &Args, input: &Input) -> Result<(Results, Exit), Failure> {
         return Err(Failure::bad_input(unreadable(&why)));
     }
     let arrived = boots.len();
-    let mut results = read::of_boots(input, boots, &bootbench_suite::catalogue());
+    let mut results = bootbench_results::of_boots(input, boots, &bootbench_suite::catalogue());
     if let Some(wanted) = wanted.filter(|&wanted| arrived < wanted) {
         let message = format!("only {arrived} of {wanted} boots arrived; boot the others");
         results
@@ -220,7 +220,9 @@ fn news(record: &Record) -> Option<String> {
                 start.role.variant.clone().unwrap_or_else(unnamed)
             )
         }
-        Record::Test(outcome) => format!("{} x{} {}", outcome.test, outcome.copies, outcome.status),
+        Record::Test(outcome) => {
+            format!("{} x{} {}", outcome.test, outcome.copies?, outcome.status)
+        }
         Record::End(end) => {
             (end.failure.as_ref()).map_or("ended".into(), |why| format!("failed: {why}"))
         }

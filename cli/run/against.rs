@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 
 use bootbench_record::plan::Plan;
-use bootbench_report::read::Input;
-use bootbench_report::results::{Results, VariantResults};
+use bootbench_results::Input;
+use bootbench_results::{Results, VariantResults};
 
 use crate::collect;
 use crate::exit::Failure;
@@ -76,7 +76,7 @@ impl Stored {
         let mut results = self.0.clone();
         // Its boots belong to another run, and have no place in this one's order or in its budget.
         for boot in &mut results.variants[0].boots {
-            (boot.position, boot.first_look) = (None, None);
+            (boot.block, boot.position, boot.first_look) = (None, None, None);
         }
         results.variants.extend(new.variants);
         results.problems.extend(new.problems);

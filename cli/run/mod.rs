@@ -11,8 +11,8 @@ use bootbench_record::folder::{Report, read_plan};
 use bootbench_record::plan::{Plan, Shard};
 use bootbench_record::selection::Span;
 use bootbench_report::listing;
-use bootbench_report::read::{Input, read};
-use bootbench_report::results::Results;
+use bootbench_results::Results;
+use bootbench_results::{Input, read};
 use bootbench_runner::{Experiment, LabAccess, Request, Run, Store, TimeLimits};
 
 use self::against::Stored;

@@ -19,7 +19,7 @@ const MAIL: &str = "Content-Type: multipart/mixed; boundary=x\n\n--x\n\
                     > variant,test,value,unit\n> a,x.y,1=\n2,=B5s\n--x--\n";
 
 fn seeds() -> Vec<Vec<u8>> {
-    let mut seeds = files::samples("report/tests/fixtures", "");
+    let mut seeds = files::samples("results/tests/fixtures", "");
     let as_page = |report: &Vec<u8>| [b"<html><pre>", report.as_slice(), b"</pre>"].concat();
     seeds.extend(seeds.last().map(as_page));
     seeds.extend([TABLE.into(), MAIL.into()]);

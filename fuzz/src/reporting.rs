@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use bootbench_record::catalogue::TestInfo;
 use bootbench_report::compare::{Comparison, Options, compare};
 use bootbench_report::listing::{self, Format};
-use bootbench_report::read::{Input, read};
 use bootbench_report::render::{self, Report};
-use bootbench_report::results::Results;
+use bootbench_results::Results;
+use bootbench_results::{Input, read};
 
 static CATALOGUE: LazyLock<Vec<TestInfo>> = LazyLock::new(bootbench_suite::catalogue);
 

@@ -150,7 +150,8 @@ impl Transcript {
 
 /// LAVA's results page is filled from these lines: `= TEST xCOPIES VALUE UNIT`.
 fn summary_line(outcome: &Outcome) -> String {
-    let head = format!("= {:<32} x{:<4}", outcome.test, outcome.copies);
+    let copies = outcome.copies.unwrap_or(1);
+    let head = format!("= {:<32} x{copies:<4}", outcome.test);
     match outcome.value {
         Some(value) => format!("{head} {value:>18.3} {}", outcome.unit),
         None => {

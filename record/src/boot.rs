@@ -110,7 +110,7 @@ impl Boot {
         };
         let lost = (self.start().into_iter().flat_map(|start| &start.planned))
             .flat_map(|(copies, tests)| tests.iter().map(move |test| (*copies, test)))
-            .filter(|row| !seen.contains(row))
+            .filter(|row| !seen.contains(&(Some(row.0), row.1)))
             .map(|(copies, test)| Outcome::unmeasured(test, copies, Status::Lost, reason));
         arrived.cloned().chain(lost).collect()
     }

@@ -1,4 +1,4 @@
-//! How one test ended in one boot at one copy count.
+//! How one test ended in one boot at one copy count, from the guest's record to a report's row.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::catalogue::Better;
 use crate::{BadValue, is_default, stored_as_text};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub test: String,
-    pub copies: u32,
+    /// Unknown only in the reports of other tools.
+    pub copies: Option<u32>,
     pub status: Status,
     /// Present only with `Status::Ok`. Rates are summed over the copies; a time per operation is
     /// what one copy saw on average.
@@ -22,10 +23,13 @@ pub struct Outcome {
     pub unit: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: Option<u32>,
-    /// Only for tests that are in no catalogue: payloads.
+    /// A record has one only for a test that is in no catalogue: a payload's.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub label: Option<String>,
-    /// Only where the unit does not say.
+    pub label: String,
+    /// The tool that measured, such as `unixbench 5.1.3`. A record leaves it to its boot's start.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: String,
+    /// A record has it only where the unit does not say.
     #[serde(default, skip_serializing_if = "is_default")]
     pub better: Option<Better>,
     /// Why there is no value.
@@ -34,6 +38,9 @@ pub struct Outcome {
     /// Each copy's samples, in time order.
     #[serde(default, skip_serializing_if = "is_default")]
     pub samples: Vec<Vec<Sample>>,
+    /// Stands in for the samples where a results CSV has left them out. Read it by `spread`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sample_spread: Option<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub noise: Option<Noise>,
     /// Settings and side results, such as a scheduling policy or the share of CPU time.
@@ -57,19 +64,36 @@ impl Outcome {
     pub fn unmeasured(test: &str, copies: u32, status: Status, reason: impl Into<String>) -> Self {
         Self {
             test: test.into(),
+            copies: Some(copies),
+            status,
+            reason: Some(reason.into()),
+            ..Self::default()
+        }
+    }
+
+    /// A row with nothing but a status, labelled by its id.
+    pub fn bare(test: &str, copies: Option<u32>, status: Status) -> Self {
+        Self {
+            test: test.into(),
+            label: test.into(),
             copies,
             status,
-            value: None,
-            unit: String::new(),
-            revision: None,
-            label: None,
-            better: None,
-            reason: Some(reason.into()),
-            samples: Vec::new(),
-            noise: None,
-            facts: BTreeMap::new(),
-            histogram: Vec::new(),
+            ..Self::default()
         }
+    }
+
+    /// The ratio between the quartiles of the samples' costs, in the copy where it is widest.
+    /// It is rounded, so that a stored one gives the same warnings.
+    pub fn spread(&self) -> Option<f64> {
+        let each = self.samples.iter().filter_map(|samples| {
+            let mut costs: Vec<_> = (samples.iter().filter(|sample| sample.0 > 0))
+                .map(|&Sample(operations, nanoseconds)| nanoseconds as f64 / operations as f64)
+                .collect();
+            costs.sort_by(f64::total_cmp);
+            (costs.len() >= 8).then(|| costs[costs.len() * 3 / 4] / costs[costs.len() / 4])
+        });
+        let widest = each.filter(|ratio| ratio.is_finite()).reduce(f64::max);
+        (widest.map(|ratio| (ratio * 100.0).round() / 100.0)).or(self.sample_spread)
     }
 }
 
@@ -94,8 +118,9 @@ pub struct Noise {
     pub others_us: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
+    #[default]
     Ok,
     Skipped,
     Failed,

@@ -3,6 +3,4 @@
 pub mod attribution;
 pub mod compare;
 pub mod listing;
-pub mod read;
 pub mod render;
-pub mod results;

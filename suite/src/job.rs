@@ -72,7 +72,8 @@ impl Job {
         };
         let outcome_of = |(copies, test): (u32, String)| {
             let mut outcomes = outcomes.iter();
-            let found = outcomes.find(|outcome| outcome.copies == copies && outcome.test == test);
+            let found =
+                outcomes.find(|outcome| outcome.copies == Some(copies) && outcome.test == test);
             found.map_or_else(|| stop.outcome(&test, copies), Outcome::clone)
         };
         self.rows().into_iter().map(outcome_of).collect()

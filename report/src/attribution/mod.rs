@@ -6,7 +6,7 @@ mod switches;
 use serde::Serialize;
 
 use crate::compare::{self, Interval, Options, Remark, Skipped, Subject, Values, Variant, Warning};
-use crate::results::{ProblemKind, Results};
+use bootbench_results::{ProblemKind, Results};
 
 pub const DEFAULT: &str = "default";
 pub const ALL_OFF: &str = "all-off";

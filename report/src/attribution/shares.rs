@@ -9,7 +9,7 @@ use crate::compare::estimate::{Moments, StandardError};
 use crate::compare::grid::{Grid, Line, speed_sign};
 use crate::compare::side::Side;
 use crate::compare::{Interval, Row, Verdict, judge};
-use crate::results::Results;
+use bootbench_results::Results;
 
 /// A total below this fraction counts as none, even in exact counts, where a timer tick more or
 /// less would otherwise be shared out.

@@ -4,7 +4,7 @@ use bootbench_record::state::{PTI, VULNERABILITY};
 
 use super::{Cast, Change, Effect, Mitigated, Switch};
 use crate::compare::states::{self, Found, shown};
-use crate::results::{Results, VariantResults};
+use bootbench_results::{Results, VariantResults};
 
 /// The kernel's words for a defence that costs time. Under "Vulnerable" too, it may still clear
 /// buffers without the microcode, and sanitise pointers.

@@ -8,7 +8,7 @@ use bootbench_record::catalogue::{Better, EXACT_UNIT, TestInfo};
 use super::Subject;
 use super::estimate::Alpha;
 use super::side::{Logged, Point, Side};
-use crate::results::{BootResults, Measurement, Problem, Results, VariantResults};
+use bootbench_results::{BootResults, Measurement, Problem, Results, VariantResults};
 
 /// How many names a list that is repeated for every variant may add to a report.
 const REPEATED_NAMES: usize = 10_000;

@@ -14,7 +14,7 @@ mod warning;
 
 use bootbench_record::catalogue::{Better, TestInfo};
 
-use crate::results::{ProblemKind, Results};
+use bootbench_results::{ProblemKind, Results};
 use grid::Grid;
 pub use model::*;
 pub use warning::{Level, Remark, Warning};

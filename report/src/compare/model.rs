@@ -7,7 +7,7 @@ use bootbench_record::catalogue::Better;
 use serde::Serialize;
 
 use super::Remark;
-use crate::results::ProblemKind;
+use bootbench_results::ProblemKind;
 
 pub const FORMAT: u32 = 1;
 

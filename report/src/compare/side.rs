@@ -8,7 +8,7 @@ use bootbench_record::outcome::Status;
 use bootbench_record::state::SCRATCH;
 
 use super::estimate::{Moments, Stratum, median};
-use crate::results::{BootResults, Measurement};
+use bootbench_results::{BootResults, Measurement};
 
 /// One boot's value.
 #[derive(Clone, Copy)]

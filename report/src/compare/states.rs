@@ -6,7 +6,7 @@ use bootbench_record::state::{ARCH, CMDLINE, READING};
 
 use super::Variant;
 use super::grid::Grid;
-use crate::results::{BootResults, VariantResults};
+use bootbench_results::{BootResults, VariantResults};
 
 pub const NOT_REPORTED: &str = "(not reported)";
 /// How many values of one key are spelt out.

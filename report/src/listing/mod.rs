@@ -1,11 +1,8 @@
 //! Results as they are, without a comparison: what `collect` prints.
 
-pub(crate) mod csv;
-pub(crate) mod json;
 mod table;
-pub(crate) mod text;
 
-use crate::results::Results;
+use bootbench_results::Results;
 
 pub use table::render as table;
 
@@ -20,7 +17,7 @@ pub enum Format {
 pub fn render(results: &Results, format: Format) -> String {
     match format {
         Format::Table => table(results, &[]),
-        Format::Csv => csv::render(results),
-        Format::Json => json::render(results),
+        Format::Csv => bootbench_results::to_csv(results),
+        Format::Json => bootbench_results::to_json(results),
     }
 }

@@ -6,11 +6,11 @@ use bootbench_record::catalogue::{EXACT_UNIT, TestInfo};
 use bootbench_record::state;
 use unicode_width::UnicodeWidthStr;
 
-use super::text::{inert, printable};
 use crate::compare::side::scratch_in_memory;
 use crate::compare::worst_fault;
 use crate::render::words;
-use crate::results::{BootResults, Measurement, ProblemKind, Results, VariantResults};
+use bootbench_results::escape::{inert, printable};
+use bootbench_results::{BootResults, Measurement, ProblemKind, Results, VariantResults};
 
 const WIDTH: usize = 100;
 /// The widest that each column but the last may be, and whether it is set flush right.

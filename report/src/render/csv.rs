@@ -2,7 +2,7 @@
 
 use crate::attribution::{Attribution, Bill, Share, Total};
 use crate::compare::Comparison;
-use crate::listing::text::to_cell;
+use bootbench_results::escape::to_cell;
 
 pub fn comparison(comparison: &Comparison) -> String {
     let header =

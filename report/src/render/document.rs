@@ -2,7 +2,7 @@
 
 use super::words::{self, NAMED};
 use crate::compare::{Level, Remark, Verdict, Warning};
-use crate::results::ProblemKind;
+use bootbench_results::ProblemKind;
 
 pub enum Block {
     Heading(String),

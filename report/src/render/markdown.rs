@@ -3,7 +3,7 @@
 use super::document::{Block, Cell, Table, Tone};
 use super::words::plain;
 use crate::compare::{Level, Remark};
-use crate::listing::text::inert;
+use bootbench_results::escape::inert;
 
 /// A longer table is folded away, so that it does not bury a pull request's discussion.
 const LONGEST_OPEN_TABLE: usize = 20;

@@ -18,7 +18,7 @@ use serde::Serialize;
 
 use crate::attribution::Attribution;
 use crate::compare::Comparison;
-use crate::listing::text::{inert, inert_json, without_commands};
+use bootbench_results::escape::{inert, inert_json, without_commands};
 
 pub use junit::junit;
 pub use trackers::{bencher, github, gobench};

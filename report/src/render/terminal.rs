@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 use super::document::{Block, Cell, Table, Tone};
 use super::words::plain;
 use crate::compare::Level;
-use crate::listing::text::inert;
+use bootbench_results::escape::inert;
 
 const WIDTH: usize = 100;
 const GAP: &str = "  ";

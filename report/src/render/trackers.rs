@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::json;
 use super::words::{self, count, plain, row_name};
 use crate::compare::{Comparison, Level, Subject, Values, Warning};
-use crate::listing::text::inert;
+use bootbench_results::escape::inert;
 
 /// The Go benchmark format: a line for each boot, under a `variant` key for `benchstat -col`.
 pub fn gobench(comparison: &Comparison) -> String {

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::fmt::Display;
 
 use crate::compare::{Interval, Subject};
-use crate::listing::text::is_unsafe;
-use crate::results::ProblemKind;
+use bootbench_results::ProblemKind;
+use bootbench_results::escape::is_unsafe;
 
 /// How many items of a list a sentence names.
 pub const NAMED: usize = 4;

@@ -1,7 +1,7 @@
 use bootbench_report::attribution::{Attribution, Bill, Effect, Total, attribute};
 use bootbench_report::compare::Options;
 use bootbench_report::render::Report;
-use bootbench_report::results::Results;
+use bootbench_results::Results;
 use proptest::prelude::*;
 
 use crate::formats::{assert_finite, awkward_unit, awkward_values, common_formats, seeded};

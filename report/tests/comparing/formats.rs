@@ -1,7 +1,7 @@
 use bootbench_report::compare::Comparison;
 use bootbench_report::listing::{self, Format};
 use bootbench_report::render::{self, Report};
-use bootbench_report::results::{Problem, ProblemKind, Results};
+use bootbench_results::{Problem, ProblemKind, Results};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;

@@ -1,7 +1,7 @@
 //! The gate's error rates, as `docs/statistics.md` states them. `--nocapture` prints its rows.
 
 use bootbench_report::compare::GateOutcome;
-use bootbench_report::results::BootResults;
+use bootbench_results::BootResults;
 use fastrand::Rng;
 
 use crate::made_up::{gated, measurement, noise, pair};

@@ -2,7 +2,7 @@
 
 use bootbench_report::attribution::attribute;
 use bootbench_report::compare::Options;
-use bootbench_report::results::{Results, VariantResults};
+use bootbench_results::{Results, VariantResults};
 
 use crate::formats::every_format;
 use crate::made_up::*;

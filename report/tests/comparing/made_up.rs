@@ -3,7 +3,7 @@
 use bootbench_record::catalogue::{Better, TestInfo};
 use bootbench_record::outcome::Status;
 use bootbench_report::compare::{Comparison, Options, compare};
-use bootbench_report::results::{BootResults, Measurement, Results, VariantResults};
+use bootbench_results::{BootResults, Measurement, Results, VariantResults};
 
 /// A test, its unit, and each boot's value.
 pub type Series<'a> = (&'a str, &'a str, &'a [f64]);

@@ -5,7 +5,7 @@ use bootbench_report::attribution::attribute;
 use bootbench_report::compare::{Comparison, GateOutcome, Options};
 use bootbench_report::listing;
 use bootbench_report::render::{self, Report};
-use bootbench_report::results::{Measurement, Problem, ProblemKind, Results};
+use bootbench_results::{Measurement, Problem, ProblemKind, Results};
 
 use crate::formats::every_format;
 use crate::made_up::*;

@@ -1,7 +1,7 @@
 //! The error rates that `docs/statistics.md` states. `--nocapture` prints them.
 
 use bootbench_report::compare::{Comparison, Row, Verdict, Warning};
-use bootbench_report::results::{BootResults, Results};
+use bootbench_results::{BootResults, Results};
 use fastrand::Rng;
 
 use crate::made_up::{compared, measurement, noise, pair};

@@ -1,6 +1,6 @@
 use bootbench_record::outcome::Status;
 use bootbench_report::compare::{GateOutcome, Obstacle, Options, Row, Verdict, compare};
-use bootbench_report::results::{Measurement, Results};
+use bootbench_results::{Measurement, Results};
 
 use crate::made_up::*;
 

@@ -1,6 +1,6 @@
 use bootbench_record::outcome::{Noise, Sample};
 use bootbench_report::compare::{Level, Warning};
-use bootbench_report::results::{BootResults, Results};
+use bootbench_results::{BootResults, Results};
 
 use crate::made_up::*;
 

@@ -62,7 +62,7 @@ fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Out
     let copies = measured.as_deref().map_err(Stop::clone);
     let runs = f64::from(count) * f64::from(step.repeat);
     let outcome = |id: &str, part: &str, unit: &str, sum: Result<f64>| Outcome {
-        label: Some(format!("{} ({part})", step.label)),
+        label: format!("{} ({part})", step.label),
         unit: unit.into(),
         ..match sum {
             Ok(sum) => Outcome::measured(id, count, rounded(sum / runs), unit),

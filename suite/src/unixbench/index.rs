@@ -68,7 +68,7 @@ impl Index {
         let mut sum = 0.0;
         for (spec, baseline) in &BASELINES {
             let mut outcomes = earlier.iter().rev();
-            let outcome = outcomes.find(|it| it.test == spec.id && it.copies == self.copies);
+            let outcome = outcomes.find(|it| it.test == spec.id && it.copies == Some(self.copies));
             let reason = || format!("needs {}, which has no value", spec.id);
             match outcome.map(|outcome| (outcome.status, outcome.value)) {
                 Some((_, Some(value))) => sum += (10.0 * value / baseline).ln(),

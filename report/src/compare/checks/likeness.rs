@@ -10,7 +10,7 @@ use crate::compare::grid::Grid;
 use crate::compare::side::{Point, Side};
 use crate::compare::{Remark, Warning};
 use crate::render::words::{first_of, some_of};
-use crate::results::VariantResults;
+use bootbench_results::VariantResults;
 
 type Aspect = (&'static str, fn(&Point) -> Option<String>);
 

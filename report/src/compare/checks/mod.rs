@@ -9,7 +9,7 @@ mod switches;
 
 use super::grid::Grid;
 use super::{Comparison, Remark, Warning};
-use crate::results::ProblemKind;
+use bootbench_results::ProblemKind;
 
 pub fn all(grid: &Grid, comparison: &Comparison) -> Vec<Remark> {
     let mut remarks = switches::check(grid, &comparison.variants);

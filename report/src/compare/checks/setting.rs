@@ -8,7 +8,7 @@ use crate::compare::grid::{Grid, Line};
 use crate::compare::side::Point;
 use crate::compare::{Remark, Warning};
 use crate::render::words::{distinct, some_of};
-use crate::results::BootResults;
+use bootbench_results::BootResults;
 
 pub fn accel(boot: &BootResults) -> Option<&String> {
     boot.accel

@@ -1,0 +1,135 @@
+//! Results from any source in one shape: variants hold boots, and boots hold measurements.
+
+pub use bootbench_record::outcome::Outcome as Measurement;
+use bootbench_record::state::{self, State};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::json;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    /// Names are distinct. The first is the default baseline.
+    pub variants: Vec<VariantResults>,
+    /// What went wrong in booting, measuring or reading.
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct VariantResults {
+    pub name: String,
+    pub boots: Vec<BootResults>,
+}
+
+/// One boot, or one run of another tool. What its source does not say is absent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BootResults {
+    /// Counts from 1 within the variant.
+    pub number: u32,
+    pub id: Option<String>,
+    /// The block of its plan, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub block: Option<u32>,
+    /// Its place in the plan's order of booting, over all variants.
+    pub position: Option<u32>,
+    /// With `--budget`, the number of blocks before the results were first looked at.
+    pub first_look: Option<u32>,
+    pub machine: Option<String>,
+    /// `kvm`, `tcg`, `icount`, or `none` on bare metal.
+    pub accel: Option<String>,
+    /// The emulator and its version.
+    pub emulator: Option<String>,
+    pub guest_hash: Option<String>,
+    /// The hash of the kernel image.
+    pub kernel_hash: Option<String>,
+    /// The guest program was built without optimisation.
+    pub unoptimised: bool,
+    /// Measured on a running system, not as PID 1.
+    pub hosted: bool,
+    /// Why the boot failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// Each `--expect` that it missed, and what was found instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unmet: Option<String>,
+    pub state: State,
+    /// At most one per test and copy count.
+    #[serde(serialize_with = "in_full")]
+    pub measurements: Vec<Measurement>,
+}
+
+impl BootResults {
+    pub fn memory_mib(&self) -> Option<u32> {
+        self.state.get(state::MEMORY)?.parse().ok()
+    }
+}
+
+/// The results JSON has some fields even where they are empty, which a record leaves out.
+fn in_full<S: Serializer>(rows: &[Measurement], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(rows.iter().map(|row| {
+        let mut fields = json!(row);
+        for name in ["label", "unit", "source"] {
+            fields[name] = json!(fields[name].as_str().unwrap_or_default());
+        }
+        for name in ["value", "better", "revision", "reason", "noise"] {
+            fields[name] = fields[name].take();
+        }
+        fields
+    }))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    /// The cause and the next step.
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(kind: ProblemKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { kind, message }
+    }
+
+    /// What a message about lost records says. No row of a results CSV shows them.
+    pub(crate) const LOST_RECORDS: &str = "damaged or missing";
+
+    pub(crate) fn of_boots(kind: ProblemKind, variant: &str, numbers: &str, message: &str) -> Self {
+        let plural = if numbers.contains(' ') { "s" } else { "" };
+        Self::new(
+            kind,
+            format!("`{variant}`, boot{plural} {numbers}: {message}"),
+        )
+    }
+
+    /// Whether a results CSV must store it: it is about the run, not about how the inputs were
+    /// given, and reading the rows does not raise it again.
+    pub(crate) fn outlasts_rows(&self) -> bool {
+        let is_of_boots = self.message.starts_with('`') && self.message.contains("`, boot");
+        match self.kind {
+            ProblemKind::Notice => is_of_boots,
+            ProblemKind::Incomplete => !is_of_boots || self.message.contains(Self::LOST_RECORDS),
+            ProblemKind::UnmetExpectation | ProblemKind::BootFailed => !is_of_boots,
+        }
+    }
+}
+
+/// Ordered by weight. The heaviest decides the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProblemKind {
+    /// Worth saying, and no error.
+    Notice,
+    /// A test failed, or records or planned boots are missing.
+    Incomplete,
+    UnmetExpectation,
+    BootFailed,
+}
+
+impl ProblemKind {
+    pub(crate) const NAMED: [(Self, &str); 4] = [
+        (Self::Notice, "notice"),
+        (Self::Incomplete, "incomplete"),
+        (Self::UnmetExpectation, "unmet-expectation"),
+        (Self::BootFailed, "boot-failed"),
+    ];
+}

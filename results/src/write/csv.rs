@@ -1,0 +1,154 @@
+//! The results CSV: one row per variant, boot, test and copy count.
+
+use std::mem::take;
+
+use bootbench_record::outcome::Status;
+use bootbench_record::state;
+
+use crate::escape::{pairs_to_cell, to_cell};
+use crate::model::{BootResults, Measurement, ProblemKind, Results};
+
+pub const FORMAT: u32 = 1;
+
+const COLUMNS: &str = "variant,boot,test,label,copies,value,unit,status,source,machine,better,\
+                       revision,accel,guest_hash,boot_id,format,reason,position,first_look,\
+                       guest,kernel_hash,boot_failure,unmet_expectations";
+
+/// The columns that follow, each with its key in the state. Every row has them, so that pooling and
+/// the weightiest warnings outlast any choice of rows.
+pub const STATE_COLUMNS: [(&str, &str); 11] = [
+    ("release", state::RELEASE),
+    ("build", state::BUILD),
+    ("cmdline", state::CMDLINE),
+    ("cpu", state::CPU_MODEL),
+    ("pti", state::PTI),
+    ("scratch", state::SCRATCH),
+    ("hypervisor", state::HYPERVISOR),
+    ("cpus_present", state::CPUS_PRESENT),
+    ("cpus_online", state::CPUS_ONLINE),
+    ("memory_mib", state::MEMORY),
+    ("settled", state::SETTLED),
+];
+
+const LAST_COLUMNS: &str =
+    "block,emulator,sample_spread,wall_us,steal_us,others_us,facts,state,problems";
+
+/// The reason in the rows that only carry the failure of a boot which never named its tests.
+pub const STAND_IN: &str = "the boot failed";
+/// Keeps the file linear in size however many boots failed.
+const MOST_STAND_INS: usize = 1000;
+
+pub fn to_csv(results: &Results) -> String {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let header = (COLUMNS.split(','))
+        .chain(STATE_COLUMNS.map(|(name, _)| name))
+        .chain(LAST_COLUMNS.split(','));
+    // Writing rows of one length to memory cannot fail.
+    let _infallible = writer.write_record(header);
+    let mut problems = problems_cell(results);
+    let any_model = model(results.variants.iter().flat_map(|variant| &variant.boots));
+    for variant in &results.variants {
+        let stand_ins = stand_ins(model(&variant.boots).or(any_model));
+        for boot in &variant.boots {
+            let rows = match boot.failure.is_some() && boot.measurements.is_empty() {
+                true => &stand_ins,
+                false => &boot.measurements,
+            };
+            // These two are long, so only the first row that they hold for has them.
+            let mut state = state_cell(boot);
+            for row in rows {
+                let once = [take(&mut state), take(&mut problems)];
+                let _infallible = writer.write_record(cells(&variant.name, boot, row).chain(once));
+            }
+        }
+    }
+    String::from_utf8(writer.into_inner().unwrap_or_default()).unwrap_or_default()
+}
+
+fn model<'a>(boots: impl IntoIterator<Item = &'a BootResults>) -> Option<&'a [Measurement]> {
+    let mut all = boots.into_iter().map(|boot| boot.measurements.as_slice());
+    all.find(|rows| !rows.is_empty())
+}
+
+/// A boot that failed before it named its tests has lost those of another boot, or else `boot`.
+/// Without a row, the file would hide the failure.
+fn stand_ins(model: Option<&[Measurement]>) -> Vec<Measurement> {
+    let lost = |row: &Measurement| Measurement {
+        label: row.label.clone(),
+        unit: row.unit.clone(),
+        better: row.better,
+        source: row.source.clone(),
+        reason: Some(STAND_IN.into()),
+        ..Measurement::bare(&row.test, row.copies, Status::Lost)
+    };
+    let nameless = [Measurement::bare("boot", None, Status::Lost)];
+    let rows = model.unwrap_or(&nameless).iter();
+    rows.take(MOST_STAND_INS).map(lost).collect()
+}
+
+/// Readings raise no warning, and would change every diff.
+fn state_cell(boot: &BootResults) -> String {
+    let has_column = |key: &str| STATE_COLUMNS.iter().any(|(_, own)| *own == key);
+    let rest = boot.state.iter();
+    pairs_to_cell(rest.filter(|(key, _)| !has_column(key) && !key.starts_with(state::READING)))
+}
+
+fn problems_cell(results: &Results) -> String {
+    let stored = results
+        .problems
+        .iter()
+        .filter(|problem| problem.outlasts_rows());
+    pairs_to_cell(stored.filter_map(|problem| {
+        let (_, name) = ProblemKind::NAMED
+            .iter()
+            .find(|(kind, _)| *kind == problem.kind)?;
+        Some((name, &problem.message))
+    }))
+}
+
+fn cells(variant: &str, boot: &BootResults, row: &Measurement) -> impl Iterator<Item = String> {
+    let text = |text: Option<&String>| text.map(|text| to_cell(text)).unwrap_or_default();
+    let guest = [(boot.hosted, "hosted"), (boot.unoptimised, "unoptimised")];
+    let guest: Vec<_> = (guest.iter().filter(|(is, _)| *is).map(|(_, word)| *word)).collect();
+    let own = [
+        to_cell(variant),
+        boot.number.to_string(),
+        to_cell(&row.test),
+        to_cell(&row.label),
+        plain(row.copies),
+        plain(row.value),
+        to_cell(&row.unit),
+        row.status.to_string(),
+        to_cell(&row.source),
+        text(boot.machine.as_ref()),
+        plain(row.better.map(|better| better.as_str())),
+        plain(row.revision),
+        text(boot.accel.as_ref()),
+        text(boot.guest_hash.as_ref()),
+        text(boot.id.as_ref()),
+        FORMAT.to_string(),
+        text(row.reason.as_ref()),
+        plain(boot.position),
+        plain(boot.first_look),
+        guest.join(" "),
+        text(boot.kernel_hash.as_ref()),
+        text(boot.failure.as_ref()),
+        text(boot.unmet.as_ref()),
+    ];
+    let noise = row.noise.as_ref();
+    let last = [
+        plain(boot.block),
+        text(boot.emulator.as_ref()),
+        plain(row.spread()),
+        plain(noise.map(|noise| noise.wall_us)),
+        plain(noise.and_then(|noise| noise.steal_us)),
+        plain(noise.and_then(|noise| noise.others_us)),
+        pairs_to_cell(&row.facts),
+    ];
+    let state = STATE_COLUMNS.map(|(_, key)| text(boot.state.get(key)));
+    own.into_iter().chain(state).chain(last)
+}
+
+fn plain(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
