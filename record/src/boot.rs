@@ -18,7 +18,7 @@ pub struct Boot {
 }
 
 impl Boot {
-    fn new(id: BootId) -> Self {
+    pub(crate) fn new(id: BootId) -> Self {
         Self {
             id,
             records: BTreeMap::new(),

@@ -1,6 +1,6 @@
 //! One block of the journal. Each says in full whose it is, so none depends on its neighbours.
 
-use super::{BLOCK, seal, take_u32, unseal};
+use super::format::{BLOCK, seal, take_u32, unseal};
 use crate::record::BootId;
 
 const MAGIC: &[u8] = b"bbj1";

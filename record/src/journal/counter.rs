@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::BLOCK;
+use super::format::BLOCK;
 
 /// The file's name, and so the first bytes of every results partition.
 pub const FILE: &str = "bootbench-results";

@@ -4,15 +4,15 @@ use std::io::{Read, Seek};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    BLOCK, BLOCK_BYTES, FIRST_ENTRY, FORMAT, JournalError, counter, read_at, seal, take_u32, unseal,
-};
+use super::counter;
+use super::format::{BLOCK, BLOCK_BYTES, FORMAT, JournalError, read_at, seal, take_u32, unseal};
 use crate::plan::Plan;
 use crate::record::BootId;
 
 const MAGIC: &[u8] = b"bootbench-header";
 const LENGTH: usize = 16 * BLOCK;
-pub(super) const BLOCKS: u64 = (LENGTH / BLOCK) as u64;
+/// The counter's block and both headers lie before this block.
+pub(super) const FIRST_ENTRY: u64 = 1 + 2 * (LENGTH / BLOCK) as u64;
 const FEWEST_BLOCKS: u64 = 256;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,7 +72,7 @@ impl Header {
 }
 
 /// All that lies before the first entry.
-pub(super) struct Front {
+pub(super) struct Superblock {
     pub header: Header,
     /// The boot loader's count, unless it is damaged.
     pub started: Option<u32>,
@@ -80,7 +80,7 @@ pub(super) struct Front {
     pub intact: bool,
 }
 
-impl Front {
+impl Superblock {
     /// `None` if no journal begins at `offset`.
     pub fn read(
         medium: &mut (impl Read + Seek),

@@ -7,8 +7,9 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use super::block::{self, Block};
-use super::header::Front;
-use super::{BLOCK, BLOCK_BYTES, FIRST_ENTRY, JournalError, read_at, table};
+use super::format::{BLOCK, BLOCK_BYTES, JournalError, read_at};
+use super::header::{FIRST_ENTRY, Superblock};
+use super::table;
 use crate::boot::{Assembler, Boot};
 use crate::plan::Plan;
 use crate::record::{BootId, Witness};
@@ -47,8 +48,8 @@ pub(super) fn read_disk(disk: &mut (impl Read + Seek)) -> Result<Option<Contents
     offsets.push(0);
     let mut all: Option<Contents> = None;
     for offset in offsets {
-        if let Some(front) = Front::read(disk, offset)? {
-            let contents = Scan::of(disk, offset, &front)?.finish(&front);
+        if let Some(superblock) = Superblock::read(disk, offset)? {
+            let contents = Scan::of(disk, offset, &superblock)?.finish(&superblock);
             let all = all.get_or_insert_default();
             all.boots.extend(contents.boots);
             all.problems.extend(contents.problems);
@@ -69,10 +70,14 @@ struct Scan {
 }
 
 impl Scan {
-    fn of(disk: &mut (impl Read + Seek), offset: u64, front: &Front) -> Result<Self, JournalError> {
-        let prefix = block::prefix(front.header.id);
+    fn of(
+        disk: &mut (impl Read + Seek),
+        offset: u64,
+        superblock: &Superblock,
+    ) -> Result<Self, JournalError> {
+        let prefix = block::prefix(superblock.header.id);
         let present = disk.seek(SeekFrom::End(0))?.saturating_sub(offset) / BLOCK_BYTES;
-        let mark = front.header.blocks - 1;
+        let mark = superblock.header.blocks - 1;
         let last = read_at(disk, offset + mark * BLOCK_BYTES, BLOCK_BYTES).unwrap_or_default();
         let mut scan = Self {
             cut_short: present <= mark,
@@ -112,18 +117,18 @@ impl Scan {
         }
     }
 
-    fn finish(mut self, front: &Front) -> Contents {
+    fn finish(mut self, superblock: &Superblock) -> Contents {
         let mut contents = Contents {
             boots: std::mem::take(&mut self.assembler).finish(),
-            problems: self.problems(front),
+            problems: self.problems(superblock),
         };
-        if let Some(plan) = &front.header.plan {
-            self.check_off(plan, front, &mut contents);
+        if let Some(plan) = &superblock.header.plan {
+            self.check_off(plan, superblock, &mut contents);
         }
         contents
     }
 
-    fn problems(&self, front: &Front) -> Vec<String> {
+    fn problems(&self, superblock: &Superblock) -> Vec<String> {
         let damaged = format!(
             "the results partition has {} damaged blocks, whose records are lost; if the power \
              was not cut, replace the disk",
@@ -132,7 +137,7 @@ impl Scan {
         let problems = [
             (self.damaged_blocks > 0, damaged.as_str()),
             (
-                !front.intact,
+                !superblock.intact,
                 "the start of the results partition is damaged, so no more results will be \
                  saved there; write the disk anew",
             ),
@@ -152,10 +157,10 @@ impl Scan {
     }
 
     /// Accounts for every planned boot: heard, started and never heard, or not yet reached.
-    fn check_off(mut self, plan: &Plan, front: &Front, contents: &mut Contents) {
+    fn check_off(mut self, plan: &Plan, superblock: &Superblock, contents: &mut Contents) {
         let heard: HashSet<u32> = self.positions.values().copied().collect();
         // Where there was no room, or the copy ends, silence says nothing about the kernel.
-        let counted = front.started.filter(|_| !self.full && !self.cut_short);
+        let counted = superblock.started.filter(|_| !self.full && !self.cut_short);
         let reached = heard.iter().copied().chain(counted).max().unwrap_or(0);
         let schedule = plan.schedule();
         let started = schedule.partition_point(|slot| slot.position <= reached);
@@ -165,7 +170,7 @@ impl Scan {
             .filter_map(|(index, boot)| Some((*self.positions.get(&boot.id)?, index)))
             .collect();
         for slot in &schedule[..started] {
-            let stand_in = format!("{} {}", front.header.id, slot.position);
+            let stand_in = format!("{} {}", superblock.header.id, slot.position);
             let stand_in = BootId::from_entropy(stand_in.as_bytes());
             let mut witness = Witness {
                 role: plan.role(slot),
@@ -175,12 +180,7 @@ impl Scan {
                 witness.failure = Some(LEFT_NOTHING.into());
                 self.positions.insert(stand_in, slot.position);
                 nameless.insert(slot.position, contents.boots.len());
-                contents.boots.push(Boot {
-                    id: stand_in,
-                    records: BTreeMap::new(),
-                    highest_seen: 0,
-                    witness: None,
-                });
+                contents.boots.push(Boot::new(stand_in));
             }
             if let Some(&index) = nameless.get(&slot.position) {
                 contents.boots[index].witness = Some((stand_in, witness));

@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use gptman::GPTHeader;
 
-use super::{read_at, take_u32};
+use super::format::{read_at, take_u32};
 
 const SECTOR: u64 = 512;
 const MBR_DISK_ID: usize = 440;
@@ -77,17 +77,17 @@ fn in_mbr(sector: &[u8]) -> Option<Vec<Partition>> {
 }
 
 /// A GPT stores the first three groups of a UUID with their lowest byte first.
-pub fn uuid_text(stored: [u8; 16]) -> String {
-    let groups: [&[usize]; 5] = [
-        &[3, 2, 1, 0],
-        &[5, 4],
-        &[7, 6],
-        &[8, 9],
-        &[10, 11, 12, 13, 14, 15],
-    ];
-    let spell = |group: &[usize]| -> String {
-        let digits = group.iter().map(|&index| format!("{:02x}", stored[index]));
-        digits.collect()
-    };
-    groups.map(spell).join("-")
+pub fn uuid_text(mut stored: [u8; 16]) -> String {
+    for group in [0..4, 4..6, 6..8] {
+        stored[group].reverse();
+    }
+    let hex = format!("{:032x}", u128::from_be_bytes(stored));
+    [
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..16],
+        &hex[16..20],
+        &hex[20..],
+    ]
+    .join("-")
 }

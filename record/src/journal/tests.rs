@@ -2,6 +2,7 @@ use std::io::{self, Cursor};
 
 use proptest::prelude::*;
 
+use super::format::*;
 use super::reader::read_disk;
 use super::*;
 use crate::outcome::{Outcome, Sample};

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use super::block::{self, Block};
-use super::header::Front;
-use super::{BLOCK, BLOCK_BYTES, FIRST_ENTRY, Header, JournalError, read_at};
+use super::format::{BLOCK, BLOCK_BYTES, JournalError, read_at};
+use super::header::{FIRST_ENTRY, Header, Superblock};
 use crate::record::{BootId, Record};
 
 /// Kept back for the end record of the boot that fills the journal, and the mark that says so.
@@ -27,7 +27,7 @@ impl Medium for File {
 
 pub struct Writer<M> {
     medium: M,
-    front: Front,
+    superblock: Superblock,
     prefix: Vec<u8>,
     position: u32,
     next: u64,
@@ -38,14 +38,16 @@ pub struct Writer<M> {
 impl<M: Medium> Writer<M> {
     /// Writes nothing yet. `position` is this boot's in the plan.
     pub fn open(mut medium: M, position: Option<u32>) -> Result<Self, JournalError> {
-        let front = Front::read(&mut medium, 0)?.ok_or(JournalError::NoHeader)?;
-        if !front.intact || medium.seek(SeekFrom::End(0))? / BLOCK_BYTES < front.header.blocks {
+        let superblock = Superblock::read(&mut medium, 0)?.ok_or(JournalError::NoHeader)?;
+        if !superblock.intact
+            || medium.seek(SeekFrom::End(0))? / BLOCK_BYTES < superblock.header.blocks
+        {
             return Err(JournalError::DamagedHeader);
         }
         let mut writer = Self {
             medium,
-            prefix: block::prefix(front.header.id),
-            front,
+            prefix: block::prefix(superblock.header.id),
+            superblock,
             position: position.unwrap_or(0),
             next: FIRST_ENTRY,
             full: false,
@@ -57,12 +59,12 @@ impl<M: Medium> Writer<M> {
     }
 
     pub fn header(&self) -> &Header {
-        &self.front.header
+        &self.superblock.header
     }
 
     /// How many boots the boot loader has started from this disk.
     pub fn started(&self) -> u32 {
-        self.front.started.unwrap_or(0)
+        self.superblock.started.unwrap_or(0)
     }
 
     pub fn is_full(&self) -> bool {
@@ -82,7 +84,7 @@ impl<M: Medium> Writer<M> {
         let limit = match record {
             Record::End(_) if self.has_written => self.mark(),
             _ if self.full => return Err(JournalError::Full),
-            _ => self.front.header.blocks - RESERVED,
+            _ => self.superblock.header.blocks - RESERVED,
         };
         // After damage, the search for the end may have stopped in a gap.
         while self.next + count <= limit {
@@ -103,7 +105,7 @@ impl<M: Medium> Writer<M> {
 
     /// The block that says that the journal is full.
     fn mark(&self) -> u64 {
-        self.front.header.blocks - 1
+        self.superblock.header.blocks - 1
     }
 
     fn encode(&self, boot: BootId, number: u32, json: &[u8]) -> Vec<u8> {
