@@ -48,8 +48,10 @@ pub fn reader<'a>(mut input: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>
         None => Box::new(input),
         Some(Compression::Gzip) => Box::new(GzDecoder::new(input)),
         Some(Compression::Xz) => {
-            let decoder = XzReader::new_mem_limit(input, false, MOST_KIBIBYTES);
-            Box::new(BoundedXz(decoder))
+            let mut decoder = XzReader::new_mem_limit(input, false, MOST_KIBIBYTES);
+            // Each block states its own dictionary.
+            let read = move |buffer: &mut [u8]| decoder.read(buffer).map_err(blame_window);
+            Box::new(ReadWith(read))
         }
         Some(Compression::Lzma) => {
             let decoder = LzmaReader::new_mem_limit(input, MOST_KIBIBYTES, None);
@@ -119,12 +121,12 @@ fn blame_window(error: io::Error) -> io::Error {
     }
 }
 
-/// Each block of xz states its own dictionary.
-struct BoundedXz<R: Read>(XzReader<R>);
+/// A reader made of its `read` function.
+pub struct ReadWith<F>(pub F);
 
-impl<R: Read> Read for BoundedXz<R> {
+impl<F: FnMut(&mut [u8]) -> io::Result<usize>> Read for ReadWith<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(blame_window)
+        self.0(buffer)
     }
 }
 

@@ -6,9 +6,9 @@ use std::str::FromStr;
 
 use bootbench_record::BadValue;
 use bootbench_record::orders::{Driver, Purpose};
-use object::{Object, ObjectSection};
 
-use crate::{Initramfs, Kernel, KernelError, Module, Modules};
+use super::error::DiskError;
+use crate::{Initramfs, Kernel, KernelError, Modules};
 
 /// In load order. EHCI must claim its ports before its slower companions do.
 const DRIVERS: [(Purpose, &str); 9] = [
@@ -48,54 +48,69 @@ const DRIVERS: [(Purpose, &str); 9] = [
     ),
 ];
 
-/// How a disk is attached.
+/// How a disk is attached: a name, and the drivers without which no such disk is reached.
 #[derive(Clone, Copy, Debug)]
-pub struct Bus {
-    pub name: &'static str,
-    /// The drivers without which no such disk is reached.
-    drivers: &'static [&'static str],
-}
+pub struct Bus(&'static str, &'static [&'static str]);
 
-impl Bus {
-    const ALL: [Self; 5] = [
-        Self::new("usb", &["xhci_pci", "usb_storage", "sd_mod"]),
-        Self::new("nvme", &["nvme"]),
-        Self::new("ahci", &["ahci", "sd_mod"]),
-        Self::new("virtio", &["virtio_pci", "virtio_blk"]),
-        Self::new("sd", &["mmc_block"]),
-    ];
-
-    const fn new(name: &'static str, drivers: &'static [&'static str]) -> Self {
-        Self { name, drivers }
-    }
-}
+const BUSES: [Bus; 5] = [
+    Bus("usb", &["xhci_pci", "usb_storage", "sd_mod"]),
+    Bus("nvme", &["nvme"]),
+    Bus("ahci", &["ahci", "sd_mod"]),
+    Bus("virtio", &["virtio_pci", "virtio_blk"]),
+    Bus("sd", &["mmc_block"]),
+];
 
 impl FromStr for Bus {
     type Err = BadValue;
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
-        let known = Self::ALL.into_iter().find(|bus| bus.name == text);
+        let known = BUSES.into_iter().find(|Bus(name, _)| *name == text);
         known.ok_or_else(|| BadValue::new(text, "a bus: use usb, nvme, ahci, virtio or sd"))
     }
 }
 
 /// Which of the drivers a kernel has, as files or built in.
-pub struct Packed(Modules);
+pub struct Drivers(Modules);
 
-impl Packed {
+impl Drivers {
     /// Those of `names` that the kernel lacks, and whatever the others need and it lacks.
     pub(super) fn lacking(&self, names: &[&str]) -> Vec<String> {
-        let needed = closure(&self.0, names);
+        let mut needed: HashSet<String> = names.iter().map(|&name| name.into()).collect();
+        // Each module comes after those that it needs.
+        for module in self.0.files.iter().rev() {
+            if needed.contains(&module.name) {
+                needed.extend(module.info().unwrap_or_default().dependencies());
+            }
+        }
         let missing = self.0.missing.iter().filter(|name| needed.contains(*name));
         missing.cloned().collect()
     }
 
-    pub(super) fn lacking_for(&self, bus: Bus) -> Vec<String> {
-        self.lacking(bus.drivers)
+    pub fn reaches_any_disk(&self) -> bool {
+        BUSES
+            .iter()
+            .any(|Bus(_, drivers)| self.lacking(drivers).is_empty())
     }
 
-    pub fn reaches_any_disk(&self) -> bool {
-        Bus::ALL.iter().any(|&bus| self.lacking_for(bus).is_empty())
+    /// Refuses a kernel that could not reach the disk, or mount its scratch partition.
+    pub(super) fn check(
+        &self,
+        kernel: &str,
+        Bus(bus, drivers): Bus,
+        file_system: Option<&str>,
+    ) -> Result<(), DiskError> {
+        let require = |names, purpose: &str, hint| match self.lacking(names) {
+            missing if missing.is_empty() => Ok(()),
+            missing => Err(DiskError::MissingDrivers {
+                kernel: kernel.into(),
+                purpose: purpose.into(),
+                missing,
+                hint,
+            }),
+        };
+        let hint = ". If the disk is attached otherwise, say how with --bus";
+        require(drivers, &format!("reach the disk over {bus}"), hint)?;
+        require(file_system.as_slice(), "mount the scratch partition", "")
     }
 }
 
@@ -104,7 +119,7 @@ pub fn add_drivers(
     initramfs: &mut Initramfs,
     kernel: &Kernel,
     file_system: Option<&str>,
-) -> Result<Packed, KernelError> {
+) -> Result<Drivers, KernelError> {
     let wanted: Vec<(Purpose, &str)> = (DRIVERS.iter())
         .flat_map(|&(purpose, names)| names.split(' ').map(move |name| (purpose, name)))
         .collect();
@@ -125,38 +140,15 @@ pub fn add_drivers(
     });
     for module in on_demand {
         let purpose = wanted.iter().find(|(_, name)| *name == module.name);
+        let info = module.info().unwrap_or_default();
         let driver = Driver {
             name: module.name.clone(),
             purpose: purpose.map(|&(purpose, _)| purpose),
-            aliases: purpose.map_or(Vec::new(), |_| info(module, "alias=")),
-            needs: needs(module),
+            aliases: purpose.map_or(Vec::new(), |_| info.aliases()),
+            needs: info.dependencies().collect(),
         };
         initramfs.add_file(&driver.path(), 0o644, module.bytes.clone());
         initramfs.orders_mut().drivers.push(driver);
     }
-    Ok(Packed(modules))
-}
-
-fn closure(modules: &Modules, names: &[&str]) -> HashSet<String> {
-    let mut needed: HashSet<String> = names.iter().map(|&name| name.into()).collect();
-    // Each module comes after those that it needs.
-    for module in modules.files.iter().rev() {
-        if needed.contains(&module.name) {
-            needed.extend(needs(module));
-        }
-    }
-    needed
-}
-
-fn needs(module: &Module) -> Vec<String> {
-    let list = info(module, "depends=").join(",").replace('-', "_");
-    list.split_terminator(',').map(String::from).collect()
-}
-
-fn info(module: &Module, key: &str) -> Vec<String> {
-    let file = object::File::parse(&module.bytes[..]).ok();
-    let section = file.and_then(|file| file.section_by_name(".modinfo")?.data().ok());
-    let text = String::from_utf8_lossy(section.unwrap_or_default());
-    let values = text.split('\0').filter_map(|entry| entry.strip_prefix(key));
-    values.map(String::from).collect()
+    Ok(Drivers(modules))
 }

@@ -3,7 +3,7 @@
 use bootbench_record::params;
 use bootbench_record::schedule::Variant;
 
-use super::DiskError;
+use super::error::DiskError;
 use crate::Kernel;
 
 /// Room for the `BOOT_IMAGE=`, `initrd=` and `BOOTIF=` that boot loaders add.
@@ -11,16 +11,16 @@ const LOADER_WORDS: usize = 80;
 
 pub(super) struct Entry {
     pub name: String,
-    pub kernel: String,
-    pub initramfs: String,
+    /// An index into the plan's kernels.
+    pub kernel: usize,
     /// Without quotes, so a word may hold spaces.
     pub words: Vec<String>,
 }
 
 /// The file names of the plan's kernel at `index`, and of its initramfs.
-pub(super) fn file_names(index: usize) -> (String, String) {
+pub(super) fn file_names(index: usize) -> [String; 2] {
     let number = index + 1;
-    (format!("vmlinuz-{number}"), format!("initramfs-{number}"))
+    [format!("vmlinuz-{number}"), format!("initramfs-{number}")]
 }
 
 impl Entry {
@@ -40,11 +40,9 @@ impl Entry {
             "quiet".into(),
         ];
         let name = [format!("{}variant={}", params::PREFIX, variant.name)];
-        let (kernel_file, initramfs) = file_names(variant.kernel);
         let entry = Self {
             name: variant.name.clone(),
-            kernel: kernel_file,
-            initramfs,
+            kernel: variant.kernel,
             words: [&consoles, for_kernel, &name, binding, for_init].concat(),
         };
         // Boot loaders drop the end of a longer one without a word.

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use bootbench_record::journal::counter;
 
-use super::entry::Entry;
+use super::entry::{Entry, file_names};
+use super::error::DiskError;
 use super::layout::{BOOT_NUMBER, Layout, RESULTS_NUMBER, SECTOR};
-use super::{DiskError, tool};
+use super::tool;
 
 pub(super) const SCRIPT_PATH: &str = "grub.cfg";
 /// The driver of the watchdog that the script arms.
@@ -91,17 +92,9 @@ fn make_image(platform: &Path, driver: &str) -> Result<Vec<u8>, DiskError> {
     fs::read(output.path()).map_err(DiskError::Temporary)
 }
 
-/// One boot of the plan.
-pub(super) struct Step {
-    pub position: u32,
-    /// An index into the plan's kernels.
-    pub kernel: usize,
-    pub entry: Entry,
-    /// The kernel can take the watchdog over, so GRUB may arm it.
-    pub watched: bool,
-}
-
-pub(super) fn script(steps: &[Step]) -> String {
+/// `boots` holds each boot's position and entry. `watched` says of each kernel whether it can take
+/// the watchdog over, so that GRUB may arm it.
+pub(super) fn script(boots: &[(u32, Entry)], watched: &[bool]) -> String {
     let mut script = include_str!("grub.cfg")
         .replace(
             "@COUNTER@",
@@ -109,22 +102,16 @@ pub(super) fn script(steps: &[Step]) -> String {
         )
         .replace("@STARTED@", counter::VARIABLE);
     let mut before = 0;
-    for (step, number) in steps.iter().zip(1..) {
-        let Step {
-            position,
-            entry,
-            watched,
-            ..
-        } = step;
-        let title = format!("boot {number} of {}: {}", steps.len(), entry.name);
+    for ((position, entry), number) in boots.iter().zip(1..) {
+        let ([kernel, initramfs], watched) = (file_names(entry.kernel), watched[entry.kernel]);
+        let title = format!("boot {number} of {}: {}", boots.len(), entry.name);
         let words: String = entry
             .words
             .iter()
             .map(|word| format!(" '{word}'"))
             .collect();
         script += &format!(
-            "start_after {before} {position} '{title}' {watched} /{} /{}{words}\n",
-            entry.kernel, entry.initramfs
+            "start_after {before} {position} '{title}' {watched} /{kernel} /{initramfs}{words}\n"
         );
         before = *position;
     }

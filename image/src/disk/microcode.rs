@@ -7,7 +7,7 @@ use std::path::Path;
 
 use cpio::{NewcBuilder, NewcReader};
 
-use super::DiskError;
+use super::error::DiskError;
 
 const FOLDER: &str = "kernel/x86/microcode";
 const ARCHIVE_MAGIC: &[u8] = b"070701";

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::drivers::add_drivers;
 use super::entry::{Entry, file_names};
-use super::{DiskError, Ingredients, add_drivers};
+use super::error::DiskError;
+use super::inputs::Ingredients;
 
 const MENU: &str = "boot.ipxe";
 const PXELINUX_MENU: &str = "pxelinux.cfg/default";
@@ -26,18 +28,9 @@ const PXELINUX: [(&str, [&str; 2]); 2] = [
 pub fn write_netboot(ingredients: &Ingredients, out: &Path) -> Result<bool, DiskError> {
     check_free(out)?;
     let entries = entries(ingredients)?;
-    let early = ingredients.early_archive()?;
-    let kernels = ingredients.for_each_kernel(|index, mut initramfs| {
-        let kernel = &ingredients.kernels[index];
-        add_drivers(&mut initramfs, kernel, None)?;
-        let (kernel_name, initramfs_name) = file_names(index);
-        Ok([
-            (kernel_name, kernel.image().to_vec()),
-            (
-                initramfs_name,
-                [early.clone(), initramfs.to_bytes()?].concat(),
-            ),
-        ])
+    let (kernels, _) = ingredients.kernel_files(|index, initramfs| {
+        add_drivers(initramfs, &ingredients.kernels[index], None)?;
+        Ok(())
     })?;
     let loader: Option<Vec<_>> = (PXELINUX.iter())
         .map(|(name, folders)| {
@@ -50,7 +43,7 @@ pub fn write_netboot(ingredients: &Ingredients, out: &Path) -> Result<bool, Disk
     let scripts = scripts(&entries)
         .into_iter()
         .map(|(name, text)| (name, text.into_bytes()));
-    let files: Vec<_> = scripts.chain(kernels.into_iter().flatten()).collect();
+    let files: Vec<_> = scripts.chain(kernels).collect();
     let earlier = written_before(out);
     let mut paths = files.iter().map(|(name, _)| out.join(name));
     if let Some(path) = paths.find(|path| is_taken(path) && !earlier.contains(path)) {
@@ -85,7 +78,7 @@ fn written_before(out: &Path) -> BTreeSet<PathBuf> {
         };
         let booted = text.split_whitespace().filter_map(|word| {
             let number: usize = word.strip_prefix("vmlinuz-")?.parse().ok()?;
-            Some(<[String; 2]>::from(file_names(number.checked_sub(1)?)))
+            Some(file_names(number.checked_sub(1)?))
         });
         ours.extend(booted.flatten().map(|name| out.join(name)).chain([path]));
     }
@@ -138,13 +131,8 @@ fn scripts(entries: &[Entry]) -> Vec<(String, String)> {
         entries[0].name
     );
     for (entry, number) in entries.iter().zip(1..) {
-        let Entry {
-            name,
-            kernel,
-            initramfs,
-            ..
-        } = entry;
-        let cmdline = entry.cmdline();
+        let (name, cmdline) = (&entry.name, entry.cmdline());
+        let [kernel, initramfs] = file_names(entry.kernel);
         let script = format!("{number}-{}.ipxe", name.replace('/', "_"));
         menu += &format!("item -- {script} {name}\n");
         pxelinux += &format!(

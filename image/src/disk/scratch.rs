@@ -11,8 +11,9 @@ use bootbench_record::scratch::Scratch;
 use rustix::fs::{SeekFrom, seek};
 use rustix::io::Errno;
 
+use super::error::DiskError;
 use super::layout::{MIB, used_blocks};
-use super::{DiskError, tool};
+use super::tool;
 
 /// Named in full, so that the host's mke2fs.conf has no say. Linux 2.6.32 knows them all, and
 /// `uninit_bg` keeps the kernel from reading tables that were never written.

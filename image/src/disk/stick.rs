@@ -10,11 +10,13 @@ use bootbench_record::params::PREFIX;
 use bootbench_record::plan::Plan;
 use bootbench_record::scratch::Scratch;
 
-use super::drivers::{Bus, Packed, add_drivers};
-use super::entry::{Entry, file_names};
-use super::grub::{self, Grub, Step};
+use super::drivers::{Bus, add_drivers};
+use super::entry::Entry;
+use super::error::DiskError;
+use super::grub::{self, Grub};
+use super::inputs::{Files, Ingredients};
 use super::layout::{Layout, MIB, Uuid, write_sparse};
-use super::{DiskError, Ingredients, fat, scratch};
+use super::{fat, scratch};
 
 /// Every fault that the kernel notices ends in a reboot, after time to read the screen.
 const GUARDS: [&str; 4] = [
@@ -101,43 +103,31 @@ fn check_free(out: &Path) -> Result<(), DiskError> {
     Err(DiskError::Occupied { path, reason })
 }
 
-fn boot_files(
-    ingredients: &Ingredients,
-    bus: Bus,
-    results: Uuid,
-) -> Result<Vec<(String, Vec<u8>)>, DiskError> {
+fn boot_files(ingredients: &Ingredients, bus: Bus, results: Uuid) -> Result<Files, DiskError> {
     let Ingredients { plan, kernels, .. } = *ingredients;
-    let mut steps = steps(ingredients)?;
-    let early = ingredients.early_archive()?;
+    let boots = boots(ingredients)?;
     let template = plan.scratch.map(scratch::template).transpose()?;
-    let packed = ingredients.for_each_kernel(|index, mut initramfs| {
+    let (mut files, watched) = ingredients.kernel_files(|index, initramfs| {
         let file_system = plan.scratch.map(|_| Scratch::FILE_SYSTEM);
-        let drivers = add_drivers(&mut initramfs, &kernels[index], file_system)?;
-        check_drivers(&plan.kernels[index].name, &drivers, bus, file_system)?;
+        let drivers = add_drivers(initramfs, &kernels[index], file_system)?;
+        drivers.check(&plan.kernels[index].name, bus, file_system)?;
         if let Some(template) = &template {
             initramfs.add_file(SCRATCH_TEMPLATE_PATH, 0o644, template.clone());
         }
         let orders = initramfs.orders_mut();
         orders.results = Some(results.text());
         orders.scratch_disk = false;
-        let watched = drivers.lacking(&[grub::WATCHDOG_DRIVER]).is_empty();
-        Ok(([early.clone(), initramfs.to_bytes()?].concat(), watched))
+        Ok(drivers.lacking(&[grub::WATCHDOG_DRIVER]).is_empty())
     })?;
-    for step in &mut steps {
-        step.watched = packed[step.kernel].1;
-    }
-    let mut files = vec![(grub::SCRIPT_PATH.into(), grub::script(&steps).into())];
-    for (index, (initramfs, _)) in packed.into_iter().enumerate() {
-        let (kernel_name, initramfs_name) = file_names(index);
-        files.push((kernel_name, kernels[index].image().into()));
-        files.push((initramfs_name, initramfs));
-    }
+    let script = grub::script(&boots, &watched);
+    files.insert(0, (grub::SCRIPT_PATH.into(), script.into()));
     Ok(files)
 }
 
-fn steps(ingredients: &Ingredients) -> Result<Vec<Step>, DiskError> {
+/// Each boot's position and entry.
+fn boots(ingredients: &Ingredients) -> Result<Vec<(u32, Entry)>, DiskError> {
     let schedule = ingredients.plan.schedule();
-    let steps = schedule.iter().map(|slot| {
+    let boots = schedule.iter().map(|slot| {
         let ending = if Some(slot) == schedule.last() {
             "poweroff"
         } else {
@@ -146,48 +136,12 @@ fn steps(ingredients: &Ingredients) -> Result<Vec<Step>, DiskError> {
         let mut binding = GUARDS.map(String::from).to_vec();
         binding.push(format!("{PREFIX}slot={}:{}", slot.block, slot.position));
         binding.push(format!("{PREFIX}end={ending}"));
-        let kernel = slot.variant.kernel;
-        let entry = Entry::new(&slot.variant, &ingredients.kernels[kernel], &binding)?;
-        Ok(Step {
-            position: slot.position,
-            kernel,
-            entry: entry.check("GRUB", |word| word.contains(['\'', '\\']))?,
-            watched: false,
-        })
+        let kernel = &ingredients.kernels[slot.variant.kernel];
+        let entry = Entry::new(&slot.variant, kernel, &binding)?;
+        let entry = entry.check("GRUB", |word| word.contains(['\'', '\\']))?;
+        Ok((slot.position, entry))
     });
-    steps.collect()
-}
-
-fn check_drivers(
-    kernel: &str,
-    drivers: &Packed,
-    bus: Bus,
-    file_system: Option<&str>,
-) -> Result<(), DiskError> {
-    let needs = [
-        (
-            format!("reach the disk over {}", bus.name),
-            drivers.lacking_for(bus),
-            ". If the disk is attached otherwise, say how with --bus",
-        ),
-        (
-            "mount the scratch partition".into(),
-            drivers.lacking(file_system.as_slice()),
-            "",
-        ),
-    ];
-    match needs
-        .into_iter()
-        .find(|(_, missing, _)| !missing.is_empty())
-    {
-        Some((purpose, missing, hint)) => Err(DiskError::MissingDrivers {
-            kernel: kernel.into(),
-            purpose,
-            missing,
-            hint,
-        }),
-        None => Ok(()),
-    }
+    boots.collect()
 }
 
 /// The machine is unknown, so there is room for one with many CPUs.

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 
-use super::DiskError;
+use super::error::DiskError;
 
 /// Runs `program`, which Debian ships in `package`.
 pub(super) fn run(

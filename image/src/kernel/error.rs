@@ -87,3 +87,10 @@ impl From<io::Error> for Problem {
         }
     }
 }
+
+pub fn require_length(found: u64, expected: u64) -> Result<(), Problem> {
+    match found < expected {
+        true => Err(Problem::Truncated { found, expected }),
+        false => Ok(()),
+    }
+}

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use memchr::memmem;
 
-use super::error::Problem;
+use super::error::{Problem, require_length};
 use crate::arch::{self, AARCH64, ARMV7, Arch, X86_64};
 use crate::compression::{Allowance, Compression, LARGEST_IMAGE, LARGEST_TEXT};
 
@@ -92,10 +92,8 @@ fn architecture(file: &[u8]) -> Result<Option<&'static Arch>, Problem> {
     if has(file, 0x1fe, b"\x55\xaa") && has(file, 0x202, b"HdrS") {
         // The size is rounded up to units of 16 bytes.
         let units = number::<4>(file, 0x1f4).unwrap_or_default() as u64;
-        require_length(
-            file,
-            x86_setup_size(file) as u64 + units.saturating_sub(1) * 16,
-        )?;
+        let expected = x86_setup_size(file) as u64 + units.saturating_sub(1) * 16;
+        require_length(file.len() as u64, expected)?;
         return match x86_is_64_bit(file) {
             true => Ok(Some(&X86_64)),
             false => unsupported("32-bit x86"),
@@ -107,7 +105,7 @@ fn architecture(file: &[u8]) -> Result<Option<&'static Arch>, Problem> {
         }
         // Only the EFI stub's header tells the length of the file.
         let ends = pe_sections(file).map(|section| section.start as u64 + section.size as u64);
-        require_length(file, ends.max().unwrap_or_default())?;
+        require_length(file.len() as u64, ends.max().unwrap_or_default())?;
         return Ok(Some(&AARCH64));
     }
     if has(file, 0x24, b"\x18\x28\x6f\x01") {
@@ -115,7 +113,7 @@ fn architecture(file: &[u8]) -> Result<Option<&'static Arch>, Problem> {
             return unsupported("big-endian armv7");
         }
         let [start, end] = [0x28, 0x2c].map(|at| number::<4>(file, at).unwrap_or_default());
-        require_length(file, end.saturating_sub(start) as u64)?;
+        require_length(file.len() as u64, end.saturating_sub(start) as u64)?;
         return Ok(Some(&ARMV7));
     }
     refuse_elf(file)?;
@@ -165,7 +163,7 @@ fn unwrap(mut bytes: Vec<u8>) -> Result<Vec<u8>, Problem> {
         let linux = linux.ok_or(Problem::NoKernel)?;
         (linux.start, linux.size)
     };
-    require_length(file, start as u64 + size as u64)?;
+    require_length(file.len() as u64, start as u64 + size as u64)?;
     bytes.truncate(start + size);
     bytes.drain(..start);
     bytes.shrink_to_fit();
@@ -226,13 +224,6 @@ fn release_at(text: &[u8]) -> Option<String> {
     let usual = |byte: &u8| byte.is_ascii_alphanumeric() || b"._+-~".contains(byte);
     let plausible = word.first()?.is_ascii_digit() && word.len() <= 64 && word.iter().all(usual);
     plausible.then(|| String::from_utf8_lossy(word).into())
-}
-
-fn require_length(file: &[u8], expected: u64) -> Result<(), Problem> {
-    match file.len() as u64 {
-        found if found < expected => Err(Problem::Truncated { found, expected }),
-        _ => Ok(()),
-    }
 }
 
 fn has(file: &[u8], at: usize, magic: &[u8]) -> bool {

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use super::config::Config;
 use super::error::{KernelError, Problem};
 use super::format::{Image, refuse_elf};
+use super::member::Member;
 use super::package::Format;
-use super::source::{Member, Source, file_name, files_in};
+use super::source::{Source, file_name, files_in};
 use crate::Arch;
 use crate::compression::{Allowance, LARGEST_IMAGE, LARGEST_TEXT};
 

@@ -4,6 +4,7 @@ mod config;
 mod error;
 mod format;
 mod locate;
+mod member;
 mod modules;
 mod package;
 mod source;
@@ -90,7 +91,8 @@ impl Kernel {
 
     /// Reads a package to its end, which takes seconds: ask for all names at once.
     pub fn modules(&self, names: &[&str]) -> Result<Modules, KernelError> {
-        modules::resolve(self, names)
+        let is_configured = |name: &str| self.config().is_some_and(|config| config.builds_in(name));
+        modules::resolve(&self.sources, self.release(), is_configured, names)
     }
 
     fn config(&self) -> Option<&Config> {

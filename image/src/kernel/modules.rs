@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use object::{Object, ObjectSection};
 
 use super::error::{KernelError, Problem};
-use super::{Kernel, source::Source};
+use super::source::Source;
 use crate::compression::{Allowance, LARGEST_TEXT, too_large};
 
 /// Most of a distribution's modules by size. A pass keeps in memory those that were asked for and
@@ -31,6 +31,14 @@ pub struct Module {
     pub bytes: Vec<u8>,
 }
 
+impl Module {
+    pub(crate) fn info(&self) -> Option<Info> {
+        let file = object::File::parse(&*self.bytes).ok()?;
+        let section = file.section_by_name(".modinfo")?.data().ok()?;
+        (section.len() <= LARGEST_INFO).then(|| Info(String::from_utf8_lossy(section).into()))
+    }
+}
+
 impl std::fmt::Debug for Module {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "Module({})", self.name)
@@ -48,9 +56,15 @@ pub struct Modules {
     pub missing: Vec<String>,
 }
 
-pub fn resolve(kernel: &Kernel, names: &[&str]) -> Result<Modules, KernelError> {
+/// `is_configured` says whether the kernel's configuration builds a module in.
+pub fn resolve(
+    sources: &[Source],
+    release: Option<&str>,
+    is_configured: impl Fn(&str) -> bool,
+    names: &[&str],
+) -> Result<Modules, KernelError> {
     let mut resolver = Resolver {
-        kernel,
+        release,
         asked: names.iter().map(|name| canonical(name)).collect(),
         stored: HashMap::new(),
         built_in: HashSet::new(),
@@ -60,20 +74,15 @@ pub fn resolve(kernel: &Kernel, names: &[&str]) -> Result<Modules, KernelError> 
         allowance: Allowance::of(MOST_BYTES),
     };
     if !names.is_empty() {
-        for source in &kernel.sources {
+        for source in sources {
             resolver.scan(source)?;
         }
     }
     for &name in names {
         let module = canonical(name);
-        let configured = || {
-            kernel
-                .config()
-                .is_some_and(|config| config.builds_in(&module))
-        };
         if resolver.stored.contains_key(&module) {
             resolver.add(&module)?;
-        } else if resolver.built_in.contains(&module) || configured() {
+        } else if resolver.built_in.contains(&module) || is_configured(&module) {
             resolver.modules.built_in.push(name.into());
         } else {
             resolver.modules.missing.push(name.into());
@@ -99,7 +108,7 @@ struct Stored<'a> {
 }
 
 struct Resolver<'a> {
-    kernel: &'a Kernel,
+    release: Option<&'a str>,
     asked: HashSet<String>,
     stored: HashMap<String, Stored<'a>>,
     built_in: HashSet<String>,
@@ -179,8 +188,14 @@ impl<'a> Resolver<'a> {
                 _ => unusable(error.to_string()),
             })?;
         drop(packed);
-        let info = Info::of(&bytes).ok_or_else(|| unusable("it has no .modinfo".into()))?;
-        if let (Some(built_for), Some(release)) = (info.release(), self.kernel.release())
+        let module = Module {
+            name: name.into(),
+            bytes,
+        };
+        let info = module
+            .info()
+            .ok_or_else(|| unusable("it has no .modinfo".into()))?;
+        if let (Some(built_for), Some(release)) = (info.release(), self.release)
             && built_for != release
         {
             return Err(unusable(format!(
@@ -188,7 +203,7 @@ impl<'a> Resolver<'a> {
             )));
         }
         for dependency in info.dependencies() {
-            self.add(&canonical(dependency))?;
+            self.add(&dependency)?;
         }
         // Before Linux 5.0, ext4 did not declare that it needs this checksum.
         let undeclared = (name == "ext4").then_some("crc32c");
@@ -202,22 +217,16 @@ impl<'a> Resolver<'a> {
                 self.add(provider)?;
             }
         }
-        let name = name.into();
-        self.modules.files.push(Module { name, bytes });
+        self.modules.files.push(module);
         Ok(())
     }
 }
 
 /// A module's `KEY=VALUE` strings.
-struct Info(String);
+#[derive(Default)]
+pub(crate) struct Info(String);
 
 impl Info {
-    fn of(module: &[u8]) -> Option<Self> {
-        let file = object::File::parse(module).ok()?;
-        let section = file.section_by_name(".modinfo")?.data().ok()?;
-        (section.len() <= LARGEST_INFO).then(|| Self(String::from_utf8_lossy(section).into()))
-    }
-
     fn values(&self, key: &'static str) -> impl Iterator<Item = &str> {
         self.0
             .split('\0')
@@ -228,9 +237,13 @@ impl Info {
         self.values("vermagic=").next()?.split(' ').next()
     }
 
-    fn dependencies(&self) -> impl Iterator<Item = &str> {
+    pub fn aliases(&self) -> Vec<String> {
+        self.values("alias=").map(String::from).collect()
+    }
+
+    pub fn dependencies(&self) -> impl Iterator<Item = String> {
         let names = self.values("depends=").flat_map(|list| list.split(','));
-        names.filter(|name| !name.is_empty())
+        names.filter(|name| !name.is_empty()).map(canonical)
     }
 
     /// Those to load first: from `pre: a b post: c`, a and b.

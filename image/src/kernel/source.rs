@@ -6,38 +6,14 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::error::{KernelError, Problem};
+use super::member::{Member, Visit};
 use super::package::{self, Format};
-use crate::compression::Allowance;
+use crate::compression::{Allowance, ReadWith};
 
 pub enum Source {
     Package(PathBuf, Format),
     Folder(PathBuf),
 }
-
-/// A regular file in a source.
-pub struct Member<'a> {
-    /// Relative to the source, without `./`.
-    pub path: &'a str,
-    pub contents: &'a mut dyn Read,
-    /// How many unpacked bytes of a package's files came before it.
-    pub offset: u64,
-    /// As a package declares it; 0 in a folder.
-    pub size: u64,
-}
-
-impl<'a> Member<'a> {
-    pub fn name(&self) -> &'a str {
-        self.path.rsplit('/').next().unwrap_or_default()
-    }
-
-    pub fn read(&mut self, limit: u64) -> io::Result<Vec<u8>> {
-        let declared = Allowance::of(limit).spend(self.size);
-        let read = declared.and_then(|()| Allowance::of(limit).read(self.contents));
-        read.map_err(|error| io::Error::new(error.kind(), format!("{:?}: {error}", self.path)))
-    }
-}
-
-pub type Visit<'a> = dyn FnMut(Member) -> Result<ControlFlow<()>, Problem> + 'a;
 
 impl Source {
     pub fn path(&self) -> &Path {
@@ -73,9 +49,7 @@ impl Source {
     /// A file that a walk has met.
     pub fn read(&self, path: &str, limit: u64) -> Result<Vec<u8>, KernelError> {
         let read = match self {
-            Self::Folder(folder) => {
-                Allowance::of(limit).read(&mut Unopened(&folder.join(path), None))
-            }
+            Self::Folder(folder) => Allowance::of(limit).read(&mut unopened(&folder.join(path))),
             Self::Package(..) => (self.find(limit, |member| member.path == path)?)
                 .ok_or_else(|| io::ErrorKind::NotFound.into()),
         };
@@ -106,7 +80,7 @@ fn walk_folder(folder: &Path, prefix: &str, visit: &mut Visit) -> Result<Control
         } else if file.is_file() {
             visit(Member {
                 path: &path,
-                contents: &mut Unopened(&file, None),
+                contents: &mut unopened(&file),
                 offset: 0,
                 size: 0,
             })?
@@ -123,13 +97,10 @@ fn walk_folder(folder: &Path, prefix: &str, visit: &mut Visit) -> Result<Control
 }
 
 /// Opens its file at the first read, since most files of a tree are never read.
-struct Unopened<'a>(&'a Path, Option<File>);
-
-impl Read for Unopened<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match &mut self.1 {
-            Some(file) => file.read(buffer),
-            None => self.1.insert(File::open(self.0)?).read(buffer),
-        }
-    }
+fn unopened(path: &Path) -> impl Read {
+    let mut file: Option<File> = None;
+    ReadWith(move |buffer: &mut [u8]| match &mut file {
+        Some(file) => file.read(buffer),
+        None => file.insert(File::open(path)?).read(buffer),
+    })
 }

@@ -10,9 +10,8 @@ use bootbench_record::selection::Span;
 use bootbench_record::size::Size;
 use serde::Deserialize;
 
-use super::Cause;
+use super::error::{Cause, FORMAT};
 
-pub const FORMAT: u32 = 1;
 pub const SHELL: &str = "/bin/sh";
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const LONGEST_NAME: usize = 32;

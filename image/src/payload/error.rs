@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use bootbench_record::size::Size;
 
-use super::definition::FORMAT;
+/// Of a payload's TOML file.
+pub const FORMAT: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the payload {} cannot be used: {cause}", path.display())]

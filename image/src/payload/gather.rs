@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use bootbench_record::payload::Payload;
 
 use super::definition::SHELL;
+use super::error::Cause;
 use super::libraries::Linker;
 use super::program::{Machine, Program};
+use super::shell;
 use super::system::{Found, System};
-use super::tree::Node;
-use super::{Cause, files_top, shell, shown};
+use super::tree::{Node, files_top, shown};
 
 /// A program for each machine that the payload is sure to need.
 pub type Machines = BTreeMap<Machine, PathBuf>;

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
+use super::error::Cause;
 use super::program::{Elf, Machine, Program};
 use super::system::{Found, System};
-use super::tree::{Node, relative};
-use super::{Cause, files_top, shown};
+use super::tree::{Node, files_top, relative, shown};
 
 pub struct Linker {
     /// `LD_LIBRARY_PATH`

@@ -7,15 +7,15 @@ use std::path::{Component, Path, PathBuf};
 
 use tar::EntryType;
 
-use super::tree::{Hop, Node, Tree, follow};
-use super::{Cause, shown};
+use super::error::Cause;
+use super::tree::{FileTree, Node, follow, shown};
 use crate::compression;
 
 /// The guest mounts its own file systems here, so a root's are left out.
 pub const MOUNT_POINTS: [&str; 4] = ["/bootbench", "/dev", "/proc", "/sys"];
 
 /// Puts the content of `source` below `top`.
-pub fn folder_or_tar(tree: &mut Tree, source: &Path, top: &Path) -> Result<(), Cause> {
+pub fn folder_or_tar(tree: &mut FileTree, source: &Path, top: &Path) -> Result<(), Cause> {
     tree.insert(top, Node::Folder)?;
     let kind = fs::metadata(source).map_err(Cause::reading(source))?;
     if kind.is_dir() {
@@ -35,7 +35,7 @@ pub fn is_mounted_over(path: &Path) -> bool {
     MOUNT_POINTS.iter().any(|point| path.starts_with(point))
 }
 
-fn folder(tree: &mut Tree, source: &Path, top: &Path) -> Result<(), Cause> {
+fn folder(tree: &mut FileTree, source: &Path, top: &Path) -> Result<(), Cause> {
     for entry in fs::read_dir(source).map_err(Cause::reading(source))? {
         let entry = entry.map_err(Cause::reading(source))?;
         let (source, path) = (entry.path(), top.join(entry.file_name()));
@@ -47,7 +47,7 @@ fn folder(tree: &mut Tree, source: &Path, top: &Path) -> Result<(), Cause> {
 }
 
 /// Adds one name of this machine, without what lies below or behind it.
-pub fn one(tree: &mut Tree, source: &Path, path: &Path) -> Result<Metadata, Cause> {
+pub fn one(tree: &mut FileTree, source: &Path, path: &Path) -> Result<Metadata, Cause> {
     let about = fs::symlink_metadata(source).map_err(Cause::reading(source))?;
     let node = if about.is_dir() {
         Node::Folder
@@ -66,7 +66,7 @@ pub fn one(tree: &mut Tree, source: &Path, path: &Path) -> Result<Metadata, Caus
     Ok(about)
 }
 
-fn archive(tree: &mut Tree, source: &Path, top: &Path) -> Result<(), Cause> {
+fn archive(tree: &mut FileTree, source: &Path, top: &Path) -> Result<(), Cause> {
     let damaged = |error: io::Error| Cause::Archive {
         path: source.into(),
         // The tar crate quotes the bytes that it could not read.
@@ -122,14 +122,14 @@ fn inside(top: &Path, name: &Path) -> Result<PathBuf, Cause> {
 
 /// A link out of the files would find one thing on this machine and another in the guest, and let
 /// a step write to the original.
-pub fn check_links_stay_in(tree: &Tree, top: &Path) -> Result<(), Cause> {
+pub fn check_links_stay_in(tree: &FileTree, top: &Path) -> Result<(), Cause> {
     for (path, node) in tree.below(top) {
         let Node::Link(target) = node else { continue };
         let mut outside = 0;
         let end = follow(path, |path| {
             outside += usize::from(path == top || !path.starts_with(top));
             // A step may yet make what the link names.
-            Some(tree.get(path).map_or(Hop::Folder, Hop::from))
+            Some(tree.get(path).cloned().unwrap_or(Node::Folder))
         });
         // The way to the link itself passes `top` and its parents once.
         let strayed = outside >= top.components().count();

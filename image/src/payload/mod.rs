@@ -17,7 +17,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use bootbench_record::hash::{sha256, sha256_u64};
-use bootbench_record::payload::{FILES, Payload};
+use bootbench_record::payload::Payload;
 use bootbench_record::size::Size;
 
 use self::definition::Definition;
@@ -25,7 +25,7 @@ use self::error::Cause;
 pub use self::error::PayloadError;
 use self::gather::Machines;
 use self::system::System;
-use self::tree::{Node, Tree};
+use self::tree::{FileTree, Node, files_top, shown};
 use crate::{Arch, Initramfs};
 
 const IN_GUEST: &str = "/bootbench/payloads";
@@ -45,7 +45,7 @@ const STAND_INS: [(&str, &str); 3] = [
 pub struct Packed {
     path: PathBuf,
     orders: Payload,
-    tree: Tree,
+    tree: FileTree,
     own_root: bool,
     machines: Machines,
     least_memory: Option<Size>,
@@ -62,7 +62,7 @@ impl Packed {
         let mut orders = definition.orders()?;
         let mut system = load_system(&definition, path.parent().unwrap_or(path))?;
         let machines = gather::gather(&mut system, &orders, &definition.needs)?;
-        complete(&mut system)?;
+        complete(&mut system.tree)?;
         let content = system.tree.hash();
         orders.folder = Path::new(IN_GUEST).join(&orders.name);
         orders.revision = revision(&orders, &content);
@@ -96,7 +96,7 @@ impl Packed {
                 wanted: arch.to_string(),
             }));
         }
-        let packed = self.tree.memory(Path::new("/"));
+        let packed = self.tree.memory();
         // The kernel holds the archive while it unpacks it, and lets a tmpfs have half of the
         // memory. That leaves room for a working copy too.
         let needed = size(2 * packed + packed / 8 + GUEST_OVERHEAD, 64);
@@ -167,7 +167,7 @@ fn read_text(path: &Path) -> Result<String, Cause> {
 }
 
 fn load_system(definition: &Definition, folder: &Path) -> Result<System, Cause> {
-    let (mut tree, top) = (Tree::default(), files_top());
+    let (mut tree, top) = (FileTree::default(), files_top());
     tree.insert(&top, Node::Folder)?;
     if let Some(root) = &definition.root {
         load::folder_or_tar(&mut tree, &folder.join(root), Path::new("/"))?;
@@ -181,17 +181,12 @@ fn load_system(definition: &Definition, folder: &Path) -> Result<System, Cause> 
 }
 
 /// Adds the mount points, and what any program may expect of a system.
-fn complete(system: &mut System) -> Result<(), Cause> {
-    let tree = &mut system.tree;
-    for folder in load::MOUNT_POINTS.into_iter().chain(["/etc", "/tmp"]) {
-        if tree.get(Path::new(folder)).is_none() {
-            tree.insert(Path::new(folder), Node::Folder)?;
-        }
-    }
-    for (path, text) in STAND_INS {
+fn complete(tree: &mut FileTree) -> Result<(), Cause> {
+    let folders = load::MOUNT_POINTS.into_iter().chain(["/etc", "/tmp"]);
+    let files = STAND_INS.map(|(path, text)| (path, Node::file(text.as_bytes())));
+    for (path, node) in folders.map(|path| (path, Node::Folder)).chain(files) {
         if tree.get(Path::new(path)).is_none() {
-            let (data, executable) = (text.as_bytes().into(), false);
-            tree.insert(Path::new(path), Node::File { data, executable })?;
+            tree.insert(Path::new(path), node)?;
         }
     }
     Ok(())
@@ -217,14 +212,4 @@ fn size(bytes: u64, step_in_mebibytes: u64) -> Size {
     let mebibytes = bytes.div_ceil(1 << 20).next_multiple_of(step_in_mebibytes);
     let mebibytes = mebibytes.try_into().unwrap_or(u32::MAX);
     Size { mebibytes }
-}
-
-/// Where the payload's own files lie in its tree.
-fn files_top() -> PathBuf {
-    Path::new("/").join(FILES)
-}
-
-/// A path of the tree, as the payload's author knows it.
-fn shown(path: &Path) -> PathBuf {
-    path.strip_prefix(files_top()).unwrap_or(path).into()
 }

@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::tree::{Hop, Node, Tree, follow};
-use super::{Cause, load};
+use super::error::Cause;
+use super::load;
+use super::tree::{FileTree, Node, follow};
 
 pub struct System {
-    pub tree: Tree,
+    pub tree: FileTree,
     /// What the tree lacks may come from this machine, and keeps its path.
     pub borrows: bool,
 }
@@ -27,20 +28,21 @@ impl System {
         let mut trail = Vec::new();
         let real = follow(path, |path| {
             trail.push(path.to_owned());
-            let packed = self.tree.get(path).map(Hop::from);
+            let packed = self.tree.get(path).cloned();
             packed.or_else(|| self.on_this_machine(path))
         })?;
         Some(Found { real, trail })
     }
 
-    fn on_this_machine(&self, path: &Path) -> Option<Hop> {
+    /// A file comes without its contents, which only `take` reads.
+    fn on_this_machine(&self, path: &Path) -> Option<Node> {
         if !self.borrows || load::is_mounted_over(path) {
             return None;
         }
         match fs::symlink_metadata(path).ok()? {
-            about if about.is_dir() => Some(Hop::Folder),
-            about if about.is_file() => Some(Hop::File),
-            _ => fs::read_link(path).ok().map(Hop::Link),
+            about if about.is_dir() => Some(Node::Folder),
+            about if about.is_file() => Some(Node::file(b"")),
+            _ => fs::read_link(path).ok().map(Node::Link),
         }
     }
 
@@ -56,7 +58,7 @@ impl System {
     pub fn list(&self, found: &Found) -> Result<Vec<PathBuf>, Cause> {
         let folder = found.real.as_path();
         let mut names: Vec<PathBuf> = match self.on_this_machine(folder) {
-            Some(Hop::Folder) => fs::read_dir(folder)
+            Some(Node::Folder) => fs::read_dir(folder)
                 .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
                 .map_err(Cause::reading(folder))?,
             _ => (self.tree.below(folder))

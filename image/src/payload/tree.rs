@@ -10,8 +10,9 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use bootbench_record::hash::sha256;
+use bootbench_record::payload::FILES;
 
-use super::Cause;
+use super::error::Cause;
 
 /// The boot protocols give an initramfs a 32-bit size.
 const MOST_BYTES: u64 = u32::MAX as u64;
@@ -31,7 +32,7 @@ pub enum Node {
 
 /// Paths are absolute and free of `.` and `..`, and every parent is a folder, never a link.
 #[derive(Debug, Default)]
-pub struct Tree {
+pub struct FileTree {
     nodes: BTreeMap<PathBuf, Node>,
     bytes: u64,
 }
@@ -40,7 +41,7 @@ pub fn mode(executable: bool) -> u32 {
     if executable { 0o755 } else { 0o644 }
 }
 
-impl Tree {
+impl FileTree {
     pub fn get(&self, path: &Path) -> Option<&Node> {
         self.nodes.get(path)
     }
@@ -69,7 +70,7 @@ impl Tree {
         let is_folder = |node: &Node| matches!(node, Node::Folder);
         match self.get(path) {
             Some(old) if is_folder(old) != is_folder(&node) => {
-                return Err(Cause::NotAFolder(super::shown(path)));
+                return Err(Cause::NotAFolder(shown(path)));
             }
             Some(old) => self.bytes -= old.memory(),
             None => {}
@@ -80,9 +81,9 @@ impl Tree {
         Ok(())
     }
 
-    /// The memory that `top` takes in a file system in RAM.
-    pub fn memory(&self, top: &Path) -> u64 {
-        self.below(top).map(|(_, node)| node.memory()).sum()
+    /// What it takes in a file system in RAM.
+    pub fn memory(&self) -> u64 {
+        self.bytes
     }
 
     pub fn hash(&self) -> String {
@@ -122,6 +123,11 @@ impl Tree {
 }
 
 impl Node {
+    pub fn file(data: &[u8]) -> Self {
+        let (data, executable) = (data.into(), false);
+        Self::File { data, executable }
+    }
+
     fn memory(&self) -> u64 {
         match self {
             Self::File { data, .. } => BYTES_PER_NAME + (data.len() as u64).next_multiple_of(PAGE),
@@ -134,16 +140,9 @@ pub fn relative(path: &Path) -> &Path {
     path.strip_prefix("/").unwrap_or(path)
 }
 
-/// What a path's name turns out to be, on the way to its end.
-pub enum Hop {
-    Folder,
-    File,
-    Link(PathBuf),
-}
-
 /// Follows an absolute path as the kernel would, asking `look` about each name. Returns the path
 /// without links, or `None` if it leads nowhere.
-pub fn follow(path: &Path, mut look: impl FnMut(&Path) -> Option<Hop>) -> Option<PathBuf> {
+pub fn follow(path: &Path, mut look: impl FnMut(&Path) -> Option<Node>) -> Option<PathBuf> {
     let mut reached = PathBuf::from("/");
     let mut ahead = path.to_owned();
     let mut links = 0;
@@ -157,10 +156,10 @@ pub fn follow(path: &Path, mut look: impl FnMut(&Path) -> Option<Hop>) -> Option
             Component::RootDir => reached = "/".into(),
             Component::ParentDir => drop(reached.pop()),
             Component::Normal(name) => match look(&reached.join(name))? {
-                Hop::File if rest.components().next().is_some() => return None,
-                Hop::File | Hop::Folder => reached.push(name),
-                Hop::Link(_) if links == MOST_LINKS => return None,
-                Hop::Link(target) => {
+                Node::File { .. } if rest.components().next().is_some() => return None,
+                Node::File { .. } | Node::Folder => reached.push(name),
+                Node::Link(_) if links == MOST_LINKS => return None,
+                Node::Link(target) => {
                     links += 1;
                     rest = target.join(rest);
                 }
@@ -171,12 +170,12 @@ pub fn follow(path: &Path, mut look: impl FnMut(&Path) -> Option<Hop>) -> Option
     }
 }
 
-impl From<&Node> for Hop {
-    fn from(node: &Node) -> Self {
-        match node {
-            Node::Folder => Self::Folder,
-            Node::File { .. } => Self::File,
-            Node::Link(target) => Self::Link(target.clone()),
-        }
-    }
+/// Where the payload's own files lie in its tree.
+pub fn files_top() -> PathBuf {
+    Path::new("/").join(FILES)
+}
+
+/// A path of the tree, as the payload's author knows it.
+pub fn shown(path: &Path) -> PathBuf {
+    path.strip_prefix(files_top()).unwrap_or(path).into()
 }

@@ -9,9 +9,10 @@ use md5::{Digest, Md5};
 use object::ReadCache;
 use object::read::archive::ArchiveFile;
 
-use super::limits::{Tally, Unpacked};
-use super::{Problem, Visit, inside, require_length, visit_file};
-use crate::compression::LARGEST_TEXT;
+use super::limits::{Totals, Unpacked, inside};
+use crate::compression::{LARGEST_TEXT, ReadWith};
+use crate::kernel::error::{Problem, require_length};
+use crate::kernel::member::Visit;
 
 /// A package has three, and perhaps signatures.
 const MOST_MEMBERS: usize = 64;
@@ -37,7 +38,7 @@ pub fn walk(file: File, length: u64, visit: &mut Visit) -> Result<(), Problem> {
 }
 
 fn walk_tar(unpacked: Unpacked, sums: &Checksums, visit: &mut Visit) -> Result<(), Problem> {
-    let (declared, mut tally) = (unpacked.declared.clone(), Tally::default());
+    let (declared, mut totals) = (unpacked.declared_end.clone(), Totals::default());
     let mut archive = tar::Archive::new(unpacked);
     for entry in archive.entries()? {
         let entry = entry?;
@@ -47,19 +48,14 @@ fn walk_tar(unpacked: Unpacked, sums: &Checksums, visit: &mut Visit) -> Result<(
         if let Some(target) = entry.link_name_bytes().filter(|_| kind.is_hard_link()) {
             inside(&String::from_utf8_lossy(&target))?;
         }
-        tally.add(path, size)?;
+        totals.add(path, size)?;
         let stored = match kind.is_gnu_sparse() {
             true => entry.header().entry_size()?,
             false => size,
         };
-        declared.reach(entry.raw_file_position().saturating_add(stored));
-        let mut contents = Checked {
-            file: entry,
-            expected: sums.get(path),
-            hash: Md5::new(),
-            left: size,
-        };
-        if kind.is_file() && visit_file(visit, &tally, path, size, &mut contents)?.is_break() {
+        declared.set(entry.raw_file_position().saturating_add(stored));
+        let contents = checked(entry, size, sums.get(path));
+        if kind.is_file() && totals.visit(visit, path, size, contents)?.is_break() {
             return Ok(());
         }
     }
@@ -83,23 +79,17 @@ fn open_member<'a>(mut file: &'a File, length: u64, name: &str) -> Result<Unpack
 }
 
 /// A walk may stop long before the compressor's own checksum, so each file that is read is checked.
-struct Checked<'a, R> {
-    file: R,
-    expected: Option<&'a String>,
-    hash: Md5,
-    left: u64,
-}
-
-impl<R: Read> Read for Checked<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read(buffer)?;
-        self.hash.update(&buffer[..count]);
-        self.left = self.left.saturating_sub(count as u64);
-        if let Some(expected) = self.expected.take_if(|_| self.left == 0)
-            && *expected != format!("{:x}", self.hash.finalize_reset())
+fn checked(mut file: impl Read, mut left: u64, mut expected: Option<&String>) -> impl Read {
+    let mut hash = Md5::new();
+    ReadWith(move |buffer: &mut [u8]| {
+        let count = file.read(buffer)?;
+        hash.update(&buffer[..count]);
+        left = left.saturating_sub(count as u64);
+        if let Some(expected) = expected.take_if(|_| left == 0)
+            && *expected != format!("{:x}", hash.finalize_reset())
         {
             return Err(io::Error::other("it does not match its checksum"));
         }
         Ok(count)
-    }
+    })
 }

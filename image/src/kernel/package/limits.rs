@@ -2,9 +2,12 @@
 
 use std::cell::Cell;
 use std::io::{self, BufReader, Read};
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use crate::compression::{self, LARGEST_IMAGE, too_large};
+use crate::compression::{self, LARGEST_IMAGE, ReadWith, too_large};
+use crate::kernel::error::Problem;
+use crate::kernel::member::{Member, Visit};
 
 /// A kernel's debug symbols unpack to less than 10 GiB.
 const MOST_BYTES: u64 = 32 << 30;
@@ -17,13 +20,13 @@ const LARGEST_HEADER: u64 = 1 << 20;
 
 /// The entries that an archive has declared so far.
 #[derive(Default)]
-pub struct Tally {
+pub struct Totals {
     entries: usize,
     name_bytes: usize,
-    pub bytes: u64,
+    bytes: u64,
 }
 
-impl Tally {
+impl Totals {
     pub fn add(&mut self, path: &str, size: u64) -> io::Result<()> {
         self.entries += 1;
         self.name_bytes += path.len();
@@ -42,22 +45,37 @@ impl Tally {
         };
         Err(too_large(what))
     }
-}
 
-/// Where the last entry's contents end in the unpacked archive. Only a header may follow.
-#[derive(Clone, Default)]
-pub struct Declared(Rc<Cell<u64>>);
-
-impl Declared {
-    pub fn reach(&self, end: u64) {
-        self.0.set(end);
+    /// Visits the file that was added last.
+    pub fn visit(
+        &self,
+        visit: &mut Visit,
+        path: &str,
+        size: u64,
+        contents: impl Read,
+    ) -> Result<ControlFlow<()>, Problem> {
+        let mut contents = contents.take(size);
+        // Archive readers end a file without an error where the archive ends early.
+        let contents = &mut ReadWith(|buffer: &mut [u8]| match contents.read(buffer)? {
+            0 if !buffer.is_empty() && contents.limit() > 0 => {
+                Err(io::ErrorKind::UnexpectedEof.into())
+            }
+            count => Ok(count),
+        });
+        visit(Member {
+            path,
+            contents,
+            offset: self.bytes - size,
+            size,
+        })
     }
 }
 
 /// A package's archive, unpacked.
 pub struct Unpacked<'a> {
     archive: Box<dyn Read + 'a>,
-    pub declared: Declared,
+    /// Where the last entry's contents end. Only a header may follow.
+    pub declared_end: Rc<Cell<u64>>,
     pub position: u64,
     /// Packed bytes that were read and have not yet earned credit.
     packed: Rc<Cell<u64>>,
@@ -66,12 +84,15 @@ pub struct Unpacked<'a> {
 }
 
 impl<'a> Unpacked<'a> {
-    pub fn new(input: impl Read + 'a) -> io::Result<Self> {
-        let packed = Rc::default();
-        let input = BufReader::new(Counted(input, Rc::clone(&packed)));
+    pub fn new(mut input: impl Read + 'a) -> io::Result<Self> {
+        let packed = Rc::new(Cell::new(0));
+        let counter = Rc::clone(&packed);
+        let input = BufReader::new(ReadWith(move |buffer: &mut [u8]| {
+            (input.read(buffer)).inspect(|&count| counter.update(|sum| sum + count as u64))
+        }));
         Ok(Self {
             archive: compression::reader(input)?,
-            declared: Declared::default(),
+            declared_end: Rc::default(),
             position: 0,
             packed,
             credit: LARGEST_IMAGE,
@@ -80,7 +101,7 @@ impl<'a> Unpacked<'a> {
 
     /// Checksums come last, and the archive's own end marker comes before them.
     pub fn verify_rest(mut self) -> io::Result<()> {
-        self.declared.reach(MOST_BYTES);
+        self.declared_end.set(MOST_BYTES);
         io::copy(&mut self, &mut io::sink()).map(drop)
     }
 }
@@ -89,7 +110,7 @@ impl Read for Unpacked<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.archive.read(buffer)?;
         self.position += count as u64;
-        if self.position.saturating_sub(LARGEST_HEADER) > self.declared.0.get() {
+        if self.position.saturating_sub(LARGEST_HEADER) > self.declared_end.get() {
             return Err(too_large(
                 "the header of one of its files takes more than 1 MiB",
             ));
@@ -105,12 +126,10 @@ impl Read for Unpacked<'_> {
     }
 }
 
-struct Counted<R>(R, Rc<Cell<u64>>);
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        self.1.set(self.1.get() + count as u64);
-        Ok(count)
+/// The path without its leading `./`. No honest package has one that leads out of its folder.
+pub fn inside(path: &str) -> Result<&str, Problem> {
+    if path.starts_with('/') || path.split('/').any(|part| part == "..") {
+        return Err(Problem::UnsafePath(path.into()));
     }
+    Ok(path.trim_start_matches("./"))
 }

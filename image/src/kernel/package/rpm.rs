@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-use super::limits::{Tally, Unpacked};
-use super::{Problem, Visit, inside, require_length, visit_file};
+use super::limits::{Totals, Unpacked, inside};
+use crate::kernel::error::{Problem, require_length};
+use crate::kernel::member::Visit;
 
 const LEAD_SIZE: u64 = 96;
 /// In the signature header: the size of all that follows it.
@@ -20,8 +21,8 @@ pub fn walk(mut file: BufReader<File>, length: u64, visit: &mut Visit) -> Result
     }
     let main = Header::read(&mut file, main_start, length)?;
     file.seek(SeekFrom::Start(main.end))?;
-    let (mut archive, mut tally) = (Unpacked::new(file)?, Tally::default());
-    let declared = archive.declared.clone();
+    let (mut archive, mut totals) = (Unpacked::new(file)?, Totals::default());
+    let declared = archive.declared_end.clone();
     loop {
         let header = cpio_header(&mut archive)?;
         let start = archive.position;
@@ -31,11 +32,11 @@ pub fn walk(mut file: BufReader<File>, length: u64, visit: &mut Visit) -> Result
             return Ok(archive.verify_rest()?);
         }
         let (path, size) = (inside(entry.name())?, entry.file_size().into());
-        tally.add(path, size)?;
-        declared.reach(start + size);
+        totals.add(path, size)?;
+        declared.set(start + size);
         // Of a file's hard links, only the last has contents.
         let is_file = entry.mode() & 0o170000 == 0o100000 && size > 0;
-        if is_file && visit_file(visit, &tally, path, size, &mut member)?.is_break() {
+        if is_file && totals.visit(visit, path, size, &mut member)?.is_break() {
             return Ok(());
         }
         member.finish()?;
