@@ -1,7 +1,7 @@
 //! What PID 1 and the host's worker both do: say what is planned, then measure it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bootbench_record::orders::Orders;
 use bootbench_record::outcome::Outcome;
@@ -14,14 +14,6 @@ use crate::state::{self, cpus, kernel};
 use crate::transcript::Transcript;
 use crate::watchdog::Watchdog;
 
-pub struct Setting {
-    pub scratch: PathBuf,
-    pub program: PathBuf,
-    pub hosted: bool,
-    /// What preparing the machine found out about it.
-    pub found: State,
-}
-
 pub fn read_orders(path: &Path) -> Result<Orders, String> {
     let unreadable =
         |cause: &dyn std::fmt::Display| format!("cannot read {}: {cause}", path.display());
@@ -29,84 +21,105 @@ pub fn read_orders(path: &Path) -> Result<Orders, String> {
     serde_json::from_slice(&json).map_err(|error| unreadable(&error))
 }
 
-/// Sends the start record, and returns the work that it promises.
-pub fn announce(transcript: &mut Transcript, orders: &Orders, hosted: bool) -> Vec<Job> {
-    let jobs = bootbench_suite::jobs(orders, cpus::present());
-    let mut planned: BTreeMap<u32, Vec<String>> = BTreeMap::new();
-    for (copies, test) in jobs.iter().flat_map(Job::rows) {
-        planned.entry(copies).or_default().push(test);
-    }
-    let mut role = orders.role.clone();
-    let variant = role.variant.as_deref();
-    role.expect
-        .retain(|expectation| variant.is_some_and(|name| expectation.concerns(name)));
-
-    let version = env!("CARGO_PKG_VERSION");
-    let release = kernel::release();
-    // The empty line parts our output from what the firmware left on the console.
-    transcript.show("");
-    transcript.show(&format!(
-        "bootbench {version} on Linux {release} {}",
-        variant.unwrap_or_default()
-    ));
-    transcript.emit(Record::Start(Start {
-        role,
-        release,
-        build: kernel::build(),
-        cmdline: kernel::cmdline(),
-        guest_version: version.into(),
-        guest_hash: orders.guest_hash.clone(),
-        optimised: bootbench_suite::OPTIMISED,
-        hosted,
-        exact: orders.exact,
-        time: orders.selection.time,
-        planned: planned.into_iter().collect(),
-    }));
-    jobs
+/// The work that a start record promises.
+pub struct Measurement<'a> {
+    orders: &'a Orders,
+    jobs: Vec<Job>,
+    hosted: bool,
 }
 
-pub fn measure(
-    transcript: &mut Transcript,
-    orders: &Orders,
-    jobs: &[Job],
-    setting: Setting,
-    watchdog: &mut Watchdog,
-) -> Result<(), String> {
-    bootbench_suite::check_selection(orders)?;
-    transcript.start_clock();
-    let mut state = state::read(&setting.scratch, orders.exact);
-    state.extend(setting.found);
-    transcript.show(&format!(
-        "Page-table isolation: {}",
-        state.get(PTI).map_or("unknown", String::as_str)
-    ));
-    transcript.emit(Record::State(state));
+impl<'a> Measurement<'a> {
+    /// Sends the start record.
+    pub fn announce(transcript: &mut Transcript, orders: &'a Orders, hosted: bool) -> Self {
+        let jobs = bootbench_suite::jobs(orders, cpus::present());
+        let mut planned: BTreeMap<u32, Vec<String>> = BTreeMap::new();
+        for (copies, test) in jobs.iter().flat_map(Job::rows) {
+            planned.entry(copies).or_default().push(test);
+        }
+        let mut role = orders.role.clone();
+        let variant = role.variant.as_deref();
+        role.expect
+            .retain(|expectation| variant.is_some_and(|name| expectation.concerns(name)));
 
-    let bench = Bench {
-        scratch: setting.scratch,
-        program: setting.program,
-        cpus: allowed_cpus().map_err(|error| format!("cannot tell which CPUs to use: {error}"))?,
-        time: orders.selection.time.0,
-        exact: orders.exact,
-        hosted: setting.hosted,
-    };
-    let mut outcomes: Vec<Outcome> = Vec::new();
-    let mut heat = Heat::watch(Path::new("/sys"));
-    for (job, number) in jobs.iter().zip(1..) {
-        transcript.show(&format!("[{number}/{}] {}", jobs.len(), job.name()));
-        transcript.note(watchdog.allow(job.time_limit(bench.time)).err());
-        transcript.drain();
-        let measured = job.run(&bench, &outcomes);
-        heat.look();
-        for outcome in measured {
-            transcript.emit(Record::Test(outcome.clone()));
-            outcomes.push(outcome);
+        let version = env!("CARGO_PKG_VERSION");
+        let release = kernel::release();
+        // The empty line parts our output from what the firmware left on the console.
+        transcript.show("");
+        transcript.show(&format!(
+            "bootbench {version} on Linux {release} {}",
+            variant.unwrap_or_default()
+        ));
+        transcript.emit(Record::Start(Start {
+            role,
+            release,
+            build: kernel::build(),
+            cmdline: kernel::cmdline(),
+            guest_version: version.into(),
+            guest_hash: orders.guest_hash.clone(),
+            optimised: bootbench_suite::OPTIMISED,
+            hosted,
+            exact: orders.exact,
+            time: orders.selection.time,
+            planned: planned.into_iter().collect(),
+        }));
+        Self {
+            orders,
+            jobs,
+            hosted,
         }
     }
-    let (readings, note) = heat.conclude();
-    if !readings.is_empty() {
-        transcript.emit(Record::State(readings));
+
+    /// `found` is what preparing the machine found out about it.
+    pub fn run(
+        self,
+        transcript: &mut Transcript,
+        scratch: &Path,
+        found: State,
+        watchdog: &mut Watchdog,
+    ) -> Result<(), String> {
+        let Self { orders, jobs, .. } = self;
+        let program = match self.hosted {
+            true => std::env::current_exe()
+                .map_err(|error| format!("cannot find the worker's own file: {error}"))?,
+            false => "/init".into(),
+        };
+        bootbench_suite::check_selection(orders)?;
+        transcript.start_clock();
+        let mut state = state::read(scratch, orders.exact);
+        state.extend(found);
+        transcript.show(&format!(
+            "Page-table isolation: {}",
+            state.get(PTI).map_or("unknown", String::as_str)
+        ));
+        transcript.emit(Record::State(state));
+
+        let bench = Bench {
+            scratch: scratch.into(),
+            program,
+            cpus: allowed_cpus()
+                .map_err(|error| format!("cannot tell which CPUs to use: {error}"))?,
+            time: orders.selection.time.0,
+            exact: orders.exact,
+            hosted: self.hosted,
+        };
+        let mut outcomes: Vec<Outcome> = Vec::new();
+        let mut heat = Heat::watch(Path::new("/sys"));
+        for (job, number) in jobs.iter().zip(1..) {
+            transcript.show(&format!("[{number}/{}] {}", jobs.len(), job.name()));
+            transcript.note(watchdog.allow(job.time_limit(bench.time)).err());
+            transcript.drain();
+            let measured = job.run(&bench, &outcomes);
+            heat.look();
+            for outcome in measured {
+                transcript.emit(Record::Test(outcome.clone()));
+                outcomes.push(outcome);
+            }
+        }
+        let (readings, note) = heat.conclude();
+        if !readings.is_empty() {
+            transcript.emit(Record::State(readings));
+        }
+        transcript.note(note);
+        Ok(())
     }
-    transcript.note(note);
-    Ok(())
 }

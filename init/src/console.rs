@@ -3,8 +3,6 @@
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 
-use bootbench_record::record::{BootId, Record};
-use bootbench_record::serial;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{self, ControlModes, InputModes, LocalModes, OptionalActions};
@@ -34,14 +32,12 @@ impl Consoles {
             .split_whitespace()
             .filter(|&name| name != "ttynull")
             .partition(|name| is_screen(name));
-        let mut ports: Vec<_> = ports
-            .iter()
-            .filter_map(|name| Terminal::open(name, None))
-            .collect();
-        let screens: Vec<_> = screens
-            .iter()
-            .filter_map(|name| Terminal::open(name, None))
-            .collect();
+        let [mut ports, screens]: [Vec<_>; 2] = [ports, screens].map(|names| {
+            names
+                .iter()
+                .filter_map(|name| Terminal::open(name, None))
+                .collect()
+        });
         if ports.is_empty() {
             let mut wired = USUAL_PORTS.iter().filter(|name| is_wired(name));
             ports.extend(wired.find_map(|name| Terminal::open(name, Some(USUAL_SPEED))));
@@ -62,15 +58,13 @@ impl Consoles {
 }
 
 impl Outlet for Consoles {
-    fn send(&mut self, boot: BootId, number: u32, record: &Record) {
-        let lines = serial::encode(boot, number, record);
-        self.ports.retain_mut(|port| port.write(&lines));
+    fn send(&mut self, text: &str) {
+        self.ports.retain_mut(|port| port.write(text));
     }
 
-    fn show(&mut self, line: &str) {
-        let line = format!("{line}\n");
-        self.ports.retain_mut(|port| port.write(&line));
-        self.screens.retain_mut(|screen| screen.write(&line));
+    fn show(&mut self, text: &str) {
+        self.send(text);
+        self.screens.retain_mut(|screen| screen.write(text));
     }
 
     fn drain(&mut self) {

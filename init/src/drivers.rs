@@ -59,10 +59,10 @@ impl<'a> Drivers<'a> {
 
     /// Their aliases.
     fn new_devices(&mut self) -> Vec<String> {
-        let buses = files::entries("/sys/bus").into_iter();
-        let devices = buses.flat_map(|(_, bus)| files::entries(bus.join("devices")));
+        let buses = files::paths("/sys/bus".into());
+        let devices = buses.flat_map(|bus| files::paths(bus.join("devices")));
         let mut aliases = Vec::new();
-        for (_, device) in devices {
+        for device in devices {
             if self.seen.insert(device.clone()) {
                 let facts = files::text(device.join("uevent")).unwrap_or_default();
                 let alias = facts

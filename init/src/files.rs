@@ -1,7 +1,9 @@
-//! Small files of procfs and sysfs, any of which a kernel may lack.
+//! Small files of procfs and sysfs, any of which a kernel may lack, and device files.
 
 use std::fs;
 use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, FileType, Mode, makedev, mknodat};
 
 pub fn text(path: impl AsRef<Path>) -> Option<String> {
     let bytes = fs::read(path).ok()?;
@@ -19,6 +21,20 @@ pub fn entries(folder: impl AsRef<Path>) -> Vec<(String, PathBuf)> {
         .collect();
     entries.sort();
     entries
+}
+
+/// The same without their names.
+pub fn paths(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    entries(folder).into_iter().map(|(_, path)| path)
+}
+
+/// Makes a device file, unless it is there.
+pub fn make_device(path: &str, kind: FileType, major: u32, minor: u32) -> rustix::io::Result<()> {
+    let mode = Mode::RUSR | Mode::WUSR;
+    match mknodat(CWD, path, kind, mode, makedev(major, minor)) {
+        Err(rustix::io::Errno::EXIST) => Ok(()),
+        made => made,
+    }
 }
 
 #[cfg(test)]

@@ -27,15 +27,11 @@ impl Heat {
             ("class/thermal", "type", "temp"),
         ];
         let sensors = classes.into_iter().flat_map(|(class, name, value)| {
-            files::entries(sys.join(class))
-                .into_iter()
-                .filter_map(move |(_, sensor)| {
-                    let name = files::text(sensor.join(name))?;
-                    CPU_SENSORS
-                        .iter()
-                        .any(|part| name.contains(part))
-                        .then(|| sensor.join(value))
-                })
+            files::paths(sys.join(class)).filter_map(move |sensor| {
+                let name = files::text(sensor.join(name))?;
+                let in_cpu = CPU_SENSORS.iter().any(|part| name.contains(part));
+                in_cpu.then(|| sensor.join(value))
+            })
         });
         let throttle_counters: Vec<_> = cpus::folders(&sys.join("devices/system/cpu"))
             .flat_map(|cpu| {

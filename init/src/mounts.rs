@@ -1,10 +1,11 @@
 //! The file systems that the guest needs.
 
-use std::fs;
+use std::{fs, io};
 
-use rustix::fs::{CWD, FileType, Mode, makedev, mknodat};
-use rustix::io::Errno;
+use rustix::fs::FileType;
 use rustix::mount::{MountFlags, mount};
+
+use crate::files;
 
 const MOUNTS: [(&str, &str); 4] = [
     ("proc", "/proc"),
@@ -13,18 +14,9 @@ const MOUNTS: [(&str, &str); 4] = [
     ("tmpfs", "/dev/shm"),
 ];
 
-/// Name, major and minor number: made by hand where the kernel has no devtmpfs.
-const DEVICES: [(&str, u32, u32); 9] = [
-    ("null", 1, 3),
-    ("zero", 1, 5),
-    ("urandom", 1, 9),
-    ("tty0", 4, 0),
-    ("tty1", 4, 1),
-    ("ttyS0", 4, 64),
-    ("ttyS1", 4, 65),
-    ("console", 5, 1),
-    ("ttyAMA0", 204, 64),
-];
+/// Name, major and minor number: made by hand where the kernel has no devtmpfs. The initramfs
+/// brings the other devices.
+const DEVICES: [(&str, u32, u32); 3] = [("tty0", 4, 0), ("tty1", 4, 1), ("ttyS1", 4, 65)];
 
 /// Returns what went wrong. The guest gets by without any of them but procfs.
 pub fn mount_all() -> Vec<String> {
@@ -41,31 +33,16 @@ pub fn mount_all() -> Vec<String> {
 }
 
 pub fn mount_on(source: &str, target: &str, file_system: &str) -> Result<(), String> {
-    fs::create_dir_all(target)
-        .and_then(|()| {
-            Ok(mount(
-                source,
-                target,
-                file_system,
-                MountFlags::empty(),
-                None,
-            )?)
-        })
-        .map_err(|error| format!("cannot mount {file_system} on {target}: {error}"))
+    let failed = |error: io::Error| format!("cannot mount {file_system} on {target}: {error}");
+    fs::create_dir_all(target).map_err(failed)?;
+    mount(source, target, file_system, MountFlags::empty(), None)
+        .map_err(|errno| failed(errno.into()))
 }
 
 fn make_devices() -> impl Iterator<Item = String> {
     DEVICES.into_iter().filter_map(|(name, major, minor)| {
-        let (path, mode) = (format!("/dev/{name}"), Mode::from_raw_mode(0o666));
-        match mknodat(
-            CWD,
-            &path,
-            FileType::CharacterDevice,
-            mode,
-            makedev(major, minor),
-        ) {
-            Ok(()) | Err(Errno::EXIST) => None,
-            Err(error) => Some(format!("cannot create {path}: {error}")),
-        }
+        let path = format!("/dev/{name}");
+        let error = files::make_device(&path, FileType::CharacterDevice, major, minor).err()?;
+        Some(format!("cannot create {path}: {error}"))
     })
 }

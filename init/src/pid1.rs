@@ -7,7 +7,7 @@ use bootbench_record::orders::{Ending, ORDERS_PATH, Orders};
 use bootbench_record::state::{State, TWEAK};
 use rustix::system::{RebootCommand, reboot};
 
-use crate::conduct::{self, Setting};
+use crate::conduct::{self, Measurement};
 use crate::console::Consoles;
 use crate::disks::Disk;
 use crate::drivers::Drivers;
@@ -47,12 +47,8 @@ pub fn run() -> ! {
 impl Machine {
     fn boot(&mut self) {
         let mut troubles = mounts::mount_all();
-        let silenced = sys::silence_kernel();
-        troubles.extend(
-            silenced
-                .err()
-                .map(|error| format!("cannot silence the kernel: {error}")),
-        );
+        let error = sys::silence_kernel().err();
+        troubles.extend(error.map(|error| format!("cannot silence the kernel: {error}")));
         let consoles = Consoles::find();
         let (orders, refusal) = read_orders();
         self.has_port = consoles.has_port();
@@ -60,7 +56,7 @@ impl Machine {
 
         let mut transcript = Transcript::new(Box::new(consoles));
         transcript.keep(|transcript| {
-            let jobs = conduct::announce(transcript, &orders, false);
+            let measurement = Measurement::announce(transcript, &orders, false);
             transcript.note(troubles);
             transcript.note(modules::load(&orders.modules));
             let mut drivers = Drivers::new(&orders);
@@ -69,20 +65,16 @@ impl Machine {
             transcript.note(drivers.troubles);
             refusal.map_or(Ok(()), Err)?;
             scratch::mount(&orders, scratch_partition?)?;
-            let raised = sys::raise_loopback();
-            transcript.note(
-                raised
-                    .err()
-                    .map(|error| format!("cannot bring up loopback: {error}")),
-            );
+            let error = sys::raise_loopback().err();
+            transcript.note(error.map(|error| format!("cannot bring up loopback: {error}")));
             self.quieten(transcript, &orders);
-            let setting = Setting {
-                scratch: scratch::PATH.into(),
-                program: "/init".into(),
-                hosted: false,
-                found: std::mem::take(&mut self.found),
-            };
-            conduct::measure(transcript, &orders, &jobs, setting, &mut self.watchdog)?;
+            let found = std::mem::take(&mut self.found);
+            measurement.run(
+                transcript,
+                scratch::PATH.as_ref(),
+                found,
+                &mut self.watchdog,
+            )?;
             transcript.note(self.watchdog.allow(watchdog::LEAVING).err());
             Ok(())
         });

@@ -3,7 +3,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
 
 use rustix::ioctl::{Getter, Opcode, Updater, ioctl, opcode};
 use rustix::net::{AddressFamily, SocketType, socket};
@@ -39,33 +38,16 @@ pub fn kernel_log() -> io::Result<String> {
 }
 
 pub fn raise_loopback() -> io::Result<()> {
-    /// `struct ifreq` as SIOCSIFFLAGS reads it, padded to its size on any architecture.
-    #[repr(C)]
-    struct FlagsRequest {
-        name: [u8; 16],
-        flags: u16,
-        padding: [u8; 22],
-    }
+    /// `struct ifreq`: a name of 16 bytes, then the flags, padded to its size on any architecture.
+    type Request = [u8; 40];
+    const SET_FLAGS: Opcode = 0x8914;
     const UP: u16 = 1;
-
     let socket = socket(AddressFamily::INET, SocketType::DGRAM, None)?;
-    let mut request = FlagsRequest {
-        name: [0; 16],
-        flags: UP,
-        padding: [0; 22],
-    };
-    request.name[..2].copy_from_slice(b"lo");
-    // SAFETY: the socket is open, and the request is as large as the `ifreq` that the kernel reads.
-    match unsafe {
-        libc::ioctl(
-            socket.as_raw_fd(),
-            libc::SIOCSIFFLAGS as _,
-            &raw mut request,
-        )
-    } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
+    let mut request = [0; 40];
+    request[..2].copy_from_slice(b"lo");
+    request[16..18].copy_from_slice(&UP.to_ne_bytes());
+    // SAFETY: SIOCSIFFLAGS reads one `ifreq`.
+    Ok(unsafe { ioctl(socket, Updater::<SET_FLAGS, Request>::new(&mut request)) }?)
 }
 
 /// Returns the time-out that the hardware granted, in seconds. It counts from now.

@@ -6,10 +6,10 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
-use bootbench_record::journal::{JournalError, Writer};
+use bootbench_record::journal::Writer;
 use bootbench_record::outcome::Outcome;
 use bootbench_record::record::{BootId, End, Record};
-use bootbench_record::serial::LAST_WORDS;
+use bootbench_record::serial::{self, LAST_WORDS};
 
 use crate::files;
 
@@ -17,17 +17,16 @@ const COLUMNS: usize = 78;
 
 /// Where records and words for people go. It has nobody to report its own failures to.
 pub trait Outlet {
-    fn send(&mut self, boot: BootId, number: u32, record: &Record);
+    /// Takes the lines of a record.
+    fn send(&mut self, text: &str);
 
-    /// Sends a record again, for channels that can lose data.
-    fn repeat(&mut self, boot: BootId, number: u32, record: &Record) {
-        self.send(boot, number, record);
+    /// Takes a line for people.
+    fn show(&mut self, text: &str) {
+        self.send(text);
     }
 
-    fn show(&mut self, line: &str);
-
     /// Returns when nothing is in flight that could disturb a test, or be cut off by the power.
-    fn drain(&mut self);
+    fn drain(&mut self) {}
 }
 
 pub struct Transcript {
@@ -35,8 +34,8 @@ pub struct Transcript {
     records: Vec<Record>,
     outlet: Box<dyn Outlet>,
     journal: Option<Writer<File>>,
-    /// Why a record did not reach the journal. Only the first such failure gets a note.
-    unsaved: Option<JournalError>,
+    /// A record did not reach the journal. Only the first such failure gets a note.
+    unsaved: bool,
     since: Instant,
 }
 
@@ -47,7 +46,7 @@ impl Transcript {
             records: Vec::new(),
             outlet,
             journal: None,
-            unsaved: None,
+            unsaved: false,
             since: Instant::now(),
         }
     }
@@ -67,7 +66,7 @@ impl Transcript {
                 .unwrap_or(u64::MAX),
         }));
         for (record, number) in self.records.iter().zip(1..) {
-            self.outlet.repeat(self.boot, number, record);
+            self.outlet.send(&serial::encode(self.boot, number, record));
         }
         for line in self.summary(failure) {
             self.show(&line);
@@ -82,7 +81,8 @@ impl Transcript {
 
     pub fn emit(&mut self, record: Record) {
         let number = u32::try_from(self.records.len() + 1).unwrap_or(u32::MAX);
-        self.outlet.send(self.boot, number, &record);
+        self.outlet
+            .send(&serial::encode(self.boot, number, &record));
         self.records.push(record);
         self.save(number);
     }
@@ -109,10 +109,10 @@ impl Transcript {
         let record = &self.records[number as usize - 1];
         if let Some(journal) = &mut self.journal
             && let Err(error) = journal.append(self.boot, number, record)
-            && self.unsaved.is_none()
+            && !self.unsaved
         {
             let note = format!("cannot save a record on the results partition: {error}");
-            self.unsaved = Some(error);
+            self.unsaved = true;
             self.note([note]);
         }
     }
@@ -126,10 +126,10 @@ impl Transcript {
         };
         let line: Vec<char> = line.trim_end().chars().map(plain).collect();
         if line.is_empty() {
-            self.outlet.show("");
+            self.outlet.show("\n");
         }
         for piece in line.chunks(COLUMNS) {
-            self.outlet.show(&String::from_iter(piece));
+            self.outlet.show(&(String::from_iter(piece) + "\n"));
         }
     }
 
@@ -189,24 +189,14 @@ mod tests {
     use std::cell::RefCell;
     use std::rc::Rc;
 
-    use bootbench_record::serial;
-
     use super::*;
 
     struct Log(Rc<RefCell<String>>);
 
     impl Outlet for Log {
-        fn send(&mut self, boot: BootId, number: u32, record: &Record) {
-            self.0
-                .borrow_mut()
-                .push_str(&serial::encode(boot, number, record));
+        fn send(&mut self, text: &str) {
+            self.0.borrow_mut().push_str(text);
         }
-
-        fn show(&mut self, line: &str) {
-            self.0.borrow_mut().push_str(&format!("{line}\n"));
-        }
-
-        fn drain(&mut self) {}
     }
 
     #[test]

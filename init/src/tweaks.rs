@@ -87,8 +87,8 @@ impl<'a> Machine<'a> {
     }
 
     fn idle(&self, on: bool) -> io::Result<bool> {
-        let states = self.of_each_cpu("cpuidle").flat_map(files::entries);
-        let deep = states.map(|(_, state)| state).filter(|state| {
+        let states = self.of_each_cpu("cpuidle").flat_map(files::paths);
+        let deep = states.filter(|state| {
             let latency = files::text(state.join("latency")).and_then(|text| text.parse().ok());
             latency.is_some_and(|latency: u32| latency > SHALLOW_LATENCY)
         });
@@ -106,10 +106,8 @@ impl<'a> Machine<'a> {
         };
         let mask = format!("{:x}{}", 1u32 << (last % 32), ",00000000".repeat(last / 32));
         let folder = self.root.join("proc/irq");
-        let mut masks: Vec<_> = (files::entries(&folder).iter())
-            .map(|(_, irq)| irq.join("smp_affinity"))
-            .collect();
-        masks.retain(|path| path.exists());
+        let masks = files::paths(folder.clone()).map(|irq| irq.join("smp_affinity"));
+        let masks: Vec<_> = masks.filter(|path| path.exists()).collect();
         // The kernel refuses for timers and for queues that belong to one CPU.
         let moved = masks
             .iter()

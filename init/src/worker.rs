@@ -1,67 +1,34 @@
 //! The worker of `bootbench host`: the same tests and records on a running system. It mounts
 //! nothing and changes nothing outside its scratch folder.
 
-use std::io::{self, Write};
+use std::io::{self, Stdout, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use bootbench_record::record::{BootId, Record};
-use bootbench_record::serial;
 use bootbench_record::state::State;
 use rustix::process::{Signal, set_parent_process_death_signal};
 
-use crate::conduct::{self, Setting};
+use crate::conduct::{self, Measurement};
 use crate::transcript::{Outlet, Transcript};
 use crate::watchdog::Watchdog;
 
 pub fn run(orders: &Path, scratch: &Path) -> ExitCode {
-    Transcript::new(Box::new(StandardOutput)).keep(|transcript| {
+    Transcript::new(Box::new(io::stdout())).keep(|transcript| {
         let orders = conduct::read_orders(orders)?;
-        let jobs = conduct::announce(transcript, &orders, true);
+        let measurement = Measurement::announce(transcript, &orders, true);
         set_parent_process_death_signal(Some(Signal::KILL))
             .map_err(|error| format!("cannot tie the worker to its parent: {error}"))?;
-        let setting = Setting {
-            scratch: scratch.into(),
-            program: std::env::current_exe()
-                .map_err(|error| format!("cannot find the worker's own file: {error}"))?,
-            hosted: true,
-            found: State::new(),
-        };
-        conduct::measure(
-            transcript,
-            &orders,
-            &jobs,
-            setting,
-            &mut Watchdog::default(),
-        )
+        measurement.run(transcript, scratch, State::new(), &mut Watchdog::default())
     });
     ExitCode::SUCCESS
 }
 
-struct StandardOutput;
-
-impl StandardOutput {
-    fn write(text: &str) {
-        let mut stdout = io::stdout().lock();
-        if stdout
-            .write_all(text.as_bytes())
-            .and_then(|()| stdout.flush())
-            .is_err()
-        {
+impl Outlet for Stdout {
+    /// The text ends in a line end, so none of it stays in the buffer.
+    fn send(&mut self, text: &str) {
+        if self.write_all(text.as_bytes()).is_err() {
             // Nobody is left to measure for.
             std::process::exit(1);
         }
     }
-}
-
-impl Outlet for StandardOutput {
-    fn send(&mut self, boot: BootId, number: u32, record: &Record) {
-        Self::write(&serial::encode(boot, number, record));
-    }
-
-    fn show(&mut self, line: &str) {
-        Self::write(&format!("{line}\n"));
-    }
-
-    fn drain(&mut self) {}
 }

@@ -7,19 +7,10 @@ use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
 
 use crate::copies::Copies;
-use crate::helper::Helper;
 use crate::job::Job;
 use crate::spec::Spec;
 use crate::unixbench::index::{self, Index};
-use crate::{aim9, bonnie, cyclictest, kernel, payload, probe, sweep, unixbench};
-
-pub const HELPERS: &[&[Helper]] = &[
-    unixbench::HELPERS,
-    kernel::HELPERS,
-    aim9::HELPERS,
-    bonnie::HELPERS,
-    probe::HELPERS,
-];
+use crate::{aim9, bonnie, cyclictest, kernel, payload, sweep, unixbench};
 
 /// The tests that the sampler times.
 pub fn specs() -> Vec<Spec> {

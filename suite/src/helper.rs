@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::{env, process};
 
-use crate::catalogue::HELPERS;
 use crate::stop::{Result, Stop, complain};
 use crate::sys::process::Command;
 
@@ -27,8 +26,7 @@ impl Helper {
     }
 }
 
-/// Never returns if the arguments ask for a helper.
-pub fn serve_as_helper() {
+pub fn serve(families: &[&[Helper]]) {
     let mut words = env::args_os();
     let (Some(program), Some(mark)) = (words.next(), words.next()) else {
         return;
@@ -38,7 +36,7 @@ pub fn serve_as_helper() {
     }
     let name = words.next().unwrap_or_default();
     let arguments: Vec<String> = words.map(|word| word.to_string_lossy().into()).collect();
-    let mut helpers = HELPERS.iter().copied().flatten();
+    let mut helpers = families.iter().copied().flatten();
     let result = match helpers.find(|helper| name == helper.name) {
         Some(helper) => (helper.main)(Path::new(&program), &arguments),
         None => Err(Stop::failed("no such helper")),

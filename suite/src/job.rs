@@ -6,7 +6,9 @@ use std::time::Duration;
 use bootbench_record::outcome::Outcome;
 
 use crate::stop::{Result, Stop};
-use crate::supervise::CLEAN_UP_TIME;
+
+/// How long after its limit a supervised run has certainly returned.
+pub const CLEAN_UP_TIME: Duration = Duration::from_secs(30);
 
 /// Where and how jobs run.
 #[derive(Clone, Debug)]
@@ -29,7 +31,7 @@ pub(crate) trait Work {
     /// Copy count and test id of each result.
     fn rows(&self) -> Vec<(u32, String)>;
 
-    /// The time to give `supervise_crew`, in all.
+    /// The time to give `supervise`, in all.
     fn limit(&self, time: Duration) -> Duration;
 
     /// Runs in the caller's process, so anything that can crash or hang belongs under a warden.

@@ -26,9 +26,19 @@ mod unixbench;
 mod workload;
 
 pub use catalogue::{catalogue, check_selection, jobs, test_ids, time_limits};
-pub use helper::serve_as_helper;
 pub use job::{Bench, Job};
+pub use sys::memory::meminfo_mebibytes;
 pub use sys::process::allowed_cpus;
 
 /// Whether the timed code was built with optimisation.
 pub const OPTIMISED: bool = !matches!(env!("OPT_LEVEL").as_bytes(), b"0");
+
+/// Never returns if the arguments ask for a helper.
+pub fn serve_as_helper() {
+    helper::serve(&[
+        unixbench::HELPERS,
+        kernel::HELPERS,
+        aim9::HELPERS,
+        probe::HELPERS,
+    ]);
+}

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use bootbench_record::outcome::Noise;
 
+use crate::sampler::clock::nanos;
 use crate::sys::process::Usage;
 
 /// Taken in the warden, before it starts its crew and after it has reaped it.
@@ -35,13 +36,13 @@ impl Reading {
         Self {
             at: Instant::now(),
             machine: read.ok().and_then(|_| Machine::parse(&stat, cpus)),
-            own_us: micros(own.user + own.system + children.user + children.system),
+            own_us: nanos(own.user + own.system + children.user + children.system) / 1000,
             involuntary_switches: children.involuntary_switches,
         }
     }
 
     pub fn since(&self, before: &Self) -> Noise {
-        let wall_us = micros(self.at - before.at);
+        let wall_us = nanos(self.at - before.at) / 1000;
         let mut noise = Noise {
             wall_us,
             involuntary_switches: self
@@ -86,10 +87,6 @@ impl Machine {
         }
         None
     }
-}
-
-fn micros(time: std::time::Duration) -> u64 {
-    time.as_micros().try_into().unwrap_or(u64::MAX)
 }
 
 #[cfg(test)]

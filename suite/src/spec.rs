@@ -107,6 +107,12 @@ impl Unit {
     }
 }
 
+pub const LOOPS_PER_SECOND: Unit = Unit::rate("lps", 1.0);
+
+pub const fn per_second(multiplier: usize) -> Unit {
+    Unit::rate("/s", multiplier as f64)
+}
+
 /// What exact mode does with a test.
 #[derive(Clone, Copy)]
 pub enum Exact {

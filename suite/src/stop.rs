@@ -10,13 +10,11 @@ use serde::{Deserialize, Serialize};
 pub type Result<T, E = Stop> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{0}")]
 pub enum Stop {
     /// This kernel or machine cannot run the test.
-    #[error("{0}")]
     Skipped(String),
-    #[error("{0}")]
     Failed(String),
-    #[error("{0}")]
     Timeout(String),
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::CPU_FOLDER;
 use crate::files;
+
+pub const CPU_FOLDER: &str = "/sys/devices/system/cpu";
 
 /// The text of `/proc/cpuinfo`.
 pub struct CpuInfo(pub String);

@@ -9,9 +9,8 @@ use std::path::Path;
 
 use bootbench_record::state::{self as key, State};
 
+use self::cpus::CPU_FOLDER;
 use crate::{files, sys};
-
-const CPU_FOLDER: &str = "/sys/devices/system/cpu";
 
 pub fn read(scratch: &Path, exact: bool) -> State {
     let cpu_file = |name: &str| files::text(format!("{CPU_FOLDER}/{name}"));
@@ -21,6 +20,7 @@ pub fn read(scratch: &Path, exact: bool) -> State {
     let meltdown = cpu_file("vulnerabilities/meltdown");
     let (pti, evidence) = pti::judge(&arch, &cpuinfo, &log, meltdown.as_deref());
     let (hypervisor, accel) = hypervisor::find();
+    let memory = bootbench_suite::meminfo_mebibytes("MemTotal:");
     let yes_or_no = |yes| if yes { "yes" } else { "no" }.to_string();
 
     let known = [
@@ -43,7 +43,7 @@ pub fn read(scratch: &Path, exact: bool) -> State {
             key::CPUS_ISOLATED,
             cpu_file("isolated").filter(|list| !list.is_empty()),
         ),
-        (key::MEMORY, memory_mib().map(|size| size.to_string())),
+        (key::MEMORY, memory.map(|size| size.to_string())),
         (key::SMT, cpu_file("smt/control")),
         (key::GOVERNOR, cpu_file("cpu0/cpufreq/scaling_governor")),
         (key::CLOCKSOURCE, kernel::clocksource()),
@@ -62,13 +62,4 @@ pub fn read(scratch: &Path, exact: bool) -> State {
         .chain(vulnerabilities)
         .filter_map(|(key, value)| Some((key, value?)))
         .collect()
-}
-
-fn memory_mib() -> Option<u64> {
-    let meminfo = files::text("/proc/meminfo")?;
-    let kibibytes = meminfo
-        .strip_prefix("MemTotal:")?
-        .split_whitespace()
-        .next()?;
-    Some(kibibytes.parse::<u64>().ok()? >> 10)
 }

@@ -5,9 +5,9 @@ use std::hint::black_box;
 
 use fastrand::Rng;
 
+use super::common::{CONTROL, SEED, checking};
 use super::maths::halvings;
-use super::{CONTROL, SEED, checking, per_second};
-use crate::spec::{Exact, Spec};
+use crate::spec::{Exact, Spec, per_second};
 
 pub const TESTS: &[Spec] = &[
     Spec {

@@ -2,9 +2,9 @@
 
 use std::ops::{Add, Div, Mul};
 
+use super::common::{CONTROL, checking};
 use super::register::InRegister;
-use super::{CONTROL, checking, per_second};
-use crate::spec::{Exact, Spec};
+use crate::spec::{Exact, Spec, per_second};
 
 const ROUNDS: usize = 1000;
 #[expect(clippy::approx_constant, reason = "the original's operand")]

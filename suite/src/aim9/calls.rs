@@ -3,8 +3,8 @@
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::{CONTROL, checking, per_second};
-use crate::spec::{Exact, Spec};
+use super::common::{CONTROL, checking};
+use crate::spec::{Exact, Spec, per_second};
 
 const CALL: Spec = Spec {
     unit: per_second(CALLS as usize),
@@ -102,26 +102,8 @@ fn with_two() -> impl FnMut() -> bool {
 }
 
 fn with_fifteen() -> impl FnMut() -> bool {
-    let callee = black_box(
-        fifteen
-            as extern "C" fn(
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-                u32,
-            ),
-    );
+    let callee: extern "C" fn(_, _, _, _, _, _, _, _, _, _, _, _, _, _, _) = fifteen;
+    let callee = black_box(callee);
     calls::<1>(16, move || {
         callee(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
     })

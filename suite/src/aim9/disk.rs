@@ -6,8 +6,8 @@ use std::os::fd::OwnedFd;
 use fastrand::Rng;
 use rustix::fs::{OFlags, fsync, unlink};
 
-use super::{SEED, per_second};
-use crate::spec::{Exact, Spec};
+use super::common::SEED;
+use crate::spec::{Exact, Spec, per_second};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{CREAT, open, seek_to};
 use crate::sys::process::close;

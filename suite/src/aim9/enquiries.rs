@@ -9,8 +9,8 @@ use rustix::process::{self, Gid, Pid, Uid};
 use rustix::time::{ClockId, clock_gettime};
 use rustix::{io, stdio, system, termios};
 
-use super::{clib, per_second};
-use crate::spec::{Exact, Spec};
+use super::clib;
+use crate::spec::{Exact, Spec, per_second};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{open, seek_to};
 use crate::sys::process::close;

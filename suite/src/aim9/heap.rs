@@ -2,8 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use super::per_second;
-use crate::spec::{Exact, Spec};
+use crate::spec::{Exact, Spec, per_second};
 use crate::stop::{Result, ensure};
 use crate::sys::checked;
 use crate::workload::repeat;

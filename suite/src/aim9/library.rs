@@ -4,8 +4,8 @@ use std::ffi::CStr;
 use std::hint::black_box;
 
 use super::clib::{self, Text};
-use super::{CONTROL, checking, per_second};
-use crate::spec::{Exact, Spec};
+use super::common::{CONTROL, checking};
+use crate::spec::{Exact, Spec, per_second};
 
 pub const TESTS: &[Spec] = &[
     Spec {

@@ -5,8 +5,9 @@ use std::hint::black_box;
 
 use fastrand::Rng;
 
-use super::{CONTROL, SEED, checking, clib, per_second};
-use crate::spec::{Exact, Spec};
+use super::clib;
+use super::common::{CONTROL, SEED, checking};
+use crate::spec::{Exact, Spec, per_second};
 
 pub const TESTS: &[Spec] = &[
     Spec {

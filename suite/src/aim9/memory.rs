@@ -2,8 +2,9 @@
 
 use std::hint::black_box;
 
-use super::{CONTROL, checking, clib, per_second};
-use crate::spec::{Exact, Spec};
+use super::clib;
+use super::common::{CONTROL, checking};
+use crate::spec::{Exact, Spec, per_second};
 
 const MEMORY: Spec = Spec {
     moved_by: "SSBD, caches and the CPU's clock",

@@ -8,8 +8,7 @@ use rustix::fs::{self, CWD, FileType, Mode, OFlags};
 use rustix::io;
 use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
 
-use super::per_second;
-use crate::spec::{Exact, Spec};
+use crate::spec::{Exact, Spec, per_second};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::process::close;
 use crate::workload::{Timed, read_whole, repeat, write_whole};

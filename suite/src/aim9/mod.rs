@@ -7,6 +7,7 @@ mod algebra;
 mod arithmetic;
 mod calls;
 mod clib;
+mod common;
 mod disk;
 mod enquiries;
 mod heap;
@@ -22,20 +23,7 @@ mod shared_memory;
 mod sieve;
 
 pub use self::processes::HELPERS;
-use crate::spec::{Spec, Unit};
-use crate::stop::{Result, ensure};
-use crate::workload::{Timed, repeat};
-
-/// Every boot draws the same numbers.
-const SEED: u64 = 9;
-
-const CONTROL: Spec = Spec {
-    unit: per_second(1),
-    control: true,
-    moved_by: "The CPU's clock, and time lost to interrupts or to a sibling thread",
-    syscalls: Some(0.0),
-    ..Spec::BASE
-};
+use crate::spec::Spec;
 
 pub fn tests() -> Vec<Spec> {
     [
@@ -56,15 +44,4 @@ pub fn tests() -> Vec<Spec> {
         messages::TESTS,
     ]
     .concat()
-}
-
-const fn per_second(multiplier: usize) -> Unit {
-    Unit::rate("/s", multiplier as f64)
-}
-
-/// The workload of an operation that says whether its result was right.
-fn checking(mut operation: impl FnMut() -> bool + 'static) -> Result<Timed> {
-    Ok(repeat(move || {
-        ensure(operation(), "the computation gave a wrong result")
-    }))
 }

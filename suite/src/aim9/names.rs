@@ -7,8 +7,8 @@ use fastrand::Rng;
 use rustix::fs::{OFlags, link, stat, unlink};
 use rustix::process::{chdir, getcwd};
 
-use super::{SEED, per_second};
-use crate::spec::{Exact, Spec};
+use super::common::SEED;
+use crate::spec::{Exact, Spec, per_second};
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{CREAT, Listing, open, provide};
 use crate::sys::process::close;

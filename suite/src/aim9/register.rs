@@ -59,9 +59,7 @@ impl InRegister for i64 {
     target_arch = "aarch64",
     all(target_arch = "arm", target_abi = "eabihf")
 )))]
-mod as_bits {
-    use super::InRegister;
-
+const _: () = {
     impl InRegister for f32 {
         fn hidden(self) -> Self {
             Self::from_bits(self.to_bits().cast_signed().hidden().cast_unsigned())
@@ -73,4 +71,4 @@ mod as_bits {
             Self::from_bits(self.to_bits().cast_signed().hidden().cast_unsigned())
         }
     }
-}
+};

@@ -8,8 +8,7 @@ use std::{io, mem, ptr, slice};
 use libc::{IPC_PRIVATE, IPC_RMID};
 
 use super::messages::{LONGEST, Messages};
-use super::per_second;
-use crate::spec::{Exact, Spec};
+use crate::spec::{Exact, Spec, per_second};
 use crate::stop::{Attempt, Result};
 use crate::sys::checked;
 use crate::workload::{Setting, Timed, repeat};

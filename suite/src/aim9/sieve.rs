@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use super::{CONTROL, checking};
+use super::common::{CONTROL, checking};
 use crate::spec::{Exact, Spec};
 
 pub const TESTS: &[Spec] = &[Spec {

@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 
 use rustix::fs::{Advice, OFlags, SeekFrom, fadvise, seek, unlink};
 
-use super::Disk;
+use super::common::sync;
 use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{open, seek_to};
 use crate::sys::process::close;
@@ -62,36 +62,36 @@ impl Chunk {
 
 pub(super) struct DataFile {
     pub fd: OwnedFd,
-    disk: Disk,
+    exact: bool,
 }
 
 impl DataFile {
-    pub fn create(disk: Disk) -> Result<Self> {
+    pub fn create(exact: bool) -> Result<Self> {
         let fd = open(NAME, OFlags::RDWR | OFlags::CREATE | OFlags::EXCL)?;
-        Ok(Self { fd, disk })
+        Ok(Self { fd, exact })
     }
 
-    pub fn of_chunks(disk: Disk, chunks: u64) -> Result<Self> {
-        let (file, mut chunk) = (Self::create(disk)?, Chunk::new());
-        (0..chunks).try_for_each(|number| chunk.write(&file.fd, number))?;
+    pub fn of_chunks(setting: &Setting) -> Result<Self> {
+        let (file, mut chunk) = (Self::create(setting.exact)?, Chunk::new());
+        (0..chunks(setting)).try_for_each(|number| chunk.write(&file.fd, number))?;
         Ok(file)
     }
 
     pub fn sync(&self) -> Result<()> {
-        self.disk.sync(&self.fd)
+        sync(&self.fd, self.exact)
     }
 
     /// Puts a new, empty file in its place.
     pub fn recreate(&mut self) -> Result<()> {
         unlink(NAME).or_fail("unlink")?;
-        let old = std::mem::replace(self, Self::create(self.disk)?);
+        let old = std::mem::replace(self, Self::create(self.exact)?);
         close(old.fd)
     }
 
     /// Goes back to the start, with nothing cached. The original gets there by a file of twice the
     /// memory's size. On tmpfs the cache is the file, and stays.
     pub fn rewind_cold(&self) -> Result<()> {
-        if self.disk.awaited {
+        if !self.exact {
             self.sync()?;
             fadvise(&self.fd, 0, None, Advice::DontNeed).or_skip("fadvise")?;
         }

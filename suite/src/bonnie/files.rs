@@ -6,8 +6,8 @@ use fastrand::Rng;
 use rustix::fs::{FileType, Mode, OFlags, mkdir, rmdir, stat, unlink};
 use rustix::process::chdir;
 
-use super::{Disk, PER_SECOND, SEED, STRETCH};
-use crate::spec::{Exact, Spec};
+use super::common::{SEED, STRETCH, sync};
+use crate::spec::{Exact, Spec, per_second};
 use crate::stop::{Attempt, Result, Stop, ensure};
 use crate::sys::files::{Listing, open, provide};
 use crate::sys::process::close;
@@ -19,7 +19,7 @@ const FEWEST_FILES: u32 = 128;
 const FOLDER: &CStr = c"files";
 
 const CREATE: Spec = Spec {
-    unit: PER_SECOND,
+    unit: per_second(1),
     moved_by: "The file system's directories, inodes and journal, and system call entry",
     differs: "Works through 2,048 files at a time, like -n 2, and syncs the directory, not the system",
     syscalls: Some(2.0),
@@ -105,7 +105,6 @@ enum Phase {
 struct Rounds {
     order: Order,
     phase: Phase,
-    disk: Disk,
     exact: bool,
     /// In the order of their creation.
     names: Vec<CString>,
@@ -123,11 +122,9 @@ fn prepare(setting: &Setting, order: Order, phase: Phase) -> Result<Timed> {
     if phase != Phase::Create {
         random.shuffle(&mut visits);
     }
-    let disk = Disk::of(setting);
     let rounds = Rounds {
         order,
         phase,
-        disk,
         exact: setting.exact,
         names,
         visits,
@@ -184,7 +181,7 @@ impl Rounds {
     /// The original syncs every file system, and so charges the test for other programs' writes.
     fn sync(&self) -> Result<()> {
         let folder = open(c".", OFlags::RDONLY | OFlags::DIRECTORY)?;
-        self.disk.sync(&folder)?;
+        sync(&folder, self.exact)?;
         close(folder)
     }
 

@@ -9,9 +9,9 @@ use std::thread;
 use fastrand::Rng;
 use rustix::fs::OFlags;
 
+use super::common::SEED;
 use super::data::{self, CHUNK, Chunk, DataFile, SMALLEST_FILE};
-use super::{Disk, PER_SECOND, SEED};
-use crate::spec::{Exact, Spec};
+use crate::spec::{Exact, Spec, per_second};
 use crate::stop::{Attempt, Result, Stop};
 use crate::sys::files::{open, seek_to};
 use crate::workload::{Facts, Setting, Timed, Workload, read_whole, write_whole};
@@ -26,7 +26,7 @@ const REWRITE: u32 = 1 << 31;
 pub const TESTS: &[Spec] = &[Spec {
     id: "bonnie.seeks",
     label: "Random Seeks",
-    unit: PER_SECOND,
+    unit: per_second(1),
     does: "One of 5 threads takes a ticket from a pipe and reads 8 KiB at random; one in ten is rewritten",
     moved_by: "The disk's latency; on tmpfs, copying and system call entry",
     differs: "The threads share a CPU, and a file of 32 MiB that is dropped from the cache every 8,192 seeks",
@@ -45,33 +45,33 @@ struct Seeks {
     left_in_pass: u64,
     /// Closing it ends the seekers.
     tickets: OwnedFd,
-    office: Arc<Office>,
+    queue: Arc<Queue>,
     reports: Receiver<Result<()>>,
 }
 
 /// What the seekers share.
-struct Office {
+struct Queue {
     tickets: OwnedFd,
     unfinished: AtomicU64,
 }
 
 fn prepare(setting: &Setting) -> Result<Timed> {
     let chunks = data::chunks(setting);
-    let file = DataFile::of_chunks(Disk::of(setting), chunks)?;
+    let file = DataFile::of_chunks(setting)?;
     let (reader, tickets) = rustix::pipe::pipe().or_fail("pipe")?;
-    let office = Arc::new(Office {
+    let queue = Arc::new(Queue {
         tickets: reader,
         unfinished: AtomicU64::new(0),
     });
     let (report, reports) = mpsc::channel();
     for _ in 0..SEEKERS {
-        let (own, office, report) = (
+        let (own, queue, report) = (
             open(data::NAME, OFlags::RDWR)?,
-            office.clone(),
+            queue.clone(),
             report.clone(),
         );
         // Nobody listens any more once the pipe is closed.
-        let seeker = move || report.send(serve(&own, &office, &report)).is_ok();
+        let seeker = move || report.send(serve(&own, &queue, &report)).is_ok();
         thread::Builder::new()
             .stack_size(128 << 10)
             .spawn(seeker)
@@ -83,7 +83,7 @@ fn prepare(setting: &Setting) -> Result<Timed> {
         random: Rng::with_seed(SEED),
         left_in_pass: 0,
         tickets,
-        office,
+        queue,
         reports,
     };
     seeks.refill()?;
@@ -91,10 +91,10 @@ fn prepare(setting: &Setting) -> Result<Timed> {
 }
 
 /// Whoever finishes the last ticket of a batch reports it.
-fn serve(file: &OwnedFd, office: &Office, report: &Sender<Result<()>>) -> Result<()> {
+fn serve(file: &OwnedFd, queue: &Queue, report: &Sender<Result<()>>) -> Result<()> {
     let (mut chunk, mut ticket) = (Chunk::new(), [0; 4]);
     loop {
-        read_whole(&office.tickets, &mut ticket)?;
+        read_whole(&queue.tickets, &mut ticket)?;
         let ticket = u32::from_ne_bytes(ticket);
         let number = u64::from(ticket & !REWRITE);
         seek_to(file, number * CHUNK as u64)?;
@@ -102,7 +102,7 @@ fn serve(file: &OwnedFd, office: &Office, report: &Sender<Result<()>>) -> Result
         if ticket & REWRITE != 0 {
             chunk.write_back(file)?;
         }
-        if office.unfinished.fetch_sub(1, Ordering::AcqRel) == 1 && report.send(Ok(())).is_err() {
+        if queue.unfinished.fetch_sub(1, Ordering::AcqRel) == 1 && report.send(Ok(())).is_err() {
             return Ok(());
         }
     }
@@ -120,7 +120,7 @@ impl Workload for Seeks {
             };
             tickets.extend((self.random.u32(..self.chunks) | rewrite).to_ne_bytes());
         }
-        self.office.unfinished.store(count, Ordering::Release);
+        self.queue.unfinished.store(count, Ordering::Release);
         write_whole(&self.tickets, &tickets)?;
         let report = self.reports.recv();
         report.map_err(|_| Stop::failed("the seeking threads are gone"))??;

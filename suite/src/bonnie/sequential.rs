@@ -2,8 +2,8 @@
 
 use std::os::fd::OwnedFd;
 
+use super::common::STRETCH;
 use super::data::{self, CHUNK, Chunk, DataFile, SMALLEST_FILE};
-use super::{Disk, STRETCH};
 use crate::spec::{Exact, Spec, Unit};
 use crate::stop::{Result, ensure};
 use crate::workload::{Facts, Setting, Timed, Workload, read_whole, write_whole};
@@ -38,7 +38,7 @@ pub const TESTS: &[Spec] = &[
         does: "Appends one byte to a file with one write; an fsync ends the file",
         differs: "Stops when time is up, so the fsync may come after less than 3 MiB",
         prepare: |setting| {
-            writing(setting, 1, |file, offset| {
+            passes(setting, None, 1, |file, offset| {
                 write_whole(file, &[byte_at(offset)])
             })
         },
@@ -51,7 +51,7 @@ pub const TESTS: &[Spec] = &[
         differs: "Writes one file of 32 MiB after another, not one of twice the memory",
         prepare: |setting| {
             let mut chunk = Chunk::new();
-            writing(setting, CHUNK as u64, move |file, number| {
+            passes(setting, None, CHUNK as u64, move |file, number| {
                 chunk.write(file, number)
             })
         },
@@ -139,56 +139,42 @@ fn pieces(setting: &Setting, piece_bytes: u64) -> u64 {
     (data::chunks(setting) * CHUNK as u64 / piece_bytes).min(MOST_BYTES)
 }
 
+/// Over an `existing` file, or else each pass writes a new one.
 fn passes(
     setting: &Setting,
-    file: DataFile,
+    existing: Option<DataFile>,
     piece_bytes: u64,
-    appends: bool,
     step: impl FnMut(&OwnedFd, u64) -> Result<()> + 'static,
 ) -> Result<Timed> {
     let pieces = pieces(setting, piece_bytes);
     let mut passes = Passes {
-        file,
+        appends: existing.is_none(),
+        file: existing.map_or_else(|| DataFile::create(setting.exact), Ok)?,
         step,
         piece_bytes,
         pieces,
         next: 0,
-        appends,
     };
     passes.refill()?;
     Ok(Box::new(passes))
-}
-
-fn writing(
-    setting: &Setting,
-    piece_bytes: u64,
-    step: impl FnMut(&OwnedFd, u64) -> Result<()> + 'static,
-) -> Result<Timed> {
-    passes(
-        setting,
-        DataFile::create(Disk::of(setting))?,
-        piece_bytes,
-        true,
-        step,
-    )
 }
 
 fn reading_chunks(
     setting: &Setting,
     step: impl Fn(&mut Chunk, &OwnedFd, u64) -> Result<()> + 'static,
 ) -> Result<Timed> {
-    let file = DataFile::of_chunks(Disk::of(setting), data::chunks(setting))?;
+    let file = DataFile::of_chunks(setting)?;
     let mut chunk = Chunk::new();
-    passes(setting, file, CHUNK as u64, false, move |file, number| {
+    passes(setting, Some(file), CHUNK as u64, move |file, number| {
         step(&mut chunk, file, number)
     })
 }
 
 fn reading_bytes(setting: &Setting) -> Result<Timed> {
-    let file = DataFile::create(Disk::of(setting))?;
+    let file = DataFile::create(setting.exact)?;
     let pattern: Vec<u8> = (0..CHUNK as u64).map(byte_at).collect();
     (0..pieces(setting, 1) / CHUNK as u64).try_for_each(|_| write_whole(&file.fd, &pattern))?;
-    passes(setting, file, 1, false, |file, offset| {
+    passes(setting, Some(file), 1, |file, offset| {
         let mut byte = [0xff];
         read_whole(file, &mut byte)?;
         ensure(byte == [byte_at(offset)], "read: got the wrong byte")

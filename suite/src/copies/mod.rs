@@ -17,7 +17,8 @@ use crate::sampler::window::Window;
 use crate::sampler::{Sampler, Tally, exact};
 use crate::spec::{Exact, Spec, Unit};
 use crate::stop::{Attempt, Result, Stop};
-use crate::supervise::{Gates, Link, supervise_crew};
+use crate::supervise::{Barriers, START_AND_END, supervise};
+use crate::sys::memory::meminfo_mebibytes;
 use crate::sys::process::pin;
 use crate::workload::Setting;
 
@@ -49,21 +50,19 @@ impl Work for Copies {
         let program = path::absolute(&bench.program).or_fail("the guest program")?;
         let busy = self.count as usize + usize::from(self.spec.cross_cpu);
         let cpus = &bench.cpus[..busy.min(bench.cpus.len())];
-        let (reports, noise) = supervise_crew(bench, cpus, self.limit(bench.time), |crew| {
-            let gates = Gates::new()?;
-            for copy in 0..self.count {
-                let setting = Setting {
-                    program: &program,
-                    copy,
-                    copies: self.count,
-                    cpus,
-                    exact: bench.exact,
-                    hosted: bench.hosted,
-                };
-                crew.spawn(|link| self.run_copy(&setting, nanos(bench.time), link, &gates))?;
-            }
-            crew.conduct(&gates)
-        })?;
+        let work = |copy, barriers: Barriers| {
+            let setting = Setting {
+                program: &program,
+                copy,
+                copies: self.count,
+                cpus,
+                exact: bench.exact,
+                hosted: bench.hosted,
+            };
+            self.run_copy(&setting, nanos(bench.time), barriers)
+        };
+        let limit = self.limit(bench.time);
+        let (reports, noise) = supervise(bench, cpus, limit, self.count, START_AND_END, work)?;
         let mut outcome = self.outcome(reports, bench.exact)?;
         outcome.noise = Some(noise).filter(|_| !bench.exact);
         Ok(vec![outcome])
@@ -90,7 +89,7 @@ impl Copies {
         }
     }
 
-    fn run_copy(&self, setting: &Setting, time: u64, link: &Link, gates: &Gates) -> Result<Report> {
+    fn run_copy(&self, setting: &Setting, time: u64, mut barriers: Barriers) -> Result<Report> {
         pin(&[setting.cpu()])?;
         let folder = format!("copy-{}", setting.copy);
         fs::create_dir(&folder)
@@ -99,7 +98,7 @@ impl Copies {
         let mut workload = (self.spec.prepare)(setting)?;
         let tally = match self.spec.exact {
             Exact::Ops(operations) if setting.exact => {
-                link.meet(&gates.start)?;
+                barriers.wait()?;
                 exact::count(&mut *workload, operations)?
             }
             _ => {
@@ -107,10 +106,10 @@ impl Copies {
                 if !self.spec.comes_warm {
                     sampler.warm_up(time)?;
                 }
-                sampler.measure(link.meet(&gates.start)?, time)?
+                sampler.measure(barriers.wait()?, time)?
             }
         };
-        link.meet(&gates.end)?;
+        barriers.wait()?;
         let per_second = Window::of(std::slice::from_ref(&tally))?.per_second();
         let facts = workload.conclude(per_second)?.into_iter();
         let facts = facts.map(|(name, value)| (name.into(), value)).collect();
@@ -150,11 +149,6 @@ impl Copies {
 }
 
 fn available_mebibytes() -> Option<u64> {
-    let info = fs::read_to_string("/proc/meminfo").ok()?;
-    let field = |name| {
-        let rest = info.lines().find_map(|line| line.strip_prefix(name))?;
-        rest.split_whitespace().next()?.parse::<u64>().ok()
-    };
     // MemAvailable came with Linux 3.14.
-    Some(field("MemAvailable:").or_else(|| field("MemFree:"))? >> 10)
+    meminfo_mebibytes("MemAvailable:").or_else(|| meminfo_mebibytes("MemFree:"))
 }

@@ -10,13 +10,6 @@ const FINE_BITS: u32 = 8;
 const COARSE_BITS: u32 = 4;
 const BUCKETS: usize = ((u64::BITS - FINE_BITS + 2) as usize) << (FINE_BITS - 1);
 
-/// Takes samples without allocating.
-pub struct Recorder {
-    /// Each bucket's lower edge and count.
-    buckets: Vec<(u64, u64)>,
-    summary: Latencies,
-}
-
 /// In nanoseconds.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Latencies {
@@ -24,17 +17,17 @@ pub struct Latencies {
     pub min: u64,
     pub max: u64,
     sum: f64,
+    /// Each bucket's lower edge and count.
     buckets: Vec<(u64, u64)>,
 }
 
-impl Recorder {
+impl Latencies {
+    /// Takes samples without allocating, until `finish`.
     pub fn new() -> Self {
         Self {
+            min: u64::MAX,
             buckets: vec![(0, 0); BUCKETS],
-            summary: Latencies {
-                min: u64::MAX,
-                ..Latencies::default()
-            },
+            ..Self::default()
         }
     }
 
@@ -43,23 +36,17 @@ impl Recorder {
         let leading = usize::try_from(latency >> shift).unwrap_or(0);
         let bucket = &mut self.buckets[((shift as usize) << (FINE_BITS - 1)) + leading];
         *bucket = (lower_edge(latency, FINE_BITS), bucket.1 + 1);
-        let summary = &mut self.summary;
-        summary.count += 1;
-        summary.sum += latency as f64;
-        summary.min = summary.min.min(latency);
-        summary.max = summary.max.max(latency);
+        self.count += 1;
+        self.sum += latency as f64;
+        self.min = self.min.min(latency);
+        self.max = self.max.max(latency);
     }
 
-    pub fn finish(mut self) -> Latencies {
+    pub fn finish(mut self) -> Self {
         self.buckets.retain(|&(_, count)| count > 0);
-        Latencies {
-            buckets: self.buckets,
-            ..self.summary
-        }
+        self
     }
-}
 
-impl Latencies {
     pub fn mean(&self) -> f64 {
         self.sum / self.count as f64
     }
@@ -101,9 +88,9 @@ mod tests {
     use super::*;
 
     fn of(samples: impl IntoIterator<Item = u64>) -> Latencies {
-        let mut recorder = Recorder::new();
-        samples.into_iter().for_each(|sample| recorder.add(sample));
-        recorder.finish()
+        let mut recorded = Latencies::new();
+        samples.into_iter().for_each(|sample| recorded.add(sample));
+        recorded.finish()
     }
 
     #[test]

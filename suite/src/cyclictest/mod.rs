@@ -17,7 +17,7 @@ use crate::copies::WAITS;
 use crate::job::{Bench, Job, Work, rounded};
 use crate::sampler::clock::nanos;
 use crate::stop::{Result, Stop};
-use crate::supervise::{Gates, supervise_crew};
+use crate::supervise::{START_AND_END, supervise};
 use crate::workload::write_whole;
 
 const UNIT: &str = "us";
@@ -105,14 +105,16 @@ impl Work for Cyclic {
         }
         let cycles = (nanos(bench.time) / INTERVAL).max(1);
         let awake = (!bench.hosted).then(keep_cpus_awake).flatten();
-        let limit = self.limit(bench.time);
-        let (threads, noise) = supervise_crew(bench, &bench.cpus, limit, |crew| {
-            let gates = Gates::new()?;
-            for &cpu in &bench.cpus {
-                crew.spawn(|link| waker::run(cpu, self.loaded, cycles, link, &gates))?;
-            }
-            crew.conduct::<Latencies>(&gates)
-        })?;
+        let (cpus, limit) = (&bench.cpus, self.limit(bench.time));
+        let count = cpus.len().try_into().unwrap_or(u32::MAX);
+        let (threads, noise) = supervise(
+            bench,
+            cpus,
+            limit,
+            count,
+            START_AND_END,
+            |index, barriers| waker::run(cpus[index as usize], self.loaded, cycles, barriers),
+        )?;
         let facts = [
             ("policy", "SCHED_FIFO".into()),
             ("priority", PRIORITY.to_string()),

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustix::io::Errno;
 use rustix::mm::{MlockAllFlags, mlockall};
 
-use super::latencies::{Latencies, Recorder};
+use super::latencies::Latencies;
 use crate::sampler::clock::{self, Clock, Monotonic, SECOND};
 use crate::stop::{Attempt, Result, Stop, ensure};
-use crate::supervise::{Gates, Link};
+use crate::supervise::Barriers;
 use crate::sys::memory::{Mapping, shared_word};
 use crate::sys::process::{become_real_time, fork, pin};
 
@@ -17,12 +17,12 @@ pub const PRIORITY: i32 = 90;
 pub const INTERVAL: u64 = 200_000;
 const WARM_UP_CYCLES: u64 = 25;
 
-pub fn run(cpu: usize, loaded: bool, cycles: u64, link: &Link, gates: &Gates) -> Result<Latencies> {
+pub fn run(cpu: usize, loaded: bool, cycles: u64, mut barriers: Barriers) -> Result<Latencies> {
     pin(&[cpu])?;
     let load_failed = shared_word()?;
     let load = || churn(cpu).inspect_err(|_| load_failed.store(1, Relaxed));
     let _load = loaded.then(|| fork(load)).transpose()?;
-    let (mut discarded, mut recorder) = (Recorder::new(), Recorder::new());
+    let (mut discarded, mut recorded) = (Latencies::new(), Latencies::new());
     become_real_time(PRIORITY).or_skip("needs root or an RLIMIT_RTPRIO of 90 for SCHED_FIFO")?;
     match mlockall(MlockAllFlags::CURRENT) {
         Err(Errno::NOMEM) => Err(Stop::skipped(
@@ -31,13 +31,13 @@ pub fn run(cpu: usize, loaded: bool, cycles: u64, link: &Link, gates: &Gates) ->
         locked => locked.or_skip("mlockall"),
     }?;
 
-    link.meet(&gates.start)?;
+    barriers.wait()?;
     let wake = |deadline| clock::sleep_until(deadline).map(|()| clock::now());
     cycle(clock::now(), WARM_UP_CYCLES, wake, &mut discarded)?;
     let (start, cpu_before) = (clock::now(), Monotonic.cpu_time());
-    cycle(start, cycles, wake, &mut recorder)?;
+    cycle(start, cycles, wake, &mut recorded)?;
     let (wall, used) = (clock::now() - start, Monotonic.cpu_time() - cpu_before);
-    link.meet(&gates.end)?;
+    barriers.wait()?;
 
     ensure(load_failed.load(Relaxed) == 0, "the load stopped")?;
     // By default the kernel stops real-time tasks once they have had 95% of a second.
@@ -46,7 +46,7 @@ pub fn run(cpu: usize, loaded: bool, cycles: u64, link: &Link, gates: &Gates) ->
             "waking took all of this CPU's time, so the result would show real-time throttling",
         ));
     }
-    Ok(recorder.finish())
+    Ok(recorded.finish())
 }
 
 /// Every deadline gives a sample, also one that passed during a stall. Skipping those would turn a
@@ -55,7 +55,7 @@ fn cycle(
     start: u64,
     cycles: u64,
     mut wake: impl FnMut(u64) -> Result<u64>,
-    recorder: &mut Recorder,
+    recorded: &mut Latencies,
 ) -> Result<()> {
     let mut woken = start;
     for deadline in (1..=cycles).map(|cycle| start + cycle * INTERVAL) {
@@ -63,7 +63,7 @@ fn cycle(
             woken = wake(deadline)?;
             ensure(woken >= deadline, "the timer fired early")?;
         }
-        recorder.add(woken - deadline);
+        recorded.add(woken - deadline);
     }
     Ok(())
 }
@@ -88,9 +88,9 @@ mod tests {
     fn a_stall_counts_for_every_deadline_that_it_covers() {
         let stall = 50 * INTERVAL + 1000;
         let wake = |deadline| Ok(deadline + if deadline == INTERVAL { stall } else { 1000 });
-        let mut recorder = Recorder::new();
-        cycle(0, 1000, wake, &mut recorder).unwrap();
-        let latencies = recorder.finish();
+        let mut recorded = Latencies::new();
+        cycle(0, 1000, wake, &mut recorded).unwrap();
+        let latencies = recorded.finish();
         assert_eq!(
             (latencies.count, latencies.min, latencies.max),
             (1000, 1000, stall)

@@ -7,7 +7,7 @@ use std::os::unix::net::UnixStream;
 use crate::round_trip::{Ends, with_partner};
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result};
-use crate::supervise::pipe;
+use crate::sys::files::pipe;
 use crate::workload::{Timed, read_whole, repeat, write_whole};
 
 const TO_ITSELF: Spec = Spec {

@@ -9,7 +9,7 @@ use rustix::thread::futex::{self, Flags};
 
 use crate::spec::{Exact, Spec};
 use crate::stop::{Attempt, Result, complain, ensure};
-use crate::supervise::pipe;
+use crate::sys::files::pipe;
 use crate::sys::memory::{Mapping, shared_word};
 use crate::sys::process::{fork, pin};
 use crate::workload::{Setting, Timed, read_whole, repeat, wrapped, write_whole};

@@ -7,16 +7,15 @@ use std::path::PathBuf;
 use std::process;
 use std::time::{Duration, Instant};
 
-use bootbench_record::payload::Command;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::retry_on_intr;
+use bootbench_record::payload::{Command, Payload};
+use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process_group, waitpid};
 use serde::{Deserialize, Serialize};
 
-use super::copy::Copy;
 use super::output;
 use super::workspace::Workspace;
 use crate::stop::{Attempt, Result, Stop};
+use crate::supervise::poll_until;
 use crate::sys::process::{Usage, fate, fork};
 use crate::sys::signal;
 
@@ -34,15 +33,15 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn new(copy: &Copy, workspace: &Workspace) -> Result<Self> {
+    pub fn new(payload: &Payload, copy: u32, cpus: usize, workspace: &Workspace) -> Result<Self> {
         let ours = [
             ("HOME", workspace.files().into()),
             ("TMPDIR", workspace.temporary().into()),
-            ("BOOTBENCH_COPY", copy.number.to_string().into()),
-            ("BOOTBENCH_CPUS", copy.cpus.len().to_string().into()),
+            ("BOOTBENCH_COPY", copy.to_string().into()),
+            ("BOOTBENCH_CPUS", cpus.to_string().into()),
         ];
         let mut env = Vec::from(ours.map(|(key, value)| (key.to_owned(), value)));
-        let theirs = copy.payload.env.iter();
+        let theirs = payload.env.iter();
         env.extend(theirs.map(|(key, value)| (key.clone(), value.into())));
         Ok(Self {
             env,
@@ -89,10 +88,8 @@ impl Launcher {
     /// Sleeps all the while. `None` if the deadline came first.
     fn wait(&self, child: Pid, deadline: Instant) -> Result<Option<WaitStatus>> {
         loop {
-            let left = deadline.saturating_duration_since(Instant::now());
-            let left = Timespec::try_from(left).ok();
             let mut events = [PollFd::new(&self.child_events, PollFlags::IN)];
-            if retry_on_intr(|| poll(&mut events, left.as_ref())).or_fail("poll")? == 0 {
+            if !poll_until(&mut events, deadline)? {
                 return Ok(None);
             }
             rustix::io::read(&self.child_events, &mut [0; 128]).or_fail("read a signal")?;

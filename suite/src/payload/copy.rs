@@ -9,7 +9,7 @@ use super::figure;
 use super::workspace::Workspace;
 use crate::noise::Reading;
 use crate::stop::{Result, Stop};
-use crate::supervise::{Gate, Link};
+use crate::supervise::Barriers;
 use crate::sys::process::pin;
 
 pub struct Copy<'a> {
@@ -32,24 +32,22 @@ pub struct Measured {
 
 impl Copy<'_> {
     /// The results end with the first step that failed, in this copy or another.
-    pub fn run(&self, link: &Link, gates: &[Gate]) -> Result<Vec<Result<Measured>>> {
+    pub fn run(&self, mut barriers: Barriers) -> Result<Vec<Result<Measured>>> {
         pin(self.cpus)?;
         let workspace = Workspace::enter(self.payload, self.number, self.hosted)?;
-        let launcher = Launcher::new(self, &workspace)?;
+        let launcher = Launcher::new(self.payload, self.number, self.cpus.len(), &workspace)?;
         for (number, command) in (1..).zip(&self.payload.setup) {
             let ran = launcher.run(command, command.timeout.0);
             ran.map_err(|stop| within(&format!("set-up {number}"), stop))?;
         }
         let mut results = Vec::new();
-        let mut gates = gates.iter();
-        for (step, gate) in self.payload.steps.iter().zip(&mut gates) {
-            link.meet(gate)?;
-            let mut earlier = self
-                .payload
-                .steps
+        let steps = &self.payload.steps;
+        for (index, step) in steps.iter().enumerate() {
+            barriers.wait()?;
+            if !steps[..index]
                 .iter()
-                .take_while(|other| other.id != step.id);
-            if !earlier.any(|step| workspace.has_failed(&step.id)) {
+                .any(|step| workspace.has_failed(&step.id))
+            {
                 let result = self.time(step, &launcher, &workspace);
                 if result.is_err() {
                     workspace.mark_failed(&step.id);
@@ -57,7 +55,7 @@ impl Copy<'_> {
                 results.push(result);
             }
         }
-        gates.try_for_each(|gate| link.meet(gate).map(drop))?;
+        barriers.wait()?;
         Ok(results)
     }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rustix::io::retry_on_intr;
 
 use crate::stop::{Attempt, Result, Stop, ensure};
-use crate::supervise::pipe;
+use crate::sys::files::pipe;
 use crate::sys::ipc;
 use crate::sys::memory::Mapping;
 use crate::sys::process::{Child, fork};

@@ -21,7 +21,7 @@ use bootbench_record::selection::Selection;
 use self::copy::{Copy, Measured};
 use crate::job::{Bench, Job, Work};
 use crate::stop::{Result, Stop};
-use crate::supervise::{Gate, supervise_crew};
+use crate::supervise::{Barriers, supervise};
 
 pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     let mut jobs = Vec::new();
@@ -97,23 +97,21 @@ impl Run {
     }
 
     fn run_copies(&self, bench: &Bench) -> Result<Vec<Vec<Result<Measured>>>> {
-        let payload = &self.payload;
-        let (copies, _) = supervise_crew(bench, &bench.cpus, self.limit(bench.time), |crew| {
-            // One before each step, and one after the last.
-            let gates = (0..=payload.steps.len()).map(|_| Gate::new());
-            let gates = gates.collect::<Result<Vec<_>>>()?;
-            for (number, cpu) in (1..=self.count).zip(bench.cpus.chunks(1).cycle()) {
-                let copy = Copy {
-                    payload,
-                    number,
-                    cpus: if payload.parallel { &bench.cpus } else { cpu },
-                    hosted: bench.hosted,
-                };
-                crew.spawn(|link| copy.run(link, &gates))?;
-            }
-            gates.iter().try_for_each(|gate| crew.open(gate))?;
-            crew.results()
-        })?;
+        let (payload, cpus) = (&self.payload, &bench.cpus);
+        let work = |index: u32, barriers: Barriers| {
+            let cpu = &cpus[index as usize % cpus.len()..][..1];
+            let copy = Copy {
+                payload,
+                number: index + 1,
+                cpus: if payload.parallel { cpus } else { cpu },
+                hosted: bench.hosted,
+            };
+            copy.run(barriers)
+        };
+        // One before each step, and one after the last.
+        let barriers = payload.steps.len() + 1;
+        let limit = self.limit(bench.time);
+        let (copies, _) = supervise(bench, cpus, limit, self.count, barriers, work)?;
         Ok(copies)
     }
 }

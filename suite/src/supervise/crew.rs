@@ -2,7 +2,7 @@
 
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
-use std::{fs, mem};
+use std::{fs, mem, slice};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{DupFlags, dup3, retry_on_intr};
@@ -11,10 +11,11 @@ use rustix::stdio::stdin;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::message::{self, Inbox};
-use super::{pipe, strays};
+use super::message::{self, Inbox, READY};
+use super::strays;
 use crate::sampler::clock;
 use crate::stop::{Attempt, Result, Stop, ensure};
+use crate::sys::files::pipe;
 use crate::sys::process::{fate, fork};
 use crate::sys::signal;
 use crate::workload::read_whole;
@@ -34,46 +35,30 @@ struct Member {
     ended: Option<WaitStatus>,
 }
 
-/// A barrier, for one use. Make it before the members that meet at it.
-pub struct Gate {
-    reader: OwnedFd,
-    writer: OwnedFd,
+/// The ends of a pipe, through which each worker gets the time of its release.
+type Barrier = (OwnedFd, OwnedFd);
+
+/// Where a worker waits for the others: nothing is timed until all are prepared, and none cleans up
+/// while another is timed.
+pub struct Barriers<'a> {
+    supervisor: &'a OwnedFd,
+    ahead: slice::Iter<'a, Barrier>,
 }
 
-impl Gate {
-    pub fn new() -> Result<Self> {
-        pipe().map(|(reader, writer)| Self { reader, writer })
-    }
-}
-
-/// Nothing is timed until all members are prepared, and none cleans up while another is timed.
-pub struct Gates {
-    pub start: Gate,
-    pub end: Gate,
-}
-
-impl Gates {
-    pub fn new() -> Result<Self> {
-        Ok(Self {
-            start: Gate::new()?,
-            end: Gate::new()?,
-        })
-    }
-}
-
-/// A member's line to the warden.
-pub struct Link(OwnedFd);
-
-impl Link {
-    /// Sleeps until all members are at the gate. Returns when it opened, by `clock::now`.
-    pub fn meet(&self, gate: &Gate) -> Result<u64> {
-        message::send_bytes(&self.0, b"\n")?;
+impl Barriers<'_> {
+    /// Sleeps until all workers are at the next one. Returns when that was, by `clock::now`.
+    pub fn wait(&mut self) -> Result<u64> {
+        let (reader, _) = self
+            .ahead
+            .next()
+            .ok_or_else(|| Stop::failed("no barrier is left"))?;
+        message::send_bytes(self.supervisor, READY)?;
         // A write wakes all who poll a pipe, but only one of those who read it.
-        let mut opening = [PollFd::new(&gate.reader, PollFlags::IN)];
-        retry_on_intr(|| poll(&mut opening, None)).or_fail("poll")?;
-        let mut opened = [0; 8];
-        read_whole(&gate.reader, &mut opened)?;
-        Ok(u64::from_ne_bytes(opened))
+        let mut release = [PollFd::new(reader, PollFlags::IN)];
+        retry_on_intr(|| poll(&mut release, None)).or_fail("poll")?;
+        let mut time = [0; 8];
+        read_whole(reader, &mut time)?;
+        Ok(u64::from_ne_bytes(time))
     }
 }
 
@@ -88,15 +73,32 @@ impl<'a> Crew<'a> {
         })
     }
 
-    pub fn spawn<T: Serialize>(&mut self, body: impl FnOnce(&Link) -> Result<T>) -> Result<()> {
+    /// Starts the workers, takes them through the barriers, and returns their results in order.
+    pub fn run<T: Serialize + DeserializeOwned>(
+        &mut self,
+        count: u32,
+        barriers: usize,
+        work: impl Fn(u32, Barriers) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let barriers: Vec<Barrier> = (0..barriers).map(|_| pipe()).collect::<Result<_>>()?;
+        for number in 0..count {
+            let ahead = barriers.iter();
+            self.spawn(|supervisor| work(number, Barriers { supervisor, ahead }))?;
+        }
+        barriers
+            .iter()
+            .try_for_each(|barrier| self.release(barrier))?;
+        self.hear_all(|inbox| inbox.take()?)
+    }
+
+    fn spawn<T: Serialize>(&mut self, body: impl FnOnce(&OwnedFd) -> Result<T>) -> Result<()> {
         let (reader, writer) = pipe()?;
-        let link = Link(writer);
         let child = fork(|| {
             // A test's own forks would otherwise pay for the descriptors of its siblings.
             drop(mem::take(&mut self.members));
             // Only the warden may hold the caller's pipe open, or its death would go unseen.
             dup3(stdin(), self.caller, DupFlags::CLOEXEC).or_fail("dup3")?;
-            message::send(&link.0, &enlist().and_then(|()| body(&link)))
+            message::send(&writer, &enlist().and_then(|()| body(&writer)))
         })?;
         self.members.push(Member {
             pid: child.disown(),
@@ -106,28 +108,16 @@ impl<'a> Crew<'a> {
         Ok(())
     }
 
-    /// Takes the members through both gates, and returns their results.
-    pub fn conduct<T: DeserializeOwned>(&mut self, gates: &Gates) -> Result<Vec<T>> {
-        self.open(&gates.start)?;
-        self.open(&gates.end)?;
-        self.results()
-    }
-
-    /// Waits until all members are at the gate, then opens it.
-    pub fn open(&mut self, gate: &Gate) -> Result<()> {
-        self.hear_all(|inbox| match inbox.take_knock() {
+    /// Waits until all workers are at the barrier, then lets them go on.
+    fn release(&mut self, (_, writer): &Barrier) -> Result<()> {
+        self.hear_all(|inbox| match inbox.take_ready() {
             true => Ok(()),
             false => inbox
                 .take::<Result<serde::de::IgnoredAny>>()?
                 .and_then(|_| Err(Stop::failed("the test ended before the others had begun"))),
         })?;
-        let tickets = clock::now().to_ne_bytes().repeat(self.members.len());
-        message::send_bytes(&gate.writer, &tickets)
-    }
-
-    /// What the members returned, in the order of their start.
-    pub fn results<T: DeserializeOwned>(&mut self) -> Result<Vec<T>> {
-        self.hear_all(|inbox| inbox.take()?)
+        let times = clock::now().to_ne_bytes().repeat(self.members.len());
+        message::send_bytes(writer, &times)
     }
 
     fn hear_all<T>(&mut self, read: impl Fn(&mut Inbox) -> Result<T>) -> Result<Vec<T>> {
@@ -149,13 +139,13 @@ impl<'a> Crew<'a> {
     /// Sleeps until something happens, and takes in what the awaited members sent.
     fn listen(&mut self, awaited: &[usize]) -> Result<()> {
         let mut talking = awaited.to_vec();
-        talking.retain(|&index| self.members[index].inbox.is_open());
+        talking.retain(|&index| self.members[index].inbox.open);
         let mut fds = vec![
             PollFd::new(&*self.caller, PollFlags::empty()),
             PollFd::new(&self.child_events, PollFlags::IN),
         ];
-        let inboxes = talking.iter().map(|&index| &self.members[index].inbox);
-        fds.extend(inboxes.map(|inbox| PollFd::new(inbox, PollFlags::IN)));
+        let pipes = talking.iter().map(|&index| &self.members[index].inbox.pipe);
+        fds.extend(pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)));
 
         // What a dead member sent is in its pipe already, so there is nothing to wait for.
         let death = awaited

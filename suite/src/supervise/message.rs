@@ -1,6 +1,6 @@
 //! Messages between processes: one line of JSON each.
 
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::time::Instant;
 
 use rustix::event::{PollFd, Timespec, poll};
@@ -9,6 +9,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::stop::{Attempt, Result};
+
+/// Says that the sender is at a barrier.
+pub const READY: &[u8] = b"\n";
 
 pub fn send(pipe: &OwnedFd, message: &impl Serialize) -> Result<()> {
     let mut line = serde_json::to_vec(message).or_fail("encode a result")?;
@@ -24,9 +27,9 @@ pub fn send_bytes(pipe: &OwnedFd, mut bytes: &[u8]) -> Result<()> {
 }
 
 pub struct Inbox {
-    pipe: OwnedFd,
+    pub pipe: OwnedFd,
     received: Vec<u8>,
-    open: bool,
+    pub open: bool,
 }
 
 impl Inbox {
@@ -36,10 +39,6 @@ impl Inbox {
             received: Vec::new(),
             open: true,
         }
-    }
-
-    pub fn is_open(&self) -> bool {
-        self.open
     }
 
     /// One read. Call it when the pipe is ready.
@@ -56,23 +55,16 @@ impl Inbox {
         self.received.ends_with(b"\n")
     }
 
-    /// An empty line says that the sender is at a gate.
-    pub fn take_knock(&mut self) -> bool {
-        let knocked = self.received == b"\n";
-        if knocked {
+    pub fn take_ready(&mut self) -> bool {
+        let ready = self.received == READY;
+        if ready {
             self.received.clear();
         }
-        knocked
+        ready
     }
 
     pub fn take<T: DeserializeOwned>(&mut self) -> Result<T> {
         serde_json::from_slice(&std::mem::take(&mut self.received)).or_fail("decode a result")
-    }
-}
-
-impl AsFd for Inbox {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.pipe.as_fd()
     }
 }
 

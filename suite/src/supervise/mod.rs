@@ -27,30 +27,34 @@ use rustix::process::{self, Resource, Rlimit};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::crew::{Crew, Gate, Gates, Link};
+pub use self::crew::Barriers;
+use self::crew::Crew;
 use self::message::Inbox;
-use crate::job::Bench;
+pub use self::message::poll_until;
+use self::strays::DYING_TIME;
+use crate::job::{Bench, CLEAN_UP_TIME};
 use crate::noise::Reading;
 use crate::stop::{Attempt, Result, Stop, complain};
+use crate::sys::files::pipe;
 use crate::sys::process::{fate, fork, pin};
 use crate::sys::signal;
 
-/// How long after its limit a supervised run has certainly returned.
-pub const CLEAN_UP_TIME: Duration = Duration::from_secs(30);
-/// How long killed processes get to disappear. One that is stuck in the kernel is left behind.
-const DYING_TIME: Duration = Duration::from_secs(10);
+/// The barriers around one timed stretch.
+pub const START_AND_END: usize = 2;
 
-/// Runs `direct` in the warden, where it must wait for nothing but the crew. All of it stays on
-/// `cpus`, and the noise is theirs. The working directory is new, empty and removed afterwards.
-/// Standard input and output are `/dev/null`, and the start of standard error is added to the
-/// reason of a failure.
-pub fn supervise_crew<T: Serialize + DeserializeOwned>(
+/// Runs `work` in each of `count` workers, with its number from 0, and returns their results. Each
+/// must wait at all of its `barriers`. All of it stays on `cpus`, and the noise is theirs. The
+/// working directory is new, empty and removed afterwards. Standard input and output are
+/// `/dev/null`, and the start of standard error is added to the reason of a failure.
+pub fn supervise<T: Serialize + DeserializeOwned>(
     bench: &Bench,
     cpus: &[usize],
     limit: Duration,
-    direct: impl FnOnce(&mut Crew) -> Result<T>,
-) -> Result<(T, Noise)> {
-    let patience = Instant::now() + limit + CLEAN_UP_TIME - DYING_TIME;
+    count: u32,
+    barriers: usize,
+    work: impl Fn(u32, Barriers) -> Result<T>,
+) -> Result<(Vec<T>, Noise)> {
+    let deadline = Instant::now() + limit + CLEAN_UP_TIME - DYING_TIME;
     // Always of one length, so that exact mode counts the same path walks.
     let folder = bench.scratch.join(format!("job-{:07}", std::process::id()));
     let folder = path::absolute(folder).or_fail("the scratch directory")?;
@@ -59,14 +63,15 @@ pub fn supervise_crew<T: Serialize + DeserializeOwned>(
     let warden = fork(|| {
         // With the caller as the only reader, its death shows as an error on the pipe.
         reader = None;
-        let result = keep_watch(&folder, cpus, limit, &mut writer, direct);
+        let run = |crew: &mut Crew| crew.run(count, barriers, work);
+        let result = keep_watch(&folder, cpus, limit, &mut writer, run);
         let result = remove(&folder).and(result);
         message::send(&writer, &result)
     })?
     .disown();
     drop(writer);
 
-    let answer = reader.map_or(Ok(None), |reader| await_answer(reader, patience));
+    let answer = reader.map_or(Ok(None), |reader| await_answer(reader, deadline));
     let status = strays::end_session(warden, matches!(answer, Ok(Some(_))));
     if let Ok(Some(result)) = answer {
         return result;
@@ -83,7 +88,7 @@ fn keep_watch<T>(
     cpus: &[usize],
     limit: Duration,
     caller: &mut OwnedFd,
-    direct: impl FnOnce(&mut Crew) -> Result<T>,
+    run: impl FnOnce(&mut Crew) -> Result<T>,
 ) -> Result<(T, Noise)> {
     let complaints = detach()?;
     pin(cpus)?;
@@ -92,7 +97,7 @@ fn keep_watch<T>(
 
     let before = Reading::now(cpus);
     let mut crew = Crew::new(caller, limit)?;
-    let result = direct(&mut crew);
+    let result = run(&mut crew);
     crew.dismiss();
     match result {
         Ok(value) => Ok((value, Reading::now(cpus).since(&before))),
@@ -154,8 +159,8 @@ fn with_complaints(stop: Stop, complaints: &OwnedFd) -> Stop {
 /// `None` if the warden died first.
 fn await_answer<T: DeserializeOwned>(reader: OwnedFd, deadline: Instant) -> Result<Option<T>> {
     let mut inbox = Inbox::new(reader);
-    while inbox.is_open() {
-        if !message::poll_until(&mut [PollFd::new(&inbox, PollFlags::IN)], deadline)? {
+    while inbox.open {
+        if !message::poll_until(&mut [PollFd::new(&inbox.pipe, PollFlags::IN)], deadline)? {
             return Err(Stop::Timeout("the test's supervisor hung".into()));
         }
         inbox.fill()?;
@@ -171,9 +176,4 @@ fn remove(folder: &Path) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed.or_fail(&format!("remove {}", folder.display())),
     }
-}
-
-/// Its reading and its writing end.
-pub fn pipe() -> Result<(OwnedFd, OwnedFd)> {
-    pipe_with(PipeFlags::CLOEXEC).or_fail("pipe")
 }

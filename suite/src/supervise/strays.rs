@@ -9,8 +9,10 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 
-use super::{DYING_TIME, message};
+use super::message;
 
+/// How long killed processes get to disappear. One that is stuck in the kernel is left behind.
+pub const DYING_TIME: Duration = Duration::from_secs(10);
 /// Searching `/proc` is slow, so it waits until no child has ended for this long.
 const PAUSE: Duration = Duration::from_millis(50);
 

@@ -78,16 +78,16 @@ impl Rig {
     }
 }
 
-/// A crew of one.
+/// With one worker and no barrier.
 fn supervise<T: Serialize + DeserializeOwned>(
     bench: &Bench,
     limit: Duration,
     body: impl FnOnce() -> Result<T>,
 ) -> Result<(T, Noise)> {
-    supervise_crew(bench, &bench.cpus, limit, |crew| {
-        crew.spawn(|_| body())?;
-        Ok(crew.results()?.remove(0))
-    })
+    let body = std::cell::Cell::new(Some(body));
+    let work = |_, _: Barriers| body.take().unwrap()();
+    let (mut results, noise) = super::supervise(bench, &bench.cpus, limit, 1, 0, work)?;
+    Ok((results.remove(0), noise))
 }
 
 fn hang() -> Result<()> {
@@ -152,7 +152,7 @@ fn a_death_is_seen_although_a_child_holds_the_pipe() {
 }
 
 #[test]
-fn the_crew_ends_with_its_warden() {
+fn the_workers_end_with_their_supervisor() {
     let rig = Rig::new();
     let stop = rig.stop(LONG, || {
         rig.litter(false)?;

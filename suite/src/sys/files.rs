@@ -10,6 +10,7 @@ use std::ptr::NonNull;
 use rustix::fs::{CWD, FileType, Mode, OFlags, SeekFrom, mknodat, seek};
 use rustix::io::Errno;
 use rustix::path::Arg;
+use rustix::pipe::{PipeFlags, pipe_with};
 
 use crate::stop::{Attempt, Result, ensure};
 use crate::workload::wrapped;
@@ -21,6 +22,11 @@ const OWNER_ONLY: Mode = Mode::RUSR.union(Mode::WUSR);
 #[inline]
 pub fn open(path: &CStr, flags: OFlags) -> Result<OwnedFd> {
     wrapped(|| rustix::fs::open(path, flags, OWNER_ONLY)).or_fail("open")
+}
+
+/// Its reading and its writing end.
+pub fn pipe() -> Result<(OwnedFd, OwnedFd)> {
+    pipe_with(PipeFlags::CLOEXEC).or_fail("pipe")
 }
 
 /// For set-up: makes sure of an empty file, with one call instead of an open and a close.

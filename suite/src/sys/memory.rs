@@ -119,6 +119,12 @@ pub fn shared_word() -> Result<&'static AtomicU32> {
     Ok(unsafe { AtomicU32::from_ptr(mapping.start.cast()) })
 }
 
+pub fn meminfo_mebibytes(field: &str) -> Option<u64> {
+    let info = std::fs::read_to_string("/proc/meminfo").ok()?;
+    let rest = info.lines().find_map(|line| line.strip_prefix(field))?;
+    Some(rest.split_whitespace().next()?.parse::<u64>().ok()? >> 10)
+}
+
 static HEALED: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
 static HEALED_LENGTH: AtomicUsize = AtomicUsize::new(0);
 

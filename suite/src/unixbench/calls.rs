@@ -3,11 +3,10 @@
 use rustix::fs::Mode;
 use rustix::process::{getpid, getuid, umask};
 
-use super::LOOPS_PER_SECOND;
 use crate::round_trip::{Ends, with_partner};
-use crate::spec::{Exact, Spec};
+use crate::spec::{Exact, LOOPS_PER_SECOND, Spec};
 use crate::stop::{Attempt, Result, ensure};
-use crate::supervise::pipe;
+use crate::sys::files::pipe;
 use crate::sys::process::{close, fork};
 use crate::workload::{Setting, Timed, read_whole, repeat, wrapped, write_whole};
 

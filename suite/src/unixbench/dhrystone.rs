@@ -3,8 +3,7 @@
 
 use std::hint::black_box;
 
-use super::LOOPS_PER_SECOND;
-use crate::spec::{Exact, Spec};
+use crate::spec::{Exact, LOOPS_PER_SECOND, Spec};
 use crate::stop::{Result, ensure};
 use crate::workload::Workload;
 

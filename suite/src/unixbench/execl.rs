@@ -5,11 +5,10 @@ use std::path::Path;
 
 use rustix::stdio::{dup2_stdin, dup2_stdout};
 
-use super::LOOPS_PER_SECOND;
 use crate::helper::Helper;
-use crate::spec::{Exact, Spec};
+use crate::spec::{Exact, LOOPS_PER_SECOND, Spec};
 use crate::stop::{Attempt, Result, Stop};
-use crate::supervise::pipe;
+use crate::sys::files::pipe;
 use crate::sys::process::fork;
 use crate::workload::{Setting, Timed, batches, read_whole, write_whole};
 

@@ -10,7 +10,7 @@ mod tools;
 mod whetstone;
 
 use crate::helper::Helper;
-use crate::spec::{Spec, Unit};
+use crate::spec::Spec;
 
 pub const HELPERS: &[Helper] = &[
     execl::CHAIN,
@@ -24,8 +24,6 @@ pub const HELPERS: &[Helper] = &[
     tools::TEE,
     tools::WC,
 ];
-
-const LOOPS_PER_SECOND: Unit = Unit::rate("lps", 1.0);
 
 /// In the order of the original's report, each with the result that is defined as index 10.
 const BASELINES: [(Spec, f64); 12] = [

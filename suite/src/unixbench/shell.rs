@@ -16,7 +16,7 @@ use super::tools::{EXPR, GREP, OD, RM, SORT, TEE, WC};
 use crate::helper::Helper;
 use crate::spec::{Exact, Spec, Unit};
 use crate::stop::{Attempt, Result, Stop};
-use crate::supervise::pipe;
+use crate::sys::files::pipe;
 use crate::sys::process::{Child, fork};
 use crate::workload::{Setting, Timed, repeat};
 
