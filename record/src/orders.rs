@@ -5,6 +5,7 @@ mod driver;
 
 use std::str::FromStr;
 
+use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 use crate::payload::Payload;
@@ -102,14 +103,7 @@ impl FromStr for Ending {
     type Err = BadValue;
 
     fn from_str(text: &str) -> Result<Self, BadValue> {
-        match text {
-            "poweroff" => Ok(Self::Poweroff),
-            "reboot" => Ok(Self::Reboot),
-            "halt" => Ok(Self::Halt),
-            _ => Err(BadValue::new(
-                text,
-                "an ending: use poweroff, reboot or halt",
-            )),
-        }
+        Self::deserialize(StrDeserializer::<Error>::new(text))
+            .map_err(|_| BadValue::new(text, "an ending: use poweroff, reboot or halt"))
     }
 }

@@ -72,11 +72,13 @@ fn matches(pattern: &str, test: &str) -> bool {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Copies {
-    Count(u32),
     /// One per CPU.
     All,
+    #[serde(untagged)]
+    Count(u32),
 }
 
 impl FromStr for Copies {
@@ -96,15 +98,6 @@ impl fmt::Display for Copies {
         match self {
             Self::Count(count) => count.fmt(f),
             Self::All => f.write_str("all"),
-        }
-    }
-}
-
-impl Serialize for Copies {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Count(count) => serializer.serialize_u32(*count),
-            Self::All => serializer.collect_str(self),
         }
     }
 }

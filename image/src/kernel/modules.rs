@@ -24,7 +24,7 @@ const MOST_MODULES: usize = 500;
 const MOST_BUILT_IN: usize = 200_000;
 const LARGEST_INFO: usize = 1 << 20;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Module {
     /// With `_` for `-`, as the kernel spells it.
     pub name: String,
@@ -39,18 +39,10 @@ impl Module {
     }
 }
 
-impl std::fmt::Debug for Module {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "Module({})", self.name)
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Modules {
     /// Decompressed, each after those that it needs.
     pub files: Vec<Module>,
-    /// Of the names asked for, those that need no file.
-    pub built_in: Vec<String>,
     /// Names asked for and dependencies that were not found. Of an image that came without its
     /// modules and configuration, they may yet be built in.
     pub missing: Vec<String>,
@@ -82,9 +74,7 @@ pub fn resolve(
         let module = canonical(name);
         if resolver.stored.contains_key(&module) {
             resolver.add(&module)?;
-        } else if resolver.built_in.contains(&module) || is_configured(&module) {
-            resolver.modules.built_in.push(name.into());
-        } else {
+        } else if !resolver.built_in.contains(&module) && !is_configured(&module) {
             resolver.modules.missing.push(name.into());
         }
     }

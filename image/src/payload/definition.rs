@@ -157,12 +157,7 @@ impl Step {
 
 impl Figure {
     fn orders(&self) -> Result<orders::Figure, Cause> {
-        let Self {
-            name,
-            pattern,
-            unit,
-            better,
-        } = self;
+        let (name, pattern, unit) = (&self.name, &self.pattern, &self.unit);
         require(!CPU_TIMES.contains(&name.as_str()), || {
             format!("every step already has a result `{name}`; give the figure another name")
         })?;
@@ -180,7 +175,7 @@ impl Figure {
         require(unit != EXACT_UNIT, || {
             format!("`{unit}` is kept for exact mode; give figure `{name}` another unit")
         })?;
-        let better = better.or(Better::of_unit(unit)).ok_or_else(|| {
+        let better = self.better.or(Better::of_unit(unit)).ok_or_else(|| {
             Cause::Invalid(format!(
                 "the unit `{unit}` does not say which way is better; give figure `{name}` \
                  better = \"higher\" or \"lower\""

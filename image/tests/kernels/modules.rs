@@ -60,7 +60,6 @@ fn modules_come_unpacked_and_after_what_they_need() {
                 .iter()
                 .all(|file| file.bytes.starts_with(b"\x7fELF"))
         );
-        assert_eq!(modules.built_in, ["virtio_pci"]);
         assert_eq!(modules.missing, ["nvme", "gone"]);
     }
 }
@@ -91,5 +90,5 @@ fn a_bare_image_finds_its_modules_and_asks_its_configuration_for_the_rest() {
     let kernel = folder.open("boot/vmlinuz-6.6.6-test");
     let modules = kernel.modules(&["nvme", "ext4"]).unwrap();
     assert_eq!(names(&modules), ["nvme"]);
-    assert_eq!(modules.built_in, ["ext4"]);
+    assert_eq!(modules.missing, [""; 0]);
 }

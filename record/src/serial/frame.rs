@@ -41,13 +41,12 @@ pub(super) struct Frame<'a> {
     pub text: &'a str,
 }
 
-pub(super) enum Checked<'a> {
-    Current(Frame<'a>),
-    OtherFormat(u32),
-}
+#[derive(Debug, thiserror::Error)]
+#[error("its records have format {0}, and this bootbench reads format {FORMAT}; upgrade bootbench")]
+pub struct NewerFormat(pub u32);
 
 /// Reads the frame at the start of `candidate`, if its checksum holds. Anything may follow it.
-pub(super) fn check(candidate: &str) -> Option<Checked<'_>> {
+pub(super) fn check(candidate: &str) -> Option<Result<Frame<'_>, NewerFormat>> {
     let (body, after) = candidate.split_once(';')?;
     let checksum = u32::from_str_radix(after.get(..CHECKSUM_DIGITS)?, 16).ok()?;
     if checksum != crc32fast::hash(body.as_bytes()) {
@@ -55,8 +54,8 @@ pub(super) fn check(candidate: &str) -> Option<Checked<'_>> {
     }
     let (format, fields) = body.strip_prefix(MARKER)?.split_once(':')?;
     match format.parse().ok()? {
-        FORMAT => parse_fields(fields).map(Checked::Current),
-        other => Some(Checked::OtherFormat(other)),
+        FORMAT => parse_fields(fields).map(Ok),
+        other => Some(Err(NewerFormat(other))),
     }
 }
 

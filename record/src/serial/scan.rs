@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 
-use super::frame::{self, Checked, FORMAT, Frame, MARKER, WIDTH};
+use super::frame::{self, Frame, MARKER, NewerFormat, WIDTH};
 use super::spelling::restore;
 use crate::boot::{Assembler, Boot};
 use crate::record::{BootId, Record};
@@ -14,10 +14,6 @@ use crate::record::{BootId, Record};
 /// How far past a torn frame its other half is looked for.
 const WORDS_TO_MEND: u32 = 200;
 const LONGEST_WORD: usize = 4 * WIDTH;
-
-#[derive(Debug, thiserror::Error)]
-#[error("its records have format {0}, and this bootbench reads format {FORMAT}; upgrade bootbench")]
-pub struct NewerFormat(pub u32);
 
 /// The boots in a whole log.
 pub fn scan(log: &[u8]) -> Result<Vec<Boot>, NewerFormat> {
@@ -34,7 +30,7 @@ pub struct Scanner {
     torn: Option<(String, u32)>,
     unfinished: HashMap<(BootId, u32), Parts>,
     assembler: Assembler,
-    other_format: Option<u32>,
+    other_format: Option<NewerFormat>,
 }
 
 /// Where the scanner is in a terminal's escape sequence.
@@ -74,10 +70,7 @@ impl Scanner {
 
     pub fn finish(mut self) -> Result<Vec<Boot>, NewerFormat> {
         self.end_word(&mut |_, _| {});
-        match self.other_format {
-            Some(format) => Err(NewerFormat(format)),
-            None => Ok(self.assembler.finish()),
-        }
+        self.other_format.map_or(Ok(self.assembler.finish()), Err)
     }
 
     fn take_text(&mut self, byte: u8, listener: Listener) {
@@ -125,8 +118,8 @@ impl Scanner {
 
     fn accept(&mut self, candidate: &str, listener: Listener) -> bool {
         match frame::check(candidate) {
-            Some(Checked::Current(frame)) => self.store(&frame, listener),
-            Some(Checked::OtherFormat(format)) => self.other_format = Some(format),
+            Some(Ok(frame)) => self.store(&frame, listener),
+            Some(Err(format)) => self.other_format = Some(format),
             None => return false,
         }
         true
