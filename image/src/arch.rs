@@ -80,20 +80,25 @@ pub(crate) static ARMV7: Arch = Arch {
     built_images: &["arch/arm/boot/zImage"],
 };
 
-/// What one of QEMU's machines needs beyond its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A real board that QEMU emulates. Its memory and its number of CPUs are fixed.
+#[derive(Clone, Copy)]
 pub struct Board {
-    /// QEMU refuses any other `-smp`.
-    pub fixed_cpus: Option<u32>,
-    /// QEMU refuses `-m`.
-    pub fixed_memory: bool,
-    /// The CPU that is soldered on.
-    pub cpu: Option<&'static str>,
+    pub cpus: u32,
+    pub cpu: &'static str,
     /// The device tree's file name in a kernel package.
-    pub dtb: Option<&'static str>,
-    pub console: &'static str,
-    /// Words that the kernel's command line needs on this board.
-    pub cmdline: &'static str,
+    pub dtb: &'static str,
+}
+
+impl Board {
+    /// `machine` is QEMU's `-M`, with or without properties. `None` for a generic machine.
+    pub fn of(machine: &str) -> Option<Self> {
+        let (cpu, dtb) = match machine.split(',').next()? {
+            "raspi3b" => ("cortex-a53", "bcm2837-rpi-3-b.dtb"),
+            "raspi2b" => ("cortex-a7", "bcm2836-rpi-2-b.dtb"),
+            _ => return None,
+        };
+        Some(Self { cpus: 4, cpu, dtb })
+    }
 }
 
 impl Arch {
@@ -114,30 +119,6 @@ impl Arch {
             "aarch64" | "arm64" => Some(&AARCH64),
             "armv7" | "armhf" | "arm" => Some(&ARMV7),
             _ => None,
-        }
-    }
-
-    /// `machine` is QEMU's `-M`, with or without properties.
-    pub fn board(&self, machine: &str) -> Board {
-        let generic = Board {
-            fixed_cpus: None,
-            fixed_memory: false,
-            cpu: None,
-            dtb: None,
-            console: self.console,
-            cmdline: "",
-        };
-        let raspberry_pi = |cpu, dtb| Board {
-            fixed_cpus: Some(4),
-            fixed_memory: true,
-            cpu: Some(cpu),
-            dtb: Some(dtb),
-            ..generic
-        };
-        match machine.split(',').next() {
-            Some("raspi3b") => raspberry_pi("cortex-a53", "bcm2837-rpi-3-b.dtb"),
-            Some("raspi2b") => raspberry_pi("cortex-a7", "bcm2836-rpi-2-b.dtb"),
-            _ => generic,
         }
     }
 }

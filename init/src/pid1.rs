@@ -11,7 +11,7 @@ use crate::conduct::{self, Measurement};
 use crate::console::Consoles;
 use crate::disks::Disk;
 use crate::drivers::Drivers;
-use crate::results::{self, NoResults, Results};
+use crate::results::{self, NoResults};
 use crate::transcript::Transcript;
 use crate::watchdog::{self, Watchdog};
 use crate::{files, modules, mounts, scratch, settle, sys, tweaks};
@@ -69,13 +69,9 @@ impl Machine {
             transcript.note(error.map(|error| format!("cannot bring up loopback: {error}")));
             self.quieten(transcript, &orders);
             let found = std::mem::take(&mut self.found);
-            measurement.run(
-                transcript,
-                scratch::PATH.as_ref(),
-                found,
-                &mut self.watchdog,
-            )?;
-            transcript.note(self.watchdog.allow(watchdog::LEAVING).err());
+            let (scratch, watchdog) = (Path::new(scratch::PATH), &mut self.watchdog);
+            measurement.run(transcript, scratch, found, watchdog)?;
+            transcript.note(watchdog.allow(watchdog::LEAVING).err());
             Ok(())
         });
         if transcript.journal_is_full() {
@@ -104,7 +100,7 @@ impl Machine {
         self.found.insert(format!("{TWEAK}watchdog"), watchdog);
 
         let error = match results::find(uuid, orders.role.position, drivers) {
-            Ok(Results { journal, disk }) => {
+            Ok((journal, disk)) => {
                 let scratch = journal.header().scratch.clone();
                 transcript.save_in(journal);
                 if transcript.journal_is_full() && !self.has_port {
@@ -146,17 +142,12 @@ impl Machine {
 /// After a bad parameter the good ones still apply: they say whose failure this is, and where to
 /// report it.
 fn read_orders() -> (Orders, Option<String>) {
-    let (mut orders, mut refusal) = match conduct::read_orders(&Path::new("/").join(ORDERS_PATH)) {
-        Ok(orders) => (orders, None),
-        Err(cause) => (Orders::default(), Some(cause)),
+    let packed = conduct::read_orders(&Path::new("/").join(ORDERS_PATH));
+    let mut orders = packed.clone().unwrap_or_default();
+    let refusal = match files::text("/proc/cmdline") {
+        Some(cmdline) => packed.and(orders.apply_cmdline(&cmdline)).err(),
+        None => Some("cannot read /proc/cmdline; build the kernel with CONFIG_PROC_FS=y".into()),
     };
-    match files::text("/proc/cmdline") {
-        Some(cmdline) => refusal = refusal.or(orders.apply_cmdline(&cmdline).err()),
-        None => {
-            refusal =
-                Some("cannot read /proc/cmdline; build the kernel with CONFIG_PROC_FS=y".into())
-        }
-    }
     (orders, refusal)
 }
 

@@ -14,10 +14,8 @@ use crate::drivers::Drivers;
 const WAIT: Duration = Duration::from_secs(30);
 const PAUSE: Duration = Duration::from_millis(100);
 
-pub struct Results {
-    pub journal: Writer<File>,
-    pub disk: Disk,
-}
+/// The journal, and the disk that holds it.
+type Results = (Writer<File>, Disk);
 
 #[derive(Debug, thiserror::Error)]
 pub enum NoResults {
@@ -67,7 +65,7 @@ fn look(uuid: &str, position: Option<u32>) -> Result<Results, NoResults> {
         match (open(&device, uuid, position), found.is_ok()) {
             (Ok(_), true) => return Err(NoResults::Ambiguous),
             (Err(_), true) => {}
-            (opened, false) => found = opened.map(|journal| Results { journal, disk }),
+            (opened, false) => found = opened.map(|journal| (journal, disk)),
         }
     }
     found

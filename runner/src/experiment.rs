@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use bootbench_image::payload::Packed;
-use bootbench_image::{Arch, GuestProgram, Initramfs, Kernel};
+use bootbench_image::{Arch, Board, GuestProgram, Initramfs, Kernel};
 use bootbench_record::name;
 use bootbench_record::orders::Orders;
 use bootbench_record::plan::{Plan, PlannedKernel, Target};
@@ -90,9 +90,8 @@ impl Experiment {
     /// The plan's device tree, or else the one that its machine needs.
     pub(crate) fn device_tree(&self, kernel: &Kernel) -> Result<Option<Vec<u8>>, RunError> {
         let (arch, settings) = (self.arch, &self.plan.qemu);
-        let usual = arch
-            .board(settings.machine.as_deref().unwrap_or(arch.machine))
-            .dtb;
+        let machine = settings.machine.as_deref().unwrap_or(arch.machine);
+        let usual = Board::of(machine).map(|board| board.dtb);
         let found = match &settings.dtb {
             Some(path) if path.exists() => std::fs::read(path)
                 .map_err(|error| format!("cannot read {}: {error}", path.display())),

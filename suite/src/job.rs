@@ -34,7 +34,7 @@ pub(crate) trait Work {
     /// The time to give `supervise`, in all.
     fn limit(&self, time: Duration) -> Duration;
 
-    /// Runs in the caller's process, so anything that can crash or hang belongs under a warden.
+    /// Runs in the caller's process, so what can crash or hang belongs under a warden.
     /// An error stands for every row. Outcomes that are not among `rows` are dropped.
     fn run(&self, bench: &Bench, earlier: &[Outcome]) -> Result<Vec<Outcome>>;
 }

@@ -1,6 +1,6 @@
 //! QEMU's command line.
 
-use bootbench_image::Arch;
+use bootbench_image::{Arch, Board};
 use bootbench_record::params::PREFIX;
 use bootbench_record::plan::{Accel, Qemu};
 use bootbench_record::schedule::Variant;
@@ -14,11 +14,7 @@ fn machine_type<'a>(arch: &'a Arch, settings: &'a Qemu) -> &'a str {
 
 /// What the runner needs, then the variant's own words, which can override it.
 pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
-    let board = arch.board(machine_type(arch, settings));
-    let mut words = vec![
-        format!("console={} panic=-1 quiet", board.console),
-        board.cmdline.into(),
-    ];
+    let mut words = vec![format!("console={} panic=-1 quiet", arch.console)];
     words.push(match settings.accel {
         // Where a process's mappings happen to fall moves the cost of a fork by some percent.
         Some(Accel::Icount) => "norandmaps".into(),
@@ -31,7 +27,7 @@ pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
 
 pub fn arguments(arch: &Arch, settings: &Qemu, files: &Files, cmdline: &str) -> Vec<String> {
     let machine = machine_type(arch, settings);
-    let board = arch.board(machine);
+    let board = Board::of(machine);
     let mut words: Vec<String> = ["-nodefaults", "-no-user-config", "-no-reboot"]
         .map(String::from)
         .into();
@@ -51,21 +47,14 @@ pub fn arguments(arch: &Arch, settings: &Qemu, files: &Files, cmdline: &str) -> 
         }
         Some(Accel::Tcg) | None => add("-accel", "tcg"),
     }
-    let usual_cpu = if settings.accel == Some(Accel::Kvm) {
-        Some("host")
-    } else {
-        board
-            .cpu
-            .or(board.fixed_cpus.is_none().then_some(arch.emulated_cpu))
+    let usual_cpu = match settings.accel {
+        Some(Accel::Kvm) => "host",
+        _ => board.map_or(arch.emulated_cpu, |board| board.cpu),
     };
-    if let Some(cpu) = settings.cpu.as_deref().or(usual_cpu) {
-        add("-cpu", cpu);
-    }
-    add(
-        "-smp",
-        &board.fixed_cpus.unwrap_or(settings.smp).to_string(),
-    );
-    if !board.fixed_memory {
+    add("-cpu", settings.cpu.as_deref().unwrap_or(usual_cpu));
+    let cpus = board.map_or(settings.smp, |board| board.cpus);
+    add("-smp", &cpus.to_string());
+    if board.is_none() {
         add("-m", &settings.memory.to_string());
     }
     add("-kernel", &files.kernel);

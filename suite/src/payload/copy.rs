@@ -83,10 +83,8 @@ impl Copy<'_> {
 }
 
 /// The same kind of stop, with the place where it happened.
-pub fn within(place: &str, stop: Stop) -> Stop {
-    match stop {
-        Stop::Skipped(reason) => Stop::Skipped(format!("{place}: {reason}")),
-        Stop::Failed(reason) => Stop::Failed(format!("{place}: {reason}")),
-        Stop::Timeout(reason) => Stop::Timeout(format!("{place}: {reason}")),
-    }
+pub fn within(place: &str, mut stop: Stop) -> Stop {
+    let (Stop::Skipped(reason) | Stop::Failed(reason) | Stop::Timeout(reason)) = &mut stop;
+    *reason = format!("{place}: {reason}");
+    stop
 }

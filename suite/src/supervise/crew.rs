@@ -1,4 +1,4 @@
-//! The warden's children: started one by one, released together, and all ended at the first fault.
+//! The warden's children: started one by one, released together, and ended at the first fault.
 
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};

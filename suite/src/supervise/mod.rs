@@ -4,8 +4,8 @@
 //! caller ─► warden ─► crew members ─► whatever they start
 //! ```
 //!
-//! The warden has a session of its own and adopts orphans. It ends the crew and removes the job's
-//! directory when the work is done, when time is up, and when the caller dies.
+//! The warden has a session of its own and adopts orphans. It ends the crew and removes the
+//! job's directory when the work is done, when time is up, and when the caller dies.
 
 mod crew;
 mod message;
