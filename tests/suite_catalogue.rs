@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use bootbench_record::catalogue::Better;
 use bootbench_record::orders::Orders;
 use bootbench_record::outcome::{Outcome, Status};
-use bootbench_suite::{Bench, Job, catalogue, jobs};
+use bootbench_suite::{Job, JobConfig, catalogue, jobs};
 use rustix::thread::{CpuSet, sched_getaffinity};
 
 fn orders(tests: &str, copies: &str, time: &str) -> Orders {
@@ -34,7 +34,7 @@ fn run(orders: &Orders, cpus: usize) -> Vec<Outcome> {
         tempfile::tempdir().unwrap(),
         sched_getaffinity(None).unwrap(),
     );
-    let bench = Bench {
+    let config = JobConfig {
         scratch: scratch.path().into(),
         program: env!("CARGO_BIN_EXE_bootbench-init").into(),
         cpus: (0..CpuSet::MAX_CPU)
@@ -47,7 +47,7 @@ fn run(orders: &Orders, cpus: usize) -> Vec<Outcome> {
     };
     let mut outcomes = Vec::new();
     for job in jobs(orders, 2) {
-        outcomes.extend(job.run(&bench, &outcomes));
+        outcomes.extend(job.run(&config, &outcomes));
         assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0, "{}", job.name());
     }
     let faults: Vec<_> = outcomes.iter().filter(|it| it.status.is_fault()).collect();

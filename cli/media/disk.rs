@@ -49,7 +49,7 @@ pub fn execute(args: &Args) -> Ended {
     }
     let prepared = args.machine.prepare(plan, args.tests.init.as_deref())?;
     let tests = count_tests(&prepared.experiment);
-    let size = write_disk(&prepared.ingredients(), args.bus, tests, &args.out)
+    let size = write_disk(&prepared.inputs(), args.bus, tests, &args.out)
         .map_err(|error| failure(error, &args.out))?;
     say(format_args!(
         "wrote {} ({} MiB; boots: {}, tests: {tests})\n\

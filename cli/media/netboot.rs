@@ -25,8 +25,8 @@ pub struct Args {
 pub fn execute(args: &Args) -> Ended {
     let plan = draft_plan(&args.variants, &args.tests, 1);
     let prepared = args.machine.prepare(plan, args.tests.init.as_deref())?;
-    let has_pxelinux = write_netboot(&prepared.ingredients(), &args.out)
-        .map_err(|error| failure(error, &args.out))?;
+    let has_pxelinux =
+        write_netboot(&prepared.inputs(), &args.out).map_err(|error| failure(error, &args.out))?;
     say(format_args!(
         "wrote {}\nFor iPXE, boot boot.ipxe for a menu, or a numbered script for one variant.",
         args.out.display()

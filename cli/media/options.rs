@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bootbench_image::Initramfs;
-use bootbench_image::disk::{DiskError, Ingredients};
+use bootbench_image::disk::{DiskError, Inputs};
 use bootbench_record::plan::{NamedCmdline, Plan};
 use bootbench_runner::Experiment;
 
@@ -78,8 +78,8 @@ impl MachineArgs {
 }
 
 impl Prepared<'_> {
-    pub fn ingredients(&self) -> Ingredients<'_> {
-        Ingredients {
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs {
             plan: &self.experiment.plan,
             kernels: &self.experiment.kernels,
             initramfs: &self.initramfs,

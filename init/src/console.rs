@@ -8,13 +8,13 @@ use rustix::fs::{Mode, OFlags};
 use rustix::termios::{self, ControlModes, InputModes, LocalModes, OptionalActions};
 
 use crate::files;
-use crate::transcript::Outlet;
+use crate::transcript::Sink;
 
 /// Tried in turn when the command line names no serial console.
 const USUAL_PORTS: [&str; 3] = ["ttyS0", "ttyAMA0", "hvc0"];
 const USUAL_SPEED: u32 = 115_200;
 /// A port that takes no byte for this long is given up, so that the machine still powers off.
-const PATIENCE: Timespec = Timespec {
+const WRITE_TIMEOUT: Timespec = Timespec {
     tv_sec: 60,
     tv_nsec: 0,
 };
@@ -57,7 +57,7 @@ impl Consoles {
     }
 }
 
-impl Outlet for Consoles {
+impl Sink for Consoles {
     fn send(&mut self, text: &str) {
         self.ports.retain_mut(|port| port.write(text));
     }
@@ -124,6 +124,9 @@ impl Terminal {
     }
 
     fn becomes_writable(&self) -> bool {
-        poll(&mut [PollFd::new(&self.0, PollFlags::OUT)], Some(&PATIENCE)) != Ok(0)
+        poll(
+            &mut [PollFd::new(&self.0, PollFlags::OUT)],
+            Some(&WRITE_TIMEOUT),
+        ) != Ok(0)
     }
 }

@@ -14,7 +14,7 @@ pub struct Drivers<'a> {
     /// The sysfs paths of the devices that were looked at.
     seen: HashSet<std::path::PathBuf>,
     /// No failure is fatal: whatever needed the driver will say so.
-    pub troubles: Vec<String>,
+    pub failures: Vec<String>,
 }
 
 impl<'a> Drivers<'a> {
@@ -23,7 +23,7 @@ impl<'a> Drivers<'a> {
             waiting: orders.drivers.iter().collect(),
             only_cpu: orders.results.is_none(),
             seen: HashSet::new(),
-            troubles: Vec::new(),
+            failures: Vec::new(),
         }
     }
 
@@ -54,7 +54,7 @@ impl<'a> Drivers<'a> {
         for need in &driver.needs {
             self.load(need);
         }
-        self.troubles.extend(modules::load(&[driver.path()]));
+        self.failures.extend(modules::load(&[driver.path()]));
     }
 
     /// Their aliases.

@@ -1,12 +1,11 @@
 //! The guest program. As PID 1 it prepares the machine, measures, reports and powers off.
 //! Anywhere else it is only a helper of the tests, or the worker of `bootbench host`.
 
-mod conduct;
 mod console;
 mod disks;
 mod drivers;
 mod files;
-mod heat;
+mod measurement;
 mod modules;
 mod mounts;
 mod pid1;
@@ -15,6 +14,7 @@ mod scratch;
 mod settle;
 mod state;
 mod sys;
+mod thermal;
 mod transcript;
 mod tweaks;
 mod watchdog;

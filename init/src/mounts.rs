@@ -20,16 +20,16 @@ const DEVICES: [(&str, u32, u32); 3] = [("tty0", 4, 0), ("tty1", 4, 1), ("ttyS1"
 
 /// Returns what went wrong. The guest gets by without any of them but procfs.
 pub fn mount_all() -> Vec<String> {
-    let mut troubles = Vec::new();
+    let mut failures = Vec::new();
     for (file_system, target) in MOUNTS {
-        if let Err(trouble) = mount_on(file_system, target, file_system) {
-            troubles.push(trouble);
+        if let Err(failure) = mount_on(file_system, target, file_system) {
+            failures.push(failure);
             if target == "/dev" {
-                troubles.extend(make_devices());
+                failures.extend(make_devices());
             }
         }
     }
-    troubles
+    failures
 }
 
 pub fn mount_on(source: &str, target: &str, file_system: &str) -> Result<(), String> {

@@ -7,10 +7,10 @@ use bootbench_record::orders::{Ending, ORDERS_PATH, Orders};
 use bootbench_record::state::{State, TWEAK};
 use rustix::system::{RebootCommand, reboot};
 
-use crate::conduct::{self, Measurement};
 use crate::console::Consoles;
 use crate::disks::Disk;
 use crate::drivers::Drivers;
+use crate::measurement::{self, Measurement};
 use crate::results::{self, NoResults};
 use crate::transcript::Transcript;
 use crate::watchdog::{self, Watchdog};
@@ -46,9 +46,9 @@ pub fn run() -> ! {
 
 impl Machine {
     fn boot(&mut self) {
-        let mut troubles = mounts::mount_all();
+        let mut failures = mounts::mount_all();
         let error = sys::silence_kernel().err();
-        troubles.extend(error.map(|error| format!("cannot silence the kernel: {error}")));
+        failures.extend(error.map(|error| format!("cannot silence the kernel: {error}")));
         let consoles = Consoles::find();
         let (orders, refusal) = read_orders();
         self.has_port = consoles.has_port();
@@ -57,17 +57,17 @@ impl Machine {
         let mut transcript = Transcript::new(Box::new(consoles));
         transcript.keep(|transcript| {
             let measurement = Measurement::announce(transcript, &orders, false);
-            transcript.note(troubles);
+            transcript.note(failures);
             transcript.note(modules::load(&orders.modules));
             let mut drivers = Drivers::new(&orders);
             drivers.load_for_new_devices();
             let scratch_partition = self.attach_results(transcript, &orders, &mut drivers);
-            transcript.note(drivers.troubles);
+            transcript.note(drivers.failures);
             refusal.map_or(Ok(()), Err)?;
             scratch::mount(&orders, scratch_partition?)?;
             let error = sys::raise_loopback().err();
             transcript.note(error.map(|error| format!("cannot bring up loopback: {error}")));
-            self.quieten(transcript, &orders);
+            self.reduce_noise(transcript, &orders);
             let found = std::mem::take(&mut self.found);
             let (scratch, watchdog) = (Path::new(scratch::PATH), &mut self.watchdog);
             measurement.run(transcript, scratch, found, watchdog)?;
@@ -110,16 +110,16 @@ impl Machine {
             }
             Err(error) => error,
         };
-        let trouble = format!("cannot use the results partition {uuid}: {error}");
+        let failure = format!("cannot use the results partition {uuid}: {error}");
         // A missing driver is one variant's fault. Anything else would befall every later boot.
         if !matches!(error, NoResults::Absent) {
             self.stop_plan(orders);
         }
         // Measuring is worth it only if the results can get out another way.
         if !self.has_port {
-            return Err(trouble);
+            return Err(failure);
         }
-        transcript.note([trouble]);
+        transcript.note([failure]);
         Ok(None)
     }
 
@@ -129,7 +129,7 @@ impl Machine {
         }
     }
 
-    fn quieten(&mut self, transcript: &mut Transcript, orders: &Orders) {
+    fn reduce_noise(&mut self, transcript: &mut Transcript, orders: &Orders) {
         transcript.note(self.watchdog.allow(watchdog::PREPARING).err());
         let (outcomes, notes) = tweaks::apply(&orders.tweaks);
         transcript.note(notes);
@@ -142,7 +142,7 @@ impl Machine {
 /// After a bad parameter the good ones still apply: they say whose failure this is, and where to
 /// report it.
 fn read_orders() -> (Orders, Option<String>) {
-    let packed = conduct::read_orders(&Path::new("/").join(ORDERS_PATH));
+    let packed = measurement::read_orders(&Path::new("/").join(ORDERS_PATH));
     let mut orders = packed.clone().unwrap_or_default();
     let refusal = match files::text("/proc/cmdline") {
         Some(cmdline) => packed.and(orders.apply_cmdline(&cmdline)).err(),

@@ -35,7 +35,7 @@ pub fn mount(orders: &Orders, partition: Option<(Disk, String)>) -> Result<(), S
     }
     // Without tmpfs the root file system, which is memory too, serves. The state says which.
     mounts::mount_on("tmpfs", PATH, "tmpfs")
-        .or_else(|trouble| fs::create_dir_all(PATH).map_err(|_| trouble))
+        .or_else(|failure| fs::create_dir_all(PATH).map_err(|_| failure))
 }
 
 fn mount_afresh(device: &Path) -> io::Result<()> {

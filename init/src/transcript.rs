@@ -16,7 +16,7 @@ use crate::files;
 const COLUMNS: usize = 78;
 
 /// Where records and words for people go. It has nobody to report its own failures to.
-pub trait Outlet {
+pub trait Sink {
     /// Takes the lines of a record.
     fn send(&mut self, text: &str);
 
@@ -32,7 +32,7 @@ pub trait Outlet {
 pub struct Transcript {
     boot: BootId,
     records: Vec<Record>,
-    outlet: Box<dyn Outlet>,
+    sink: Box<dyn Sink>,
     journal: Option<Writer<File>>,
     /// A record did not reach the journal. Only the first such failure gets a note.
     unsaved: bool,
@@ -40,11 +40,11 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(outlet: Box<dyn Outlet>) -> Self {
+    pub fn new(sink: Box<dyn Sink>) -> Self {
         Self {
             boot: new_boot_id(),
             records: Vec::new(),
-            outlet,
+            sink,
             journal: None,
             unsaved: false,
             since: Instant::now(),
@@ -66,7 +66,7 @@ impl Transcript {
                 .unwrap_or(u64::MAX),
         }));
         for (record, number) in self.records.iter().zip(1..) {
-            self.outlet.send(&serial::encode(self.boot, number, record));
+            self.sink.send(&serial::encode(self.boot, number, record));
         }
         for line in self.summary(failure) {
             self.show(&line);
@@ -81,8 +81,7 @@ impl Transcript {
 
     pub fn emit(&mut self, record: Record) {
         let number = u32::try_from(self.records.len() + 1).unwrap_or(u32::MAX);
-        self.outlet
-            .send(&serial::encode(self.boot, number, &record));
+        self.sink.send(&serial::encode(self.boot, number, &record));
         self.records.push(record);
         self.save(number);
     }
@@ -126,15 +125,15 @@ impl Transcript {
         };
         let line: Vec<char> = line.trim_end().chars().map(plain).collect();
         if line.is_empty() {
-            self.outlet.show("\n");
+            self.sink.show("\n");
         }
         for piece in line.chunks(COLUMNS) {
-            self.outlet.show(&(String::from_iter(piece) + "\n"));
+            self.sink.show(&(String::from_iter(piece) + "\n"));
         }
     }
 
     pub fn drain(&mut self) {
-        self.outlet.drain();
+        self.sink.drain();
     }
 
     fn summary(&self, failure: Option<String>) -> Vec<String> {
@@ -193,7 +192,7 @@ mod tests {
 
     struct Log(Rc<RefCell<String>>);
 
-    impl Outlet for Log {
+    impl Sink for Log {
         fn send(&mut self, text: &str) {
             self.0.borrow_mut().push_str(text);
         }

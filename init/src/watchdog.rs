@@ -1,4 +1,4 @@
-//! Resets a machine that hangs. It is wound up before each test for as long as that test may take,
+//! Resets a machine that hangs. Before each test its time-out is set to what that test may take,
 //! so nothing has to wake up and feed it.
 
 use std::fs::File;
@@ -57,7 +57,7 @@ impl Watchdog {
             return None;
         }
         self.device = Some(File::options().write(true).open(path).ok()?);
-        if !self.wind(PREPARING) {
+        if !self.set_timeout(PREPARING) {
             self.release();
         }
         Some(sys::watchdog_name(self.device.as_ref()?).unwrap_or_else(|_| name.into()))
@@ -66,7 +66,7 @@ impl Watchdog {
     /// The machine is reset unless this is called again within `time`. If the hardware cannot count
     /// that far, the watchdog rests until then.
     pub fn allow(&mut self, time: Duration) -> Result<(), String> {
-        let paused = !self.wind(time);
+        let paused = !self.set_timeout(time);
         let Some(device) = self.device.as_ref().filter(|_| paused != self.paused) else {
             return Ok(());
         };
@@ -78,7 +78,7 @@ impl Watchdog {
     }
 
     /// Returns whether the hardware will wait for all of `time`.
-    fn wind(&self, time: Duration) -> bool {
+    fn set_timeout(&self, time: Duration) -> bool {
         let seconds = i32::try_from(time.saturating_add(MARGIN).as_secs()).unwrap_or(i32::MAX);
         let granted =
             |device| sys::set_watchdog(device, seconds).is_ok_and(|granted| granted >= seconds);

@@ -8,13 +8,13 @@ use std::process::ExitCode;
 use bootbench_record::state::State;
 use rustix::process::{Signal, set_parent_process_death_signal};
 
-use crate::conduct::{self, Measurement};
-use crate::transcript::{Outlet, Transcript};
+use crate::measurement::{self, Measurement};
+use crate::transcript::{Sink, Transcript};
 use crate::watchdog::Watchdog;
 
 pub fn run(orders: &Path, scratch: &Path) -> ExitCode {
     Transcript::new(Box::new(io::stdout())).keep(|transcript| {
-        let orders = conduct::read_orders(orders)?;
+        let orders = measurement::read_orders(orders)?;
         let measurement = Measurement::announce(transcript, &orders, true);
         set_parent_process_death_signal(Some(Signal::KILL))
             .map_err(|error| format!("cannot tie the worker to its parent: {error}"))?;
@@ -23,7 +23,7 @@ pub fn run(orders: &Path, scratch: &Path) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-impl Outlet for Stdout {
+impl Sink for Stdout {
     /// The text ends in a line end, so none of it stays in the buffer.
     fn send(&mut self, text: &str) {
         if self.write_all(text.as_bytes()).is_err() {

@@ -93,15 +93,6 @@ impl FromStr for Copies {
     }
 }
 
-impl fmt::Display for Copies {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Count(count) => count.fmt(f),
-            Self::All => f.write_str("all"),
-        }
-    }
-}
-
 impl<'de> Deserialize<'de> for Copies {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]

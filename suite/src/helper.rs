@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::{env, process};
 
-use crate::stop::{Result, Stop, complain};
+use crate::error::{Error, Result, print_error};
 use crate::sys::process::Command;
 
 const MARK: &str = "helper";
@@ -39,10 +39,10 @@ pub fn serve(families: &[&[Helper]]) {
     let mut helpers = families.iter().copied().flatten();
     let result = match helpers.find(|helper| name == helper.name) {
         Some(helper) => (helper.main)(Path::new(&program), &arguments),
-        None => Err(Stop::failed("no such helper")),
+        None => Err(Error::failed("no such helper")),
     };
-    if let Err(stop) = &result {
-        complain(&format!("{}: {stop}", name.display()));
+    if let Err(error) = &result {
+        print_error(&format!("{}: {error}", name.display()));
     }
     process::exit(result.is_err().into())
 }

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use bootbench_record::outcome::Outcome;
 
-use crate::stop::{Result, Stop};
+use crate::error::{Error, Result};
 
 /// How long after its limit a supervised run has certainly returned.
 pub const CLEAN_UP_TIME: Duration = Duration::from_secs(30);
 
 /// Where and how jobs run.
 #[derive(Clone, Debug)]
-pub struct Bench {
+pub struct JobConfig {
     /// An existing directory.
     pub scratch: PathBuf,
     /// The guest program.
@@ -34,9 +34,9 @@ pub(crate) trait Work {
     /// The time to give `supervise`, in all.
     fn limit(&self, time: Duration) -> Duration;
 
-    /// Runs in the caller's process, so what can crash or hang belongs under a warden.
+    /// Runs in the caller's process, so what can crash or hang belongs under a supervisor.
     /// An error stands for every row. Outcomes that are not among `rows` are dropped.
-    fn run(&self, bench: &Bench, earlier: &[Outcome]) -> Result<Vec<Outcome>>;
+    fn run(&self, config: &JobConfig, earlier: &[Outcome]) -> Result<Vec<Outcome>>;
 }
 
 pub struct Job {
@@ -67,16 +67,16 @@ impl Job {
     }
 
     /// Forks, so the caller must have no other threads. `earlier` holds this boot's results so far.
-    pub fn run(&self, bench: &Bench, earlier: &[Outcome]) -> Vec<Outcome> {
-        let (outcomes, stop) = match self.work.run(bench, earlier) {
-            Ok(outcomes) => (outcomes, Stop::failed("the job gave no result for it")),
-            Err(stop) => (Vec::new(), stop),
+    pub fn run(&self, config: &JobConfig, earlier: &[Outcome]) -> Vec<Outcome> {
+        let (outcomes, error) = match self.work.run(config, earlier) {
+            Ok(outcomes) => (outcomes, Error::failed("the job gave no result for it")),
+            Err(error) => (Vec::new(), error),
         };
         let outcome_of = |(copies, test): (u32, String)| {
             let mut outcomes = outcomes.iter();
             let found =
                 outcomes.find(|outcome| outcome.copies == Some(copies) && outcome.test == test);
-            found.map_or_else(|| stop.outcome(&test, copies), Outcome::clone)
+            found.map_or_else(|| error.outcome(&test, copies), Outcome::clone)
         };
         self.rows().into_iter().map(outcome_of).collect()
     }

@@ -8,6 +8,7 @@ mod bonnie;
 mod catalogue;
 mod copies;
 mod cyclictest;
+mod error;
 mod helper;
 mod job;
 mod kernel;
@@ -17,7 +18,6 @@ mod probe;
 mod round_trip;
 mod sampler;
 mod spec;
-mod stop;
 mod supervise;
 mod sweep;
 #[allow(unsafe_code)]
@@ -26,7 +26,7 @@ mod unixbench;
 mod workload;
 
 pub use catalogue::{catalogue, check_selection, jobs, test_ids, time_limits};
-pub use job::{Bench, Job};
+pub use job::{Job, JobConfig};
 pub use sys::memory::meminfo_mebibytes;
 pub use sys::process::allowed_cpus;
 

@@ -9,11 +9,11 @@ use bootbench_record::outcome::Noise;
 use crate::sampler::clock::nanos;
 use crate::sys::process::Usage;
 
-/// Taken in the warden, before it starts its crew and after it has reaped it.
+/// Taken in the supervisor, before it starts its workers and after it has reaped them.
 pub struct Reading {
     at: Instant,
     machine: Option<Machine>,
-    /// CPU time of the warden and all that it has reaped.
+    /// CPU time of the supervisor and all that it has reaped.
     own_us: u64,
     involuntary_switches: u64,
 }

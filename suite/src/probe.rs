@@ -6,11 +6,11 @@ use std::path::Path;
 use rustix::fs::{Access, access};
 
 use crate::catalogue::specs;
+use crate::error::{Context, Error, Result};
 use crate::helper::Helper;
 use crate::sampler::Sampler;
 use crate::sampler::clock::Monotonic;
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result, Stop};
 use crate::sys::process::{allowed_cpus, fork, pin};
 use crate::workload::{Setting, Timed, Workload};
 
@@ -44,7 +44,7 @@ fn calls(program: &Path, arguments: &[String]) -> Result<()> {
             .unwrap_or(1),
     };
     let workload = match warmed_up(program, &spec) {
-        Err(Stop::Skipped(_)) => return Ok(()),
+        Err(Error::Skipped(_)) => return Ok(()),
         workload => workload?,
     };
     Sampler::new(&Monotonic, &mut Marked(workload), None).count(operations)?;
@@ -75,7 +75,7 @@ fn find(arguments: &[String]) -> Result<Spec> {
     let found = specs()
         .into_iter()
         .find(|spec| arguments.first().is_some_and(|id| id == spec.id));
-    found.ok_or_else(|| Stop::failed("needs the id of a test that the sampler times"))
+    found.ok_or_else(|| Error::failed("needs the id of a test that the sampler times"))
 }
 
 fn few_operations(spec: &Spec) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::os::fd::OwnedFd;
 
-use crate::stop::{Attempt, Result, ensure};
+use crate::error::{Context, Result, ensure};
 use crate::sys::files::pipe;
 use crate::sys::process::{fork, pin};
 use crate::workload::{Timed, read_whole, repeat, write_whole};

@@ -2,7 +2,7 @@
 
 use bootbench_record::catalogue::{Better, TestInfo};
 
-use crate::stop::{Result, Stop};
+use crate::error::{Error, Result};
 use crate::workload::{Setting, Timed};
 
 /// Write one as `Spec { id, .., ..Spec::BASE }`. Near-twins share a base of their own, and pass
@@ -62,7 +62,7 @@ impl Spec {
         cross_cpu: false,
         latency_ops: None,
         comes_warm: false,
-        prepare: |_| Err(Stop::failed("the test has no workload")),
+        prepare: |_| Err(Error::failed("the test has no workload")),
     };
 
     pub fn info(&self) -> TestInfo {

@@ -3,8 +3,8 @@
 
 use rustix::process::{Pid, getppid};
 
+use crate::error::{Result, ensure};
 use crate::spec::{Exact, Spec};
-use crate::stop::{Result, ensure};
 use crate::sys::memory::Mapping;
 use crate::workload::{Facts, Setting, Timed, Workload, wrapped};
 

@@ -4,7 +4,7 @@
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use crate::stop::{Attempt, Result, Stop};
+use crate::error::{Context, Error, Result};
 
 /// Where one copy of a test runs.
 pub struct Setting<'a> {
@@ -94,7 +94,7 @@ pub fn read_whole(fd: impl AsFd, buffer: &mut [u8]) -> Result<()> {
     let wanted = buffer.len();
     match wrapped(|| rustix::io::read(fd, buffer)).or_fail("read")? {
         got if got == wanted => Ok(()),
-        got => Err(Stop::failed(format!("read: got {got} of {wanted} bytes"))),
+        got => Err(Error::failed(format!("read: got {got} of {wanted} bytes"))),
     }
 }
 
@@ -107,7 +107,7 @@ pub fn write_whole(fd: impl AsFd, buffer: &[u8]) -> Result<()> {
             // A short write does not say why; the next one does.
             rustix::io::write(&fd, &buffer[taken..]).or_fail("write")?;
             let wanted = buffer.len();
-            Err(Stop::failed(format!(
+            Err(Error::failed(format!(
                 "write: took {taken} of {wanted} bytes"
             )))
         }

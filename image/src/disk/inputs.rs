@@ -12,7 +12,7 @@ use crate::{Initramfs, Kernel};
 /// Paths and contents.
 pub(super) type Files = Vec<(String, Vec<u8>)>;
 
-pub struct Ingredients<'a> {
+pub struct Inputs<'a> {
     pub plan: &'a Plan,
     /// In the plan's order.
     pub kernels: &'a [Kernel],
@@ -21,7 +21,7 @@ pub struct Ingredients<'a> {
     pub microcode: Option<&'a Path>,
 }
 
-impl Ingredients<'_> {
+impl Inputs<'_> {
     /// Each kernel and its initramfs, and what `complete` returned for it. That runs for all
     /// kernels at once, because unpacking a package takes seconds.
     pub(super) fn kernel_files<T: Send>(

@@ -15,7 +15,7 @@ mod tool;
 
 pub use drivers::{Bus, add_drivers};
 pub use error::DiskError;
-pub use inputs::Ingredients;
+pub use inputs::Inputs;
 pub use netboot::write_netboot;
 pub use scratch::make_scratch_disk;
 pub use stick::write_disk;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::drivers::add_drivers;
 use super::entry::{Entry, file_names};
 use super::error::DiskError;
-use super::inputs::Ingredients;
+use super::inputs::Inputs;
 
 const MENU: &str = "boot.ipxe";
 const PXELINUX_MENU: &str = "pxelinux.cfg/default";
@@ -25,11 +25,11 @@ const PXELINUX: [(&str, [&str; 2]); 2] = [
 ];
 
 /// Returns whether PXELINUX itself is in the folder. It is copied from this host, if it is there.
-pub fn write_netboot(ingredients: &Ingredients, out: &Path) -> Result<bool, DiskError> {
+pub fn write_netboot(inputs: &Inputs, out: &Path) -> Result<bool, DiskError> {
     check_free(out)?;
-    let entries = entries(ingredients)?;
-    let (kernels, _) = ingredients.kernel_files(|index, initramfs| {
-        add_drivers(initramfs, &ingredients.kernels[index], None)?;
+    let entries = entries(inputs)?;
+    let (kernels, _) = inputs.kernel_files(|index, initramfs| {
+        add_drivers(initramfs, &inputs.kernels[index], None)?;
         Ok(())
     })?;
     let loader: Option<Vec<_>> = (PXELINUX.iter())
@@ -104,7 +104,7 @@ fn our_script(path: &Path) -> Option<String> {
     (text.lines().take(2).any(|line| line == MARK)).then_some(text)
 }
 
-fn entries(ingredients: &Ingredients) -> Result<Vec<Entry>, DiskError> {
+fn entries(inputs: &Inputs) -> Result<Vec<Entry>, DiskError> {
     let is_syntax = |word: &str| {
         word.contains("${")
             || word.contains('\\')
@@ -113,9 +113,9 @@ fn entries(ingredients: &Ingredients) -> Result<Vec<Entry>, DiskError> {
                 .split(' ')
                 .any(|part| part.starts_with('#') || [";", "||", "&&"].contains(&part))
     };
-    (ingredients.plan.variants().iter())
+    (inputs.plan.variants().iter())
         .map(|variant| {
-            Entry::new(variant, &ingredients.kernels[variant.kernel], &[])?.check("iPXE", is_syntax)
+            Entry::new(variant, &inputs.kernels[variant.kernel], &[])?.check("iPXE", is_syntax)
         })
         .collect()
 }

@@ -14,7 +14,7 @@ use super::drivers::{Bus, add_drivers};
 use super::entry::Entry;
 use super::error::DiskError;
 use super::grub::{self, Grub};
-use super::inputs::{Files, Ingredients};
+use super::inputs::{Files, Inputs};
 use super::layout::{Layout, MIB, Uuid, write_sparse};
 use super::{fat, scratch};
 
@@ -27,13 +27,8 @@ const GUARDS: [&str; 4] = [
 ];
 
 /// Returns the image's size. `tests` counts the tests that the plan selects.
-pub fn write_disk(
-    ingredients: &Ingredients,
-    bus: Bus,
-    tests: usize,
-    out: &Path,
-) -> Result<u64, DiskError> {
-    let Ingredients { plan, kernels, .. } = *ingredients;
+pub fn write_disk(inputs: &Inputs, bus: Bus, tests: usize, out: &Path) -> Result<u64, DiskError> {
+    let Inputs { plan, kernels, .. } = *inputs;
     if let Some(index) = kernels
         .iter()
         .position(|kernel| kernel.arch().name != "x86_64")
@@ -52,7 +47,7 @@ pub fn write_disk(
 
     let results = Uuid::random()?;
     let grub = Grub::build()?;
-    let mut files = boot_files(ingredients, bus, results)?;
+    let mut files = boot_files(inputs, bus, results)?;
     files.push((
         format!("EFI/BOOT/{}", kernels[0].arch().efi_file),
         grub.efi.clone(),
@@ -103,11 +98,11 @@ fn check_free(out: &Path) -> Result<(), DiskError> {
     Err(DiskError::Occupied { path, reason })
 }
 
-fn boot_files(ingredients: &Ingredients, bus: Bus, results: Uuid) -> Result<Files, DiskError> {
-    let Ingredients { plan, kernels, .. } = *ingredients;
-    let boots = boots(ingredients)?;
+fn boot_files(inputs: &Inputs, bus: Bus, results: Uuid) -> Result<Files, DiskError> {
+    let Inputs { plan, kernels, .. } = *inputs;
+    let boots = boots(inputs)?;
     let template = plan.scratch.map(scratch::template).transpose()?;
-    let (mut files, watched) = ingredients.kernel_files(|index, initramfs| {
+    let (mut files, watched) = inputs.kernel_files(|index, initramfs| {
         let file_system = plan.scratch.map(|_| Scratch::FILE_SYSTEM);
         let drivers = add_drivers(initramfs, &kernels[index], file_system)?;
         drivers.check(&plan.kernels[index].name, bus, file_system)?;
@@ -125,8 +120,8 @@ fn boot_files(ingredients: &Ingredients, bus: Bus, results: Uuid) -> Result<File
 }
 
 /// Each boot's position and entry.
-fn boots(ingredients: &Ingredients) -> Result<Vec<(u32, Entry)>, DiskError> {
-    let schedule = ingredients.plan.schedule();
+fn boots(inputs: &Inputs) -> Result<Vec<(u32, Entry)>, DiskError> {
+    let schedule = inputs.plan.schedule();
     let boots = schedule.iter().map(|slot| {
         let ending = if Some(slot) == schedule.last() {
             "poweroff"
@@ -136,7 +131,7 @@ fn boots(ingredients: &Ingredients) -> Result<Vec<(u32, Entry)>, DiskError> {
         let mut binding = GUARDS.map(String::from).to_vec();
         binding.push(format!("{PREFIX}slot={}:{}", slot.block, slot.position));
         binding.push(format!("{PREFIX}end={ending}"));
-        let kernel = &ingredients.kernels[slot.variant.kernel];
+        let kernel = &inputs.kernels[slot.variant.kernel];
         let entry = Entry::new(&slot.variant, kernel, &binding)?;
         let entry = entry.check("GRUB", |word| word.contains(['\'', '\\']))?;
         Ok((slot.position, entry))

@@ -1,7 +1,7 @@
 //! What many of these tests share.
 
+use crate::error::{Result, ensure};
 use crate::spec::{Spec, per_second};
-use crate::stop::{Result, ensure};
 use crate::workload::{Timed, repeat};
 
 /// Every boot draws the same numbers.

@@ -7,8 +7,8 @@ use fastrand::Rng;
 use rustix::fs::{OFlags, fsync, unlink};
 
 use super::common::SEED;
+use crate::error::{Context, Result, ensure};
 use crate::spec::{Exact, Spec, per_second};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{CREAT, open, seek_to};
 use crate::sys::process::close;
 use crate::workload::{Setting, Timed, read_whole, repeat, write_whole};

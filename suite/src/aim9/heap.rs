@@ -2,8 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use crate::error::{Result, ensure};
 use crate::spec::{Exact, Spec, per_second};
-use crate::stop::{Result, ensure};
 use crate::sys::checked;
 use crate::workload::repeat;
 

@@ -17,7 +17,7 @@ pub const TESTS: &[Spec] = &[Spec {
         #[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm"))]
         return super::common::checking(setjmp::jumps::<JUMPS>());
         #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm")))]
-        Err(crate::stop::Stop::skipped(
+        Err(crate::error::Error::skipped(
             "setjmp cannot be called on this architecture",
         ))
     },

@@ -8,8 +8,8 @@ use rustix::fs::{self, CWD, FileType, Mode, OFlags};
 use rustix::io;
 use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
 
+use crate::error::{Context, Result, ensure};
 use crate::spec::{Exact, Spec, per_second};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::process::close;
 use crate::workload::{Timed, read_whole, repeat, write_whole};
 

@@ -9,7 +9,6 @@ mod calls;
 mod clib;
 mod common;
 mod disk;
-mod enquiries;
 mod heap;
 mod jump;
 mod library;
@@ -17,6 +16,7 @@ mod maths;
 mod memory;
 mod messages;
 mod names;
+mod process_info;
 mod processes;
 mod register;
 mod shared_memory;
@@ -37,7 +37,7 @@ pub fn tests() -> Vec<Spec> {
         memory::TESTS,
         heap::TESTS,
         processes::TESTS,
-        enquiries::TESTS,
+        process_info::TESTS,
         names::TESTS,
         disk::TESTS,
         shared_memory::TESTS,

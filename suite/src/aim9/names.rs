@@ -8,8 +8,8 @@ use rustix::fs::{OFlags, link, stat, unlink};
 use rustix::process::{chdir, getcwd};
 
 use super::common::SEED;
+use crate::error::{Context, Result, ensure};
 use crate::spec::{Exact, Spec, per_second};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{CREAT, Listing, open, provide};
 use crate::sys::process::close;
 use crate::workload::{Setting, Timed, read_whole, repeat, wrapped};

@@ -8,9 +8,9 @@ use std::path::Path;
 use rustix::io::Errno;
 use rustix::process::{Signal, WaitOptions, getpid, kill_process, wait};
 
+use crate::error::{Context, Result, ensure};
 use crate::helper::Helper;
 use crate::spec::{Exact, Spec, per_second};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::provide;
 use crate::sys::process::{Child, fork};
 use crate::sys::signal;

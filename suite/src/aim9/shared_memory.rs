@@ -8,8 +8,8 @@ use std::{io, mem, ptr, slice};
 use libc::{IPC_PRIVATE, IPC_RMID};
 
 use super::messages::{LONGEST, Messages};
+use crate::error::{Context, Result};
 use crate::spec::{Exact, Spec, per_second};
-use crate::stop::{Attempt, Result};
 use crate::sys::checked;
 use crate::workload::{Setting, Timed, repeat};
 

@@ -2,7 +2,7 @@
 
 use std::os::fd::OwnedFd;
 
-use crate::stop::{Attempt, Result};
+use crate::error::{Context, Result};
 
 /// Every boot draws the same names and offsets.
 pub const SEED: u64 = 197;

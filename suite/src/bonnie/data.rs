@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use rustix::fs::{Advice, OFlags, SeekFrom, fadvise, seek, unlink};
 
 use super::common::sync;
-use crate::stop::{Attempt, Result, ensure};
+use crate::error::{Context, Result, ensure};
 use crate::sys::files::{open, seek_to};
 use crate::sys::process::close;
 use crate::workload::{Facts, Setting, read_whole, wrapped, write_whole};

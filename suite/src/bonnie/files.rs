@@ -7,8 +7,8 @@ use rustix::fs::{FileType, Mode, OFlags, mkdir, rmdir, stat, unlink};
 use rustix::process::chdir;
 
 use super::common::{SEED, STRETCH, sync};
+use crate::error::{Context, Error, Result, ensure};
 use crate::spec::{Exact, Spec, per_second};
-use crate::stop::{Attempt, Result, Stop, ensure};
 use crate::sys::files::{Listing, open, provide};
 use crate::sys::process::close;
 use crate::workload::{Facts, Setting, Timed, Workload, wrapped};
@@ -193,7 +193,7 @@ impl Rounds {
         };
         self.next += 1;
         self.phase
-            .visit(name.ok_or_else(|| Stop::failed("readdir left out a file"))?)
+            .visit(name.ok_or_else(|| Error::failed("readdir left out a file"))?)
     }
 }
 

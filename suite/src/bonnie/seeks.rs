@@ -11,8 +11,8 @@ use rustix::fs::OFlags;
 
 use super::common::SEED;
 use super::data::{self, CHUNK, Chunk, DataFile, SMALLEST_FILE};
+use crate::error::{Context, Error, Result};
 use crate::spec::{Exact, Spec, per_second};
-use crate::stop::{Attempt, Result, Stop};
 use crate::sys::files::{open, seek_to};
 use crate::workload::{Facts, Setting, Timed, Workload, read_whole, write_whole};
 
@@ -123,7 +123,7 @@ impl Workload for Seeks {
         self.queue.unfinished.store(count, Ordering::Release);
         write_whole(&self.tickets, &tickets)?;
         let report = self.reports.recv();
-        report.map_err(|_| Stop::failed("the seeking threads are gone"))??;
+        report.map_err(|_| Error::failed("the seeking threads are gone"))??;
         match self.left_in_pass {
             0 => self.file.sync(),
             _ => Ok(()),

@@ -4,8 +4,8 @@ use std::os::fd::OwnedFd;
 
 use super::common::STRETCH;
 use super::data::{self, CHUNK, Chunk, DataFile, SMALLEST_FILE};
+use crate::error::{Result, ensure};
 use crate::spec::{Exact, Spec, Unit};
-use crate::stop::{Result, ensure};
 use crate::workload::{Facts, Setting, Timed, Workload, read_whole, write_whole};
 
 /// The original's length for the phases on single bytes.

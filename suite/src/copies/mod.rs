@@ -11,12 +11,12 @@ use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::outcome::Outcome;
 use serde::{Deserialize, Serialize};
 
-use crate::job::{Bench, Work, rounded};
+use crate::error::{Context, Error, Result};
+use crate::job::{JobConfig, Work, rounded};
 use crate::sampler::clock::{Monotonic, nanos};
 use crate::sampler::window::Window;
-use crate::sampler::{Sampler, Tally, exact};
+use crate::sampler::{Sampler, Timing, exact};
 use crate::spec::{Exact, Spec, Unit};
-use crate::stop::{Attempt, Result, Stop};
 use crate::supervise::{Barriers, START_AND_END, supervise};
 use crate::sys::memory::meminfo_mebibytes;
 use crate::sys::process::pin;
@@ -31,7 +31,7 @@ pub struct Copies {
 
 #[derive(Serialize, Deserialize)]
 struct Report {
-    tally: Tally,
+    timing: Timing,
     facts: BTreeMap<String, String>,
 }
 
@@ -45,43 +45,43 @@ impl Work for Copies {
         time * 2 + Duration::from_secs(40) + Duration::from_secs(20) * self.count
     }
 
-    fn run(&self, bench: &Bench, _: &[Outcome]) -> Result<Vec<Outcome>> {
-        self.check_fit(bench)?;
-        let program = path::absolute(&bench.program).or_fail("the guest program")?;
+    fn run(&self, config: &JobConfig, _: &[Outcome]) -> Result<Vec<Outcome>> {
+        self.check_fit(config)?;
+        let program = path::absolute(&config.program).or_fail("the guest program")?;
         let busy = self.count as usize + usize::from(self.spec.cross_cpu);
-        let cpus = &bench.cpus[..busy.min(bench.cpus.len())];
+        let cpus = &config.cpus[..busy.min(config.cpus.len())];
         let work = |copy, barriers: Barriers| {
             let setting = Setting {
                 program: &program,
                 copy,
                 copies: self.count,
                 cpus,
-                exact: bench.exact,
-                hosted: bench.hosted,
+                exact: config.exact,
+                hosted: config.hosted,
             };
-            self.run_copy(&setting, nanos(bench.time), barriers)
+            self.run_copy(&setting, nanos(config.time), barriers)
         };
-        let limit = self.limit(bench.time);
-        let (reports, noise) = supervise(bench, cpus, limit, self.count, START_AND_END, work)?;
-        let mut outcome = self.outcome(reports, bench.exact)?;
-        outcome.noise = Some(noise).filter(|_| !bench.exact);
+        let limit = self.limit(config.time);
+        let (reports, noise) = supervise(config, cpus, limit, self.count, START_AND_END, work)?;
+        let mut outcome = self.outcome(reports, config.exact)?;
+        outcome.noise = Some(noise).filter(|_| !config.exact);
         Ok(vec![outcome])
     }
 }
 
 impl Copies {
-    fn check_fit(&self, bench: &Bench) -> Result<()> {
-        if bench.exact && matches!(self.spec.exact, Exact::Waits) {
-            return Err(Stop::skipped(WAITS));
+    fn check_fit(&self, config: &JobConfig) -> Result<()> {
+        if config.exact && matches!(self.spec.exact, Exact::Waits) {
+            return Err(Error::skipped(WAITS));
         }
-        if self.spec.cross_cpu && bench.cpus.len() < 2 {
-            return Err(Stop::skipped("needs two CPUs, and only one may be used"));
+        if self.spec.cross_cpu && config.cpus.len() < 2 {
+            return Err(Error::skipped("needs two CPUs, and only one may be used"));
         }
-        let most = u64::from(self.spec.footprints_per_cpu) * bench.cpus.len() as u64;
+        let most = u64::from(self.spec.footprints_per_cpu) * config.cpus.len() as u64;
         let needed = (self.spec.footprint * most.min(self.count.into())) >> 20;
         match (needed > 0).then(available_mebibytes).flatten() {
             // A tenth is left for the processes themselves and their page tables.
-            Some(available) if needed > available - available / 10 => Err(Stop::skipped(format!(
+            Some(available) if needed > available - available / 10 => Err(Error::skipped(format!(
                 "needs {needed} MiB of memory, and {available} MiB are available: \
                  add memory or lower --copies"
             ))),
@@ -96,7 +96,7 @@ impl Copies {
             .and_then(|()| env::set_current_dir(&folder))
             .or_fail("create a scratch directory")?;
         let mut workload = (self.spec.prepare)(setting)?;
-        let tally = match self.spec.exact {
+        let timing = match self.spec.exact {
             Exact::Ops(operations) if setting.exact => {
                 barriers.wait()?;
                 exact::count(&mut *workload, operations)?
@@ -110,10 +110,10 @@ impl Copies {
             }
         };
         barriers.wait()?;
-        let per_second = Window::of(std::slice::from_ref(&tally))?.per_second();
+        let per_second = Window::of(std::slice::from_ref(&timing))?.per_second();
         let facts = workload.conclude(per_second)?.into_iter();
         let facts = facts.map(|(name, value)| (name.into(), value)).collect();
-        Ok(Report { tally, facts })
+        Ok(Report { timing, facts })
     }
 
     fn outcome(&self, reports: Vec<Report>, exact: bool) -> Result<Outcome> {
@@ -121,8 +121,8 @@ impl Copies {
             .first()
             .map(|first| first.facts.clone())
             .unwrap_or_default();
-        let tallies: Vec<Tally> = reports.into_iter().map(|report| report.tally).collect();
-        let window = Window::of(&tallies)?;
+        let timings: Vec<Timing> = reports.into_iter().map(|report| report.timing).collect();
+        let window = Window::of(&timings)?;
         let (value, unit) = match exact {
             true => (window.value(Unit::NanosPerOp), EXACT_UNIT),
             false => (window.value(self.spec.unit), self.spec.unit.name()),
@@ -132,16 +132,16 @@ impl Copies {
             note("window_us", format!("{:.0}", window.length / 1e3));
         }
         if let Some(operations) = self.spec.latency_ops.filter(|_| !exact) {
-            let cpu: f64 = tallies.iter().map(|tally| tally.cpu as f64).sum();
+            let cpu: f64 = timings.iter().map(|timing| timing.cpu as f64).sum();
             let share = (cpu / (window.length * window.copies)).min(1.0);
-            let worst = tallies.iter().map(|tally| tally.worst).max().unwrap_or(0);
+            let worst = timings.iter().map(|timing| timing.worst).max().unwrap_or(0);
             note("cpu_percent", format!("{:.0}", share * 100.0));
             note("worst_latency_us", worst.div_ceil(1000).to_string());
             note("latency_ops", operations.to_string());
         }
         Ok(Outcome {
             revision: Some(self.spec.revision),
-            samples: tallies.into_iter().map(|tally| tally.samples).collect(),
+            samples: timings.into_iter().map(|timing| timing.samples).collect(),
             facts,
             ..Outcome::measured(self.spec.id, self.count, rounded(value), unit)
         })

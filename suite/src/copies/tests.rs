@@ -8,9 +8,9 @@ use rustix::process::{Resource, Rlimit, Uid, getuid, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, set_thread_uid};
 
 use super::*;
+use crate::error::ensure;
 use crate::job::Job;
 use crate::sampler::clock::Clock;
-use crate::stop::ensure;
 use crate::supervise::tests::Rig;
 use crate::sys::memory::Mapping;
 use crate::sys::process::fork;
@@ -34,7 +34,7 @@ fn burning(milliseconds: u64) -> Timed {
 
 fn run_on(rig: &Rig, spec: Spec, count: u32) -> Outcome {
     let outcome = Job::new(spec.id, Copies { spec, count })
-        .run(&rig.bench, &[])
+        .run(&rig.config, &[])
         .remove(0);
     assert!(rig.scratch_is_empty());
     outcome
@@ -116,7 +116,7 @@ fn the_others_wait_for_a_copy_that_is_late() {
 fn copies_are_dealt_to_the_cpus_in_turn() {
     let mut rig = Rig::new();
     let allowed = sched_getaffinity(None).unwrap();
-    rig.bench.cpus = (0..CpuSet::MAX_CPU)
+    rig.config.cpus = (0..CpuSet::MAX_CPU)
         .filter(|&cpu| allowed.is_set(cpu))
         .take(2)
         .collect();
@@ -210,7 +210,7 @@ fn what_cannot_run_here_is_skipped() {
         ..RATE
     };
     assert_stopped(&run_on(&rig, huge, 2), Status::Skipped, "lower --copies");
-    rig.bench.exact = true;
+    rig.config.exact = true;
     let waiting = Spec {
         exact: Exact::Waits,
         ..RATE
@@ -225,7 +225,7 @@ fn what_cannot_run_here_is_skipped() {
 #[test]
 fn exact_mode_refuses_a_clock_that_tells_the_time() {
     let mut rig = Rig::new();
-    rig.bench.exact = true;
+    rig.config.exact = true;
     assert_stopped(
         &run_on(&rig, RATE, 1),
         Status::Failed,

@@ -14,9 +14,9 @@ use bootbench_record::selection::{Selection, Span};
 use self::latencies::{Latencies, histogram};
 use self::waker::{INTERVAL, PRIORITY};
 use crate::copies::WAITS;
-use crate::job::{Bench, Job, Work, rounded};
+use crate::error::{Error, Result};
+use crate::job::{Job, JobConfig, Work, rounded};
 use crate::sampler::clock::nanos;
-use crate::stop::{Result, Stop};
 use crate::supervise::{START_AND_END, supervise};
 use crate::workload::write_whole;
 
@@ -99,16 +99,16 @@ impl Work for Cyclic {
         time + Duration::from_secs(60)
     }
 
-    fn run(&self, bench: &Bench, _: &[Outcome]) -> Result<Vec<Outcome>> {
-        if bench.exact {
-            return Err(Stop::skipped(WAITS));
+    fn run(&self, config: &JobConfig, _: &[Outcome]) -> Result<Vec<Outcome>> {
+        if config.exact {
+            return Err(Error::skipped(WAITS));
         }
-        let cycles = (nanos(bench.time) / INTERVAL).max(1);
-        let awake = (!bench.hosted).then(keep_cpus_awake).flatten();
-        let (cpus, limit) = (&bench.cpus, self.limit(bench.time));
+        let cycles = (nanos(config.time) / INTERVAL).max(1);
+        let awake = (!config.hosted).then(keep_cpus_awake).flatten();
+        let (cpus, limit) = (&config.cpus, self.limit(config.time));
         let count = cpus.len().try_into().unwrap_or(u32::MAX);
         let (threads, noise) = supervise(
-            bench,
+            config,
             cpus,
             limit,
             count,
@@ -125,7 +125,7 @@ impl Work for Cyclic {
         ];
         let facts = BTreeMap::from(facts.map(|(name, value)| (name.to_string(), value)));
         let outcome = |(id, figure): &(String, Figure)| match worst(&threads, *figure) {
-            Err(stop) => stop.outcome(id, 1),
+            Err(error) => error.outcome(id, 1),
             Ok(latency) => Outcome {
                 revision: Some(REVISION),
                 noise: Some(noise.clone()),
@@ -159,7 +159,7 @@ fn worst(threads: &[Latencies], figure: Figure) -> Result<f64> {
             Figure::Max => thread.max as f64,
             Figure::Percentile(one_in) if thread.count < one_in * SAMPLES_BEYOND => {
                 let time = Span(Duration::from_nanos(one_in * SAMPLES_BEYOND * INTERVAL));
-                return Err(Stop::skipped(format!(
+                return Err(Error::skipped(format!(
                     "fewer than {SAMPLES_BEYOND} samples lie beyond it: needs --time {time}"
                 )));
             }

@@ -7,8 +7,8 @@ use rustix::io::Errno;
 use rustix::mm::{MlockAllFlags, mlockall};
 
 use super::latencies::Latencies;
+use crate::error::{Context, Error, Result, ensure};
 use crate::sampler::clock::{self, Clock, Monotonic, SECOND};
-use crate::stop::{Attempt, Result, Stop, ensure};
 use crate::supervise::Barriers;
 use crate::sys::memory::{Mapping, shared_word};
 use crate::sys::process::{become_real_time, fork, pin};
@@ -25,7 +25,7 @@ pub fn run(cpu: usize, loaded: bool, cycles: u64, mut barriers: Barriers) -> Res
     let (mut discarded, mut recorded) = (Latencies::new(), Latencies::new());
     become_real_time(PRIORITY).or_skip("needs root or an RLIMIT_RTPRIO of 90 for SCHED_FIFO")?;
     match mlockall(MlockAllFlags::CURRENT) {
-        Err(Errno::NOMEM) => Err(Stop::skipped(
+        Err(Errno::NOMEM) => Err(Error::skipped(
             "needs a higher RLIMIT_MEMLOCK to lock its memory",
         )),
         locked => locked.or_skip("mlockall"),
@@ -42,7 +42,7 @@ pub fn run(cpu: usize, loaded: bool, cycles: u64, mut barriers: Barriers) -> Res
     ensure(load_failed.load(Relaxed) == 0, "the load stopped")?;
     // By default the kernel stops real-time tasks once they have had 95% of a second.
     if used > wall.max(SECOND) / 10 * 9 {
-        return Err(Stop::skipped(
+        return Err(Error::skipped(
             "waking took all of this CPU's time, so the result would show real-time throttling",
         ));
     }

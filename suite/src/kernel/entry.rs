@@ -8,9 +8,9 @@ use rustix::process::getppid;
 use rustix::thread::futex::{self, Flags};
 use rustix::thread::sched_yield;
 
+use crate::error::{Context, Result, ensure};
 use crate::sampler::clock;
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result, ensure};
 use crate::workload::{Setting, Timed, read_whole, repeat, wrapped, write_whole};
 
 const ONE_CALL: Spec = Spec {

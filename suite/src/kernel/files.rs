@@ -6,8 +6,8 @@ use std::fs::{self, File};
 use rustix::fs::{Mode, OFlags, Stat, fstat, open, stat, unlink};
 use rustix::io::{pread, pwrite};
 
+use crate::error::{Context, Result, ensure};
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::process::close;
 use crate::workload::{Setting, Timed, repeat, wrapped, write_whole};
 

@@ -7,8 +7,8 @@ use rustix::mm::MapFlags;
 use rustix::param::page_size;
 
 use super::files::file_of;
+use crate::error::{Context, Error, Result, ensure};
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result, Stop, ensure};
 use crate::sys::memory::Mapping;
 use crate::sys::process::pin;
 use crate::workload::{Setting, Timed, Workload, repeat};
@@ -185,7 +185,7 @@ impl<F: Fn() -> Result<Mapping>> Workload for Faults<F> {
         let mapping = self
             .mapping
             .as_ref()
-            .ok_or_else(|| Stop::failed("nothing is mapped"))?;
+            .ok_or_else(|| Error::failed("nothing is mapped"))?;
         for _ in 0..count {
             mapping.store(self.next, 2);
             self.next += self.page;
@@ -242,6 +242,6 @@ fn shoot_down(setting: &Setting) -> Result<Timed> {
         .or_fail("start a thread")?;
     pinned
         .recv()
-        .map_err(|_| Stop::failed("the second thread died"))??;
+        .map_err(|_| Error::failed("the second thread died"))??;
     discard_page()
 }

@@ -4,9 +4,9 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream, UdpSocket};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
+use crate::error::{Context, Result};
 use crate::round_trip::{Ends, with_partner};
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result};
 use crate::sys::files::pipe;
 use crate::workload::{Timed, read_whole, repeat, write_whole};
 

@@ -5,8 +5,8 @@ use std::os::fd::OwnedFd;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
+use crate::error::{Context, Result, ensure};
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::select::Selected;
 use crate::workload::{Timed, repeat, wrapped};
 

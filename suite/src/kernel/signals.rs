@@ -4,8 +4,8 @@ use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use rustix::process::{Signal, getpid, kill_process};
 
+use crate::error::{Context, Result, ensure};
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::memory::Mapping;
 use crate::sys::signal;
 use crate::workload::{Setting, Timed, repeat, wrapped};
@@ -52,7 +52,7 @@ fn send_and_catch(_: &Setting) -> Result<Timed> {
 }
 
 fn fault_and_catch(_: &Setting) -> Result<Timed> {
-    let page = Mapping::of_small_pages(1)?.heal_on_fault()?;
+    let page = Mapping::of_small_pages(1)?.unprotect_on_fault()?;
     Ok(each_caught(move || {
         page.set_writable(false).map(|()| page.store(0, 1))
     }))

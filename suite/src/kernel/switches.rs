@@ -7,8 +7,8 @@ use std::thread;
 use rustix::io::Errno;
 use rustix::thread::futex::{self, Flags};
 
+use crate::error::{Context, Result, ensure, print_error};
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result, complain, ensure};
 use crate::sys::files::pipe;
 use crate::sys::memory::{Mapping, shared_word};
 use crate::sys::process::{fork, pin};
@@ -59,9 +59,9 @@ pub const TESTS: &[Spec] = &[
 
 /// The word says whose turn it is.
 #[derive(Clone, Copy)]
-struct Baton(&'static AtomicU32, Flags);
+struct Turn(&'static AtomicU32, Flags);
 
-impl Baton {
+impl Turn {
     fn pass_to(self, side: u32) -> Result<()> {
         self.0.store(side, Release);
         wrapped(|| futex::wake(self.0, self.1, 1))
@@ -94,21 +94,21 @@ impl Baton {
 }
 
 fn with_thread(_: &Setting) -> Result<Timed> {
-    let baton = Baton(Box::leak(Box::default()), Flags::PRIVATE);
-    // It ends with the process. If it fails, the test times out with this complaint.
-    let follow = move || baton.follow().inspect_err(complain);
+    let turn = Turn(Box::leak(Box::default()), Flags::PRIVATE);
+    // It ends with the process. If it fails, the test times out with this message.
+    let follow = move || turn.follow().inspect_err(print_error);
     thread::Builder::new()
         .spawn(follow)
         .or_fail("start a thread")?;
-    Ok(repeat(move || baton.lead()))
+    Ok(repeat(move || turn.lead()))
 }
 
 fn with_process(cpu: usize) -> Result<Timed> {
-    let baton = Baton(shared_word()?, Flags::empty());
-    let partner = fork(|| pin(&[cpu]).and_then(|()| baton.follow()))?;
+    let turn = Turn(shared_word()?, Flags::empty());
+    let partner = fork(|| pin(&[cpu]).and_then(|()| turn.follow()))?;
     Ok(repeat(move || {
         let _kept_alive = &partner;
-        baton.lead()
+        turn.lead()
     }))
 }
 

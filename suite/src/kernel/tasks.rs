@@ -3,9 +3,9 @@
 use std::thread;
 
 use super::memory::separate_mappings;
+use crate::error::{Context, Result, ensure};
 use crate::helper::Helper;
 use crate::spec::{Exact, Spec};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::process::fork;
 use crate::workload::{Setting, Timed, repeat};
 

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use super::output;
 use super::workspace::Workspace;
-use crate::stop::{Attempt, Result, Stop};
+use crate::error::{Context, Error, Result};
 use crate::supervise::poll_until;
-use crate::sys::process::{Usage, fate, fork};
+use crate::sys::process::{Usage, describe_exit, fork};
 use crate::sys::signal;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ impl Launcher {
     /// `limit` is what is left of the command's time-out.
     pub fn run(&self, command: &Command, limit: Duration) -> Result<Times> {
         let (program, arguments) =
-            (command.words.split_first()).ok_or_else(|| Stop::failed("the command is empty"))?;
+            (command.words.split_first()).ok_or_else(|| Error::failed("the command is empty"))?;
         let output = output::create(&self.output)?;
         let mut launch = process::Command::new(program);
         launch.args(arguments).process_group(0);
@@ -69,7 +69,7 @@ impl Launcher {
             // Whatever this misses, the supervisor ends.
             let _ = kill_process_group(child.pid(), Signal::KILL);
             let why = format!("still running after its timeout of {}", command.timeout);
-            return Err(Stop::Timeout(with_tail(&why)));
+            return Err(Error::Timeout(with_tail(&why)));
         };
         child.disown();
         match status.exit_status() {
@@ -78,9 +78,9 @@ impl Launcher {
                 user: after.user.saturating_sub(before.user),
                 system: after.system.saturating_sub(before.system),
             }),
-            _ => Err(Stop::Failed(with_tail(&format!(
+            _ => Err(Error::Failed(with_tail(&format!(
                 "the command {}",
-                fate(status)
+                describe_exit(status)
             )))),
         }
     }

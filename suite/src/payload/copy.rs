@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::command::{Launcher, Times};
 use super::figure;
 use super::workspace::Workspace;
+use crate::error::{Error, Result};
 use crate::noise::Reading;
-use crate::stop::{Result, Stop};
 use crate::supervise::Barriers;
 use crate::sys::process::pin;
 
@@ -38,7 +38,7 @@ impl Copy<'_> {
         let launcher = Launcher::new(self.payload, self.number, self.cpus.len(), &workspace)?;
         for (number, command) in (1..).zip(&self.payload.setup) {
             let ran = launcher.run(command, command.timeout.0);
-            ran.map_err(|stop| within(&format!("set-up {number}"), stop))?;
+            ran.map_err(|error| within(&format!("set-up {number}"), error))?;
         }
         let mut results = Vec::new();
         let steps = &self.payload.steps;
@@ -82,9 +82,9 @@ impl Copy<'_> {
     }
 }
 
-/// The same kind of stop, with the place where it happened.
-pub fn within(place: &str, mut stop: Stop) -> Stop {
-    let (Stop::Skipped(reason) | Stop::Failed(reason) | Stop::Timeout(reason)) = &mut stop;
+/// The same kind of error, with the place where it happened.
+pub fn within(place: &str, mut error: Error) -> Error {
+    let (Error::Skipped(reason) | Error::Failed(reason) | Error::Timeout(reason)) = &mut error;
     *reason = format!("{place}: {reason}");
-    stop
+    error
 }

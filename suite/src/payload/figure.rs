@@ -6,7 +6,7 @@ use std::path::Path;
 use bootbench_record::payload::PLACEHOLDER;
 
 use super::{numeral, output};
-use crate::stop::{Attempt, Result, Stop};
+use crate::error::{Context, Error, Result};
 
 /// The last match counts: a summary follows the progress reports.
 pub fn find(pattern: &str, output: &Path) -> Result<f64> {
@@ -22,7 +22,7 @@ pub fn find(pattern: &str, output: &Path) -> Result<f64> {
         ),
         None => format!("no line matches `{pattern}`"),
     };
-    Err(Stop::Failed(output::after(&why, output)))
+    Err(Error::Failed(output::after(&why, output)))
 }
 
 fn number(text: &str) -> Option<f64> {
@@ -194,8 +194,8 @@ mod tests {
         ] {
             for pattern in ["rate: {}", "rate: {} ops", "{} ops"] {
                 let output = format!("rate: 5 ops\nrate: {value} ops\n");
-                let stop = read(pattern, &output).unwrap_err().to_string();
-                assert!(stop.contains(&format!("`{value}`")), "{stop}");
+                let error = read(pattern, &output).unwrap_err().to_string();
+                assert!(error.contains(&format!("`{value}`")), "{error}");
             }
         }
     }
@@ -208,16 +208,16 @@ mod tests {
             (",{} ops", "a,5 ops\n1,234 ops", "1,234"),
             ("{} s", "50s\n1m30s", "1m30"),
         ] {
-            let stop = read(pattern, output).unwrap_err().to_string();
-            assert!(stop.contains(&format!("`{whole}`")), "{stop}");
+            let error = read(pattern, output).unwrap_err().to_string();
+            assert!(error.contains(&format!("`{whole}`")), "{error}");
         }
     }
 
     #[test]
     fn another_unit_is_no_match() {
         for output in ["took 12 ms", "took 12ms", "took 3 steps", ""] {
-            let stop = read("took {} s", output).unwrap_err().to_string();
-            assert!(stop.starts_with("no line matches"), "{stop}");
+            let error = read("took {} s", output).unwrap_err().to_string();
+            assert!(error.starts_with("no line matches"), "{error}");
         }
     }
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::io::retry_on_intr;
 
-use crate::stop::{Attempt, Result, Stop, ensure};
+use crate::error::{Context, Error, Result, ensure};
 use crate::sys::files::pipe;
 use crate::sys::ipc;
 use crate::sys::memory::Mapping;
@@ -46,7 +46,8 @@ pub fn cleared_after<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result
     });
     let cleared = clearing.and_then(Child::wait);
     let value = result?;
-    cleared.map_err(|stop| Stop::failed(format!("cannot remove what the payload left: {stop}")))?;
+    cleared
+        .map_err(|error| Error::failed(format!("cannot remove what the payload left: {error}")))?;
     Ok(value)
 }
 

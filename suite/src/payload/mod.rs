@@ -19,8 +19,8 @@ use bootbench_record::payload::Payload;
 use bootbench_record::selection::Selection;
 
 use self::copy::{Copy, Measured};
-use crate::job::{Bench, Job, Work};
-use crate::stop::{Result, Stop};
+use crate::error::{Error, Result};
+use crate::job::{Job, JobConfig, Work};
 use crate::supervise::{Barriers, supervise};
 
 pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
@@ -72,8 +72,8 @@ impl Work for Run {
         self.payload.time_limit()
     }
 
-    fn run(&self, bench: &Bench, _: &[Outcome]) -> Result<Vec<Outcome>> {
-        let copies = self.measure(bench);
+    fn run(&self, config: &JobConfig, _: &[Outcome]) -> Result<Vec<Outcome>> {
+        let copies = self.measure(config);
         let mut rows = outcomes::of(&self.payload, self.count, copies);
         rows.retain(|row| self.tests.contains(&row.test));
         output::drop_repeated_tails(rows.iter_mut().filter_map(|row| row.reason.as_mut()));
@@ -83,35 +83,35 @@ impl Work for Run {
 
 impl Run {
     /// Each copy's result for each step.
-    fn measure(&self, bench: &Bench) -> Result<Vec<Vec<Result<Measured>>>> {
-        if bench.exact {
-            return Err(Stop::skipped(
+    fn measure(&self, config: &JobConfig) -> Result<Vec<Vec<Result<Measured>>>> {
+        if config.exact {
+            return Err(Error::skipped(
                 "a payload may wait, or depend on time and chance, so exact mode does not count it",
             ));
         }
         // Only a guest's memory is ours to clear.
-        if bench.hosted || !rustix::process::getpid().is_init() {
-            return self.run_copies(bench);
+        if config.hosted || !rustix::process::getpid().is_init() {
+            return self.run_copies(config);
         }
-        leftovers::cleared_after(&self.payload.folder, || self.run_copies(bench))
+        leftovers::cleared_after(&self.payload.folder, || self.run_copies(config))
     }
 
-    fn run_copies(&self, bench: &Bench) -> Result<Vec<Vec<Result<Measured>>>> {
-        let (payload, cpus) = (&self.payload, &bench.cpus);
+    fn run_copies(&self, config: &JobConfig) -> Result<Vec<Vec<Result<Measured>>>> {
+        let (payload, cpus) = (&self.payload, &config.cpus);
         let work = |index: u32, barriers: Barriers| {
             let cpu = &cpus[index as usize % cpus.len()..][..1];
             let copy = Copy {
                 payload,
                 number: index + 1,
                 cpus: if payload.parallel { cpus } else { cpu },
-                hosted: bench.hosted,
+                hosted: config.hosted,
             };
             copy.run(barriers)
         };
         // One before each step, and one after the last.
         let barriers = payload.steps.len() + 1;
-        let limit = self.limit(bench.time);
-        let (copies, _) = supervise(bench, cpus, limit, self.count, barriers, work)?;
+        let limit = self.limit(config.time);
+        let (copies, _) = supervise(config, cpus, limit, self.count, barriers, work)?;
         Ok(copies)
     }
 }

@@ -9,9 +9,9 @@ use bootbench_record::payload::{Payload, Step};
 
 use super::command::Times;
 use super::copy::{Measured, within};
+use crate::error::{Error, Result};
 use crate::job::rounded;
 use crate::sampler::clock::nanos;
-use crate::stop::{Result, Stop};
 
 type Clock = fn(&Times) -> Duration;
 
@@ -31,13 +31,13 @@ pub fn of(
     let mut outcomes = Vec::new();
     let mut copies = copies;
     for (index, step) in payload.steps.iter().enumerate() {
-        let measured = copies.as_ref().map_err(Stop::clone);
+        let measured = copies.as_ref().map_err(Error::clone);
         let measured = measured.and_then(|copies| all_copies(copies, index));
         outcomes.extend(of_step(step, count, &measured));
-        if let (Err(stop), Ok(_)) = (measured, &copies) {
+        if let (Err(error), Ok(_)) = (measured, &copies) {
             // The reason is repeated, since the step that failed may not be selected.
             let place = format!("not run after {}", step.id);
-            copies = Err(Stop::failed(within(&place, stop).to_string()));
+            copies = Err(Error::failed(within(&place, error).to_string()));
         }
     }
     for outcome in &mut outcomes {
@@ -48,25 +48,25 @@ pub fn of(
 
 fn all_copies(copies: &[Vec<Result<Measured>>], step: usize) -> Result<Vec<Measured>> {
     let measured = (1..).zip(copies).map(|(number, steps)| {
-        let missing = || Err(Stop::failed("it gave no result"));
+        let missing = || Err(Error::failed("it gave no result"));
         let result = steps.get(step).cloned().unwrap_or_else(missing);
-        result.map_err(|stop| match copies.len() {
-            1 => stop,
-            all => within(&format!("copy {number} of {all}"), stop),
+        result.map_err(|error| match copies.len() {
+            1 => error,
+            all => within(&format!("copy {number} of {all}"), error),
         })
     });
     measured.collect()
 }
 
 fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Outcome> {
-    let copies = measured.as_deref().map_err(Stop::clone);
+    let copies = measured.as_deref().map_err(Error::clone);
     let runs = f64::from(count) * f64::from(step.repeat);
     let outcome = |id: &str, part: &str, unit: &str, sum: Result<f64>| Outcome {
         label: format!("{} ({part})", step.label),
         unit: unit.into(),
         ..match sum {
             Ok(sum) => Outcome::measured(id, count, rounded(sum / runs), unit),
-            Err(stop) => stop.outcome(id, count),
+            Err(error) => error.outcome(id, count),
         }
     };
     let ids = step.test_ids();

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use crate::stop::{Attempt, Result};
+use crate::error::{Context, Result};
 
 /// Enough for a compiler's complaint, and still short on a serial line.
 const TAIL_BYTES: u64 = 800;

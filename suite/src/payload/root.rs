@@ -8,7 +8,7 @@ use rustix::mount::{MountPropagationFlags, mount_bind_recursive, mount_change};
 use rustix::process::{chroot, getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
-use crate::stop::{Attempt, Result, Stop};
+use crate::error::{Context, Error, Result};
 
 const WORK: &str = "bootbench/work";
 
@@ -23,7 +23,7 @@ const DEVICE_LINKS: [(&str, &str); 4] = [
 /// Returns the path that the working directory has in the new root.
 pub fn enter(root: &Path, hosted: bool) -> Result<PathBuf> {
     take_own_mounts().map_err(|error| {
-        Stop::skipped(format!(
+        Error::skipped(format!(
             "cannot change into the payload's root ({error}); run as root, or allow user namespaces"
         ))
     })?;

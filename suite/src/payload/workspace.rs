@@ -9,7 +9,7 @@ use std::{env, io};
 use bootbench_record::payload::{FILES, Payload};
 
 use super::root;
-use crate::stop::{Attempt, Result};
+use crate::error::{Context, Result};
 
 pub struct Workspace {
     /// The job's folder, which all copies see.

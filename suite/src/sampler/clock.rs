@@ -6,7 +6,7 @@ use rustix::io::retry_on_intr;
 use rustix::thread::clock_nanosleep_absolute;
 use rustix::time::{ClockId, Timespec};
 
-use crate::stop::{Attempt, Result};
+use crate::error::{Context, Result};
 use crate::sys::time::read;
 
 pub const SECOND: u64 = 1_000_000_000;

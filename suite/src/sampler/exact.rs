@@ -3,8 +3,8 @@
 use std::num::NonZeroU32;
 
 use super::clock::{self, Monotonic};
-use super::{Sampler, Tally};
-use crate::stop::{Result, Stop};
+use super::{Sampler, Timing};
+use crate::error::{Error, Result};
 use crate::sys::known_loop::{INSTRUCTIONS_PER_TURN, spin};
 use crate::workload::Workload;
 
@@ -16,7 +16,7 @@ const TICK_CYCLE: u64 = 20_000_000;
 /// A periodic job of the kernel can add 1% to a pass this short, so the median of three is taken.
 const SHORT_PASS: u64 = 10_000_000;
 
-pub fn count(workload: &mut dyn Workload, operations: u64) -> Result<Tally> {
+pub fn count(workload: &mut dyn Workload, operations: u64) -> Result<Timing> {
     check_clock()?;
     let mut sampler = Sampler::new(&Monotonic, workload, None);
     sampler.count(operations.div_ceil(16))?;
@@ -31,14 +31,14 @@ pub fn count(workload: &mut dyn Workload, operations: u64) -> Result<Tally> {
         return Ok(first);
     }
     let mut passes = [first, pass()?, pass()?];
-    passes.sort_by_key(Tally::timed);
+    passes.sort_by_key(Timing::timed);
     let [_, median, _] = passes;
     Ok(median)
 }
 
 fn check_clock() -> Result<()> {
     if !spin(NonZeroU32::MIN) {
-        return Err(Stop::failed("exact mode does not know this architecture"));
+        return Err(Error::failed("exact mode does not know this architecture"));
     }
     let undisturbed = |turns| {
         let tries = (0..3).map(|_| {
@@ -52,7 +52,7 @@ fn check_clock() -> Result<()> {
     let measured = undisturbed(TURNS.saturating_add(1)) - undisturbed(NonZeroU32::MIN);
     let known = (u64::from(TURNS.get()) * INSTRUCTIONS_PER_TURN) as f64;
     if (measured / known - 1.0).abs() > TOLERANCE {
-        return Err(Stop::failed(format!(
+        return Err(Error::failed(format!(
             "the clock does not count instructions: {known} of them took {measured} ns; \
              exact mode needs QEMU's -icount shift=0,sleep=off"
         )));

@@ -10,7 +10,7 @@ use bootbench_record::outcome::Sample;
 use serde::{Deserialize, Serialize};
 
 use self::clock::Clock;
-use crate::stop::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::workload::Workload;
 
 const SAMPLES: u64 = 10;
@@ -23,7 +23,7 @@ const GROWTH: u64 = 8;
 
 /// What one copy did. Times are in nanoseconds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct Timing {
     pub start: u64,
     pub end: u64,
     pub samples: Vec<Sample>,
@@ -33,7 +33,7 @@ pub struct Tally {
     pub cpu: u64,
 }
 
-impl Tally {
+impl Timing {
     pub fn operations(&self) -> u64 {
         self.samples.iter().map(|sample| sample.0).sum()
     }
@@ -69,48 +69,48 @@ impl<'a, C: Clock> Sampler<'a, C> {
 
     /// Runs until `time` after `opened`, the start that all copies share, and for at least one
     /// batch. The last batch is finished and counted.
-    pub fn measure(&mut self, opened: u64, time: u64) -> Result<Tally> {
+    pub fn measure(&mut self, opened: u64, time: u64) -> Result<Timing> {
         self.sample(opened, time, batch_time(time))
     }
 
-    fn sample(&mut self, opened: u64, time: u64, batch_time: u64) -> Result<Tally> {
-        let mut tally = self.begin();
+    fn sample(&mut self, opened: u64, time: u64, batch_time: u64) -> Result<Timing> {
+        let mut timing = self.begin();
         let mut slot = None;
         loop {
-            let count = self.next_batch(&mut tally, self.batch)?;
-            let batch_slot = tally.end.saturating_sub(opened) * SAMPLES / time.max(1);
+            let count = self.next_batch(&mut timing, self.batch)?;
+            let batch_slot = timing.end.saturating_sub(opened) * SAMPLES / time.max(1);
             if slot.replace(batch_slot) != Some(batch_slot) {
-                tally.samples.push(Sample(0, 0));
+                timing.samples.push(Sample(0, 0));
             }
-            let took = self.time(&mut tally, count, |workload| workload.run(count))?;
-            tally.worst = tally.worst.max(took);
+            let took = self.time(&mut timing, count, |workload| workload.run(count))?;
+            timing.worst = timing.worst.max(took);
             let fitting = u128::from(count) * u128::from(batch_time) / u128::from(took.max(1));
             let fitting = fitting.try_into().unwrap_or(u64::MAX);
             self.batch = fitting.clamp(1, self.batch.saturating_mul(GROWTH));
-            if tally.end >= opened + time {
-                return self.finish(tally);
+            if timing.end >= opened + time {
+                return self.finish(timing);
             }
         }
     }
 
     /// Does a fixed number of operations, as one sample.
-    pub fn count(&mut self, operations: u64) -> Result<Tally> {
-        let mut tally = self.begin();
-        tally.samples.push(Sample(0, 0));
+    pub fn count(&mut self, operations: u64) -> Result<Timing> {
+        let mut timing = self.begin();
+        timing.samples.push(Sample(0, 0));
         let mut left = operations;
         while left > 0 {
-            let count = self.next_batch(&mut tally, left)?;
-            self.time(&mut tally, count, |workload| workload.run(count))?;
+            let count = self.next_batch(&mut timing, left)?;
+            self.time(&mut timing, count, |workload| workload.run(count))?;
             left -= count;
         }
-        self.finish(tally)
+        self.finish(timing)
     }
 
-    fn begin(&self) -> Tally {
+    fn begin(&self) -> Timing {
         let samples = Vec::with_capacity(16);
         let cpu = self.cpu_time().wrapping_neg();
         let start = self.clock.now();
-        Tally {
+        Timing {
             start,
             end: start,
             samples,
@@ -120,10 +120,10 @@ impl<'a, C: Clock> Sampler<'a, C> {
     }
 
     /// The size of the next batch, after any untimed work that it needs.
-    fn next_batch(&mut self, tally: &mut Tally, wanted: u64) -> Result<u64> {
+    fn next_batch(&mut self, timing: &mut Timing, wanted: u64) -> Result<u64> {
         if let Some(cpu) = self.refill()? {
-            tally.cpu = tally.cpu.wrapping_sub(cpu);
-            tally.end = self.clock.now();
+            timing.cpu = timing.cpu.wrapping_sub(cpu);
+            timing.end = self.clock.now();
         }
         let most = self.latency_ops.unwrap_or(u64::MAX);
         Ok(wanted.min(most).min(self.workload.available()))
@@ -143,25 +143,25 @@ impl<'a, C: Clock> Sampler<'a, C> {
     /// Adds a step to the last sample. It began when the one before it ended, so no time is lost.
     fn time(
         &mut self,
-        tally: &mut Tally,
+        timing: &mut Timing,
         count: u64,
         step: impl FnOnce(&mut dyn Workload) -> Result<()>,
     ) -> Result<u64> {
         step(self.workload)?;
         let now = self.clock.now();
-        ensure(now >= tally.end, "the clock ran backwards")?;
-        let took = now - tally.end;
-        tally.end = now;
-        if let Some(sample) = tally.samples.last_mut() {
+        ensure(now >= timing.end, "the clock ran backwards")?;
+        let took = now - timing.end;
+        timing.end = now;
+        if let Some(sample) = timing.samples.last_mut() {
             *sample = Sample(sample.0 + count, sample.1 + took);
         }
         Ok(took)
     }
 
-    fn finish(&mut self, mut tally: Tally) -> Result<Tally> {
-        self.time(&mut tally, 0, |workload| workload.flush())?;
-        tally.cpu = tally.cpu.wrapping_add(self.cpu_time());
-        Ok(tally)
+    fn finish(&mut self, mut timing: Timing) -> Result<Timing> {
+        self.time(&mut timing, 0, |workload| workload.flush())?;
+        timing.cpu = timing.cpu.wrapping_add(self.cpu_time());
+        Ok(timing)
     }
 
     fn cpu_time(&self) -> u64 {

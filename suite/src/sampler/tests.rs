@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use super::window::Window;
 use super::*;
+use crate::error::Error;
 use crate::spec::Unit;
-use crate::stop::Stop;
 
 const MS: u64 = 1_000_000;
 const PER_SECOND: Unit = Unit::rate("lps", 1.0);
@@ -80,7 +80,7 @@ impl Workload for Fake<'_> {
     }
 }
 
-fn sample(clock: &FakeClock, costs: Costs, time: u64, latency_ops: Option<u64>) -> Result<Tally> {
+fn sample(clock: &FakeClock, costs: Costs, time: u64, latency_ops: Option<u64>) -> Result<Timing> {
     let mut fake = Fake {
         clock,
         costs,
@@ -91,21 +91,21 @@ fn sample(clock: &FakeClock, costs: Costs, time: u64, latency_ops: Option<u64>) 
     sampler.measure(clock.now.get(), time)
 }
 
-fn tally(costs: Costs, time: u64) -> Tally {
+fn timing(costs: Costs, time: u64) -> Timing {
     sample(&FakeClock::default(), costs, time, None).unwrap()
 }
 
-fn value(tallies: &[Tally], unit: Unit) -> f64 {
-    crate::job::rounded(Window::of(tallies).unwrap().value(unit))
+fn value(timings: &[Timing], unit: Unit) -> f64 {
+    crate::job::rounded(Window::of(timings).unwrap().value(unit))
 }
 
 #[test]
 fn keeps_ten_samples_whatever_the_time() {
     for time in [5 * MS, 200 * MS, 600_000 * MS] {
-        let tally = tally(STEADY, time);
-        assert_eq!(tally.samples.len(), 10);
-        assert!((time..time + time / 20).contains(&tally.timed()));
-        assert_eq!(value(&[tally], Unit::NanosPerOp), 100.0);
+        let timing = timing(STEADY, time);
+        assert_eq!(timing.samples.len(), 10);
+        assert!((time..time + time / 20).contains(&timing.timed()));
+        assert_eq!(value(&[timing], Unit::NanosPerOp), 100.0);
     }
 }
 
@@ -115,8 +115,8 @@ fn a_slow_clock_costs_under_one_percent() {
         reading_cost: 10_000,
         ..FakeClock::default()
     };
-    let tally = sample(&clock, STEADY, 200 * MS, None).unwrap();
-    assert!((100.0..101.0).contains(&value(&[tally], Unit::NanosPerOp)));
+    let timing = sample(&clock, STEADY, 200 * MS, None).unwrap();
+    assert!((100.0..101.0).contains(&value(&[timing], Unit::NanosPerOp)));
 }
 
 #[test]
@@ -125,9 +125,9 @@ fn an_operation_longer_than_the_window_is_finished_and_counted() {
         operation: 2000 * MS,
         ..STEADY
     };
-    let tally = tally(slow, 200 * MS);
-    assert_eq!(tally.samples, [Sample(1, 2000 * MS)]);
-    assert_eq!(value(&[tally], Unit::rate("lpm", 60.0)), 30.0);
+    let timing = timing(slow, 200 * MS);
+    assert_eq!(timing.samples, [Sample(1, 2000 * MS)]);
+    assert_eq!(value(&[timing], Unit::rate("lpm", 60.0)), 30.0);
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn refills_are_not_timed() {
         refill: (1000, MS),
         ..STEADY
     };
-    assert_eq!(value(&[tally(costs, 200 * MS)], Unit::NanosPerOp), 100.0);
+    assert_eq!(value(&[timing(costs, 200 * MS)], Unit::NanosPerOp), 100.0);
 }
 
 #[test]
@@ -146,10 +146,10 @@ fn the_closing_step_is_timed_but_uses_no_cpu() {
         refill: (1000, MS),
         ..STEADY
     };
-    let tally = sample(&FakeClock::default(), costs, 200 * MS, Some(64)).unwrap();
-    assert_eq!(tally.timed(), tally.operations() * 100 + 50 * MS);
-    assert_eq!(tally.cpu, tally.operations() * 100);
-    assert_eq!(tally.worst, 64 * 100);
+    let timing = sample(&FakeClock::default(), costs, 200 * MS, Some(64)).unwrap();
+    assert_eq!(timing.timed(), timing.operations() * 100 + 50 * MS);
+    assert_eq!(timing.cpu, timing.operations() * 100);
+    assert_eq!(timing.worst, 64 * 100);
 }
 
 #[test]
@@ -159,7 +159,7 @@ fn a_workload_without_work_fails() {
         ..STEADY
     };
     let result = sample(&FakeClock::default(), costs, MS, None);
-    assert_eq!(result, Err(Stop::failed("the test ran out of work")));
+    assert_eq!(result, Err(Error::failed("the test ran out of work")));
 }
 
 #[test]
@@ -174,16 +174,16 @@ fn a_fixed_count_is_met_across_refills() {
         costs,
         left: 0,
     };
-    let tally = Sampler::new(clock, &mut fake, None).count(100).unwrap();
-    assert_eq!(tally.samples, [Sample(100, 10_000)]);
+    let timing = Sampler::new(clock, &mut fake, None).count(100).unwrap();
+    assert_eq!(timing.samples, [Sample(100, 10_000)]);
 }
 
-fn ran(start: u64, end: u64, operations: u64) -> Tally {
-    Tally {
+fn ran(start: u64, end: u64, operations: u64) -> Timing {
+    Timing {
         start: start * MS,
         end: end * MS,
         samples: vec![Sample(operations, (end - start) * MS)],
-        ..Tally::default()
+        ..Timing::default()
     }
 }
 

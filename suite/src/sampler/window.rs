@@ -1,9 +1,9 @@
-//! Joins the tallies of all copies into one figure.
+//! Joins the timings of all copies into one figure.
 
-use super::Tally;
+use super::Timing;
 use super::clock::SECOND;
+use crate::error::{Result, ensure};
 use crate::spec::Unit;
-use crate::stop::{Result, ensure};
 
 /// From the first copy's start to the last one's end. Adding each copy's own rate instead would
 /// count a CPU once for every copy that had it alone for a while.
@@ -15,19 +15,19 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn of(tallies: &[Tally]) -> Result<Self> {
-        let sum = |part: fn(&Tally) -> u64| tallies.iter().map(|tally| part(tally) as f64).sum();
-        let start = tallies.iter().map(|tally| tally.start).min().unwrap_or(0);
-        let end = tallies.iter().map(|tally| tally.end).max().unwrap_or(0);
+    pub fn of(timings: &[Timing]) -> Result<Self> {
+        let sum = |part: fn(&Timing) -> u64| timings.iter().map(|timing| part(timing) as f64).sum();
+        let start = timings.iter().map(|timing| timing.start).min().unwrap_or(0);
+        let end = timings.iter().map(|timing| timing.end).max().unwrap_or(0);
         let (timed, running): (f64, f64) =
-            (sum(Tally::timed), sum(|tally| tally.end - tally.start));
+            (sum(Timing::timed), sum(|timing| timing.end - timing.start));
         ensure(
             timed > 0.0,
             "the clock is too coarse for this test: raise --time",
         )?;
         Ok(Self {
-            copies: tallies.len() as f64,
-            operations: sum(Tally::operations),
+            copies: timings.len() as f64,
+            operations: sum(Timing::operations),
             length: (end - start) as f64 * (timed / running),
         })
     }

@@ -8,7 +8,7 @@ use rustix::io::{self, Errno, retry_on_intr};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::stop::{Attempt, Result};
+use crate::error::{Context, Result};
 
 /// Says that the sender is at a barrier.
 pub const READY: &[u8] = b"\n";
@@ -26,13 +26,13 @@ pub fn send_bytes(pipe: &OwnedFd, mut bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-pub struct Inbox {
+pub struct Receiver {
     pub pipe: OwnedFd,
     received: Vec<u8>,
     pub open: bool,
 }
 
-impl Inbox {
+impl Receiver {
     pub fn new(pipe: OwnedFd) -> Self {
         Self {
             pipe,

@@ -1,17 +1,17 @@
 //! Runs code that may crash, hang or leave processes behind, without harm to the caller.
 //!
 //! ```text
-//! caller ─► warden ─► crew members ─► whatever they start
+//! caller ─► supervisor ─► workers ─► whatever they start
 //! ```
 //!
-//! The warden has a session of its own and adopts orphans. It ends the crew and removes the
+//! The supervisor has a session of its own and adopts orphans. It ends the workers and removes the
 //! job's directory when the work is done, when time is up, and when the caller dies.
 
-mod crew;
 mod message;
-mod strays;
+mod orphans;
 #[cfg(test)]
 pub mod tests;
+mod workers;
 
 use std::fs::{self, File};
 use std::os::fd::OwnedFd;
@@ -27,16 +27,16 @@ use rustix::process::{self, Resource, Rlimit};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::crew::Barriers;
-use self::crew::Crew;
-use self::message::Inbox;
+use self::message::Receiver;
 pub use self::message::poll_until;
-use self::strays::DYING_TIME;
-use crate::job::{Bench, CLEAN_UP_TIME};
+use self::orphans::DYING_TIME;
+pub use self::workers::Barriers;
+use self::workers::Workers;
+use crate::error::{Context, Error, Result, print_error};
+use crate::job::{CLEAN_UP_TIME, JobConfig};
 use crate::noise::Reading;
-use crate::stop::{Attempt, Result, Stop, complain};
 use crate::sys::files::pipe;
-use crate::sys::process::{fate, fork, pin};
+use crate::sys::process::{describe_exit, fork, pin};
 use crate::sys::signal;
 
 /// The barriers around one timed stretch.
@@ -47,7 +47,7 @@ pub const START_AND_END: usize = 2;
 /// working directory is new, empty and removed afterwards. Standard input and output are
 /// `/dev/null`, and the start of standard error is added to the reason of a failure.
 pub fn supervise<T: Serialize + DeserializeOwned>(
-    bench: &Bench,
+    config: &JobConfig,
     cpus: &[usize],
     limit: Duration,
     count: u32,
@@ -56,15 +56,17 @@ pub fn supervise<T: Serialize + DeserializeOwned>(
 ) -> Result<(Vec<T>, Noise)> {
     let deadline = Instant::now() + limit + CLEAN_UP_TIME - DYING_TIME;
     // Always of one length, so that exact mode counts the same path walks.
-    let folder = bench.scratch.join(format!("job-{:07}", std::process::id()));
+    let folder = config
+        .scratch
+        .join(format!("job-{:07}", std::process::id()));
     let folder = path::absolute(folder).or_fail("the scratch directory")?;
     let (reader, mut writer) = pipe()?;
     let mut reader = Some(reader);
-    let warden = fork(|| {
+    let supervisor = fork(|| {
         // With the caller as the only reader, its death shows as an error on the pipe.
         reader = None;
-        let run = |crew: &mut Crew| crew.run(count, barriers, work);
-        let result = keep_watch(&folder, cpus, limit, &mut writer, run);
+        let run = |workers: &mut Workers| workers.run(count, barriers, work);
+        let result = run_supervisor(&folder, cpus, limit, &mut writer, run);
         let result = remove(&folder).and(result);
         message::send(&writer, &result)
     })?
@@ -72,43 +74,43 @@ pub fn supervise<T: Serialize + DeserializeOwned>(
     drop(writer);
 
     let answer = reader.map_or(Ok(None), |reader| await_answer(reader, deadline));
-    let status = strays::end_session(warden, matches!(answer, Ok(Some(_))));
+    let status = orphans::end_session(supervisor, matches!(answer, Ok(Some(_))));
     if let Ok(Some(result)) = answer {
         return result;
     }
     remove(&folder)?;
     answer?;
-    let fate = status.map_or("is stuck in the kernel".into(), fate);
-    Err(Stop::failed(format!("the test's supervisor {fate}")))
+    let exit = status.map_or("is stuck in the kernel".into(), describe_exit);
+    Err(Error::failed(format!("the test's supervisor {exit}")))
 }
 
-/// The warden's life.
-fn keep_watch<T>(
+/// The supervisor's whole life.
+fn run_supervisor<T>(
     folder: &Path,
     cpus: &[usize],
     limit: Duration,
     caller: &mut OwnedFd,
-    run: impl FnOnce(&mut Crew) -> Result<T>,
+    run: impl FnOnce(&mut Workers) -> Result<T>,
 ) -> Result<(T, Noise)> {
-    let complaints = detach()?;
+    let stderr_reader = detach()?;
     pin(cpus)?;
     fs::create_dir(folder).or_fail(&format!("create {}", folder.display()))?;
     env::set_current_dir(folder).or_fail("enter the scratch directory")?;
 
     let before = Reading::now(cpus);
-    let mut crew = Crew::new(caller, limit)?;
-    let result = run(&mut crew);
-    crew.dismiss();
+    let mut workers = Workers::new(caller, limit)?;
+    let result = run(&mut workers);
+    workers.kill_all();
     match result {
         Ok(value) => Ok((value, Reading::now(cpus).since(&before))),
-        Err(stop) => Err(with_complaints(stop, &complaints)),
+        Err(error) => Err(with_stderr(error, &stderr_reader)),
     }
 }
 
 /// Cuts the ties to the caller. Returns the far end of the new standard error.
 fn detach() -> Result<OwnedFd> {
     // The hook of PID 1 would power the machine off.
-    panic::set_hook(Box::new(|panic| complain(panic)));
+    panic::set_hook(Box::new(|panic| print_error(panic)));
     signal::forget_handlers()?;
     process::setsid().or_fail("setsid")?;
     // Before Linux 3.4 orphans go to PID 1 instead; they still die with their process group.
@@ -119,13 +121,13 @@ fn detach() -> Result<OwnedFd> {
 
     let null = File::options().read(true).write(true).open("/dev/null");
     let null = null.or_fail("open /dev/null")?;
-    let (complaints, stderr) =
+    let (stderr_reader, stderr) =
         pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK).or_fail("pipe")?;
     rustix::stdio::dup2_stdin(&null)
         .and_then(|()| rustix::stdio::dup2_stdout(&null))
         .and_then(|()| rustix::stdio::dup2_stderr(&stderr))
         .or_fail("dup2")?;
-    Ok(complaints)
+    Ok(stderr_reader)
 }
 
 /// Crashes leave no core files, and thousands of copies find enough descriptors.
@@ -143,29 +145,29 @@ fn set_limits() -> rustix::io::Result<()> {
     set(Resource::Nofile, most_files)
 }
 
-/// The first complaint is the cause; later ones are mostly its echoes.
-fn with_complaints(stop: Stop, complaints: &OwnedFd) -> Stop {
+/// The first message is the cause; later ones are mostly its echoes.
+fn with_stderr(error: Error, stderr_reader: &OwnedFd) -> Error {
     let mut start = [0; 240];
-    let length = rustix::io::read(complaints, &mut start).unwrap_or(0);
+    let length = rustix::io::read(stderr_reader, &mut start).unwrap_or(0);
     let text = String::from_utf8_lossy(&start[..length]);
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match stop {
-        Stop::Failed(reason) if length > 0 => Stop::Failed(format!("{reason}: {text}")),
-        Stop::Timeout(reason) if length > 0 => Stop::Timeout(format!("{reason}: {text}")),
-        stop => stop,
+    match error {
+        Error::Failed(reason) if length > 0 => Error::Failed(format!("{reason}: {text}")),
+        Error::Timeout(reason) if length > 0 => Error::Timeout(format!("{reason}: {text}")),
+        error => error,
     }
 }
 
-/// `None` if the warden died first.
+/// `None` if the supervisor died first.
 fn await_answer<T: DeserializeOwned>(reader: OwnedFd, deadline: Instant) -> Result<Option<T>> {
-    let mut inbox = Inbox::new(reader);
-    while inbox.open {
-        if !message::poll_until(&mut [PollFd::new(&inbox.pipe, PollFlags::IN)], deadline)? {
-            return Err(Stop::Timeout("the test's supervisor hung".into()));
+    let mut receiver = Receiver::new(reader);
+    while receiver.open {
+        if !message::poll_until(&mut [PollFd::new(&receiver.pipe, PollFlags::IN)], deadline)? {
+            return Err(Error::Timeout("the test's supervisor hung".into()));
         }
-        inbox.fill()?;
-        if inbox.has_message() {
-            return inbox.take().map(Some);
+        receiver.fill()?;
+        if receiver.has_message() {
+            return receiver.take().map(Some);
         }
     }
     Ok(None)

@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use rustix::path::Arg;
 use rustix::pipe::{PipeFlags, pipe_with};
 
-use crate::stop::{Attempt, Result, ensure};
+use crate::error::{Context, Result, ensure};
 use crate::workload::wrapped;
 
 /// What `creat` stands for.

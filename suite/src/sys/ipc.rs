@@ -6,7 +6,7 @@ use std::{fs, ptr};
 use libc::IPC_RMID;
 
 use super::checked;
-use crate::stop::Result;
+use crate::error::Result;
 
 /// Removes every segment, message queue and semaphore set of the system. Only for a guest.
 pub fn remove_all() -> Result<()> {

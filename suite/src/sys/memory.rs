@@ -9,7 +9,7 @@ use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
 use rustix::param::page_size;
 
 use super::signal;
-use crate::stop::{Attempt, Result, ensure};
+use crate::error::{Context, Result, ensure};
 use crate::workload::wrapped;
 
 const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
@@ -94,13 +94,13 @@ impl Mapping {
 
     /// From now on a store to this mapping while it is read-only makes it writable again, in a
     /// signal handler. The mapping stays for the life of the process.
-    pub fn heal_on_fault(self) -> Result<&'static Self> {
+    pub fn unprotect_on_fault(self) -> Result<&'static Self> {
         ensure(
-            HEALED.swap(self.start, Relaxed).is_null(),
+            FAULTING.swap(self.start, Relaxed).is_null(),
             "two mappings cannot both heal",
         )?;
-        HEALED_LENGTH.store(self.length, Relaxed);
-        signal::install(libc::SIGSEGV, heal)?;
+        FAULTING_LENGTH.store(self.length, Relaxed);
+        signal::install(libc::SIGSEGV, unprotect)?;
         Ok(Box::leak(Box::new(self)))
     }
 }
@@ -125,12 +125,12 @@ pub fn meminfo_mebibytes(field: &str) -> Option<u64> {
     Some(rest.split_whitespace().next()?.parse::<u64>().ok()? >> 10)
 }
 
-static HEALED: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
-static HEALED_LENGTH: AtomicUsize = AtomicUsize::new(0);
+static FAULTING: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
+static FAULTING_LENGTH: AtomicUsize = AtomicUsize::new(0);
 
-extern "C" fn heal(signal: libc::c_int) {
+extern "C" fn unprotect(signal: libc::c_int) {
     // SAFETY: the range is a mapping that is never unmapped.
-    if unsafe { protect(HEALED.load(Relaxed), HEALED_LENGTH.load(Relaxed), true) }.is_err() {
+    if unsafe { protect(FAULTING.load(Relaxed), FAULTING_LENGTH.load(Relaxed), true) }.is_err() {
         std::process::abort();
     }
     signal::counting(signal);

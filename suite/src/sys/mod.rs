@@ -11,7 +11,7 @@ pub mod time;
 
 use std::io;
 
-use crate::stop::{Attempt, Result};
+use crate::error::{Context, Result};
 
 /// Checks a C function that returns -1 and sets `errno`.
 #[inline]

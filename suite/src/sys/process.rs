@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process, waitpi
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use super::checked;
-use crate::stop::{Attempt, Result, Stop, complain, ensure};
+use crate::error::{Context, Error, Result, ensure, print_error};
 
 /// Runs `body` in a child, which then exits without running any destructor of its parent's. An
 /// error goes to standard error, which the supervisor adds to the reason of a failure.
@@ -25,7 +25,7 @@ pub fn fork(body: impl FnOnce() -> Result<()>) -> Result<Child> {
     if let Some(pid) = Pid::from_raw(pid) {
         return Ok(Child(pid));
     }
-    let run = || body().inspect_err(complain).is_ok();
+    let run = || body().inspect_err(print_error).is_ok();
     let succeeded = panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or(false);
     // SAFETY: ends the process; nothing is used afterwards.
     unsafe { libc::_exit((!succeeded).into()) }
@@ -44,7 +44,7 @@ impl Child {
         let status = reap(self.disown())?;
         match status.exit_status() {
             Some(0) => Ok(()),
-            _ => Err(Stop::failed(format!("a child {}", fate(status)))),
+            _ => Err(Error::failed(format!("a child {}", describe_exit(status)))),
         }
     }
 
@@ -65,12 +65,12 @@ impl Drop for Child {
 
 fn reap(pid: Pid) -> Result<WaitStatus> {
     let ended = retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty())).or_fail("wait")?;
-    let (_, status) = ended.ok_or_else(|| Stop::failed("wait: no child ended"))?;
+    let (_, status) = ended.ok_or_else(|| Error::failed("wait: no child ended"))?;
     Ok(status)
 }
 
 /// How a process ended, as the rest of a sentence.
-pub fn fate(status: WaitStatus) -> String {
+pub fn describe_exit(status: WaitStatus) -> String {
     let name = match status.terminating_signal() {
         None => return format!("exited with status {}", status.exit_status().unwrap_or(-1)),
         Some(libc::SIGKILL) => "SIGKILL, most likely for lack of memory",

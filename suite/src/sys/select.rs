@@ -4,7 +4,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::{mem, ptr};
 
 use super::checked;
-use crate::stop::{Result, ensure};
+use crate::error::{Result, ensure};
 
 pub struct Selected {
     set: libc::fd_set,

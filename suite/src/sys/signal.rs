@@ -8,7 +8,7 @@ use libc::c_int;
 use rustix::process::Signal;
 
 use super::checked;
-use crate::stop::Result;
+use crate::error::Result;
 
 static CAUGHT: AtomicUsize = AtomicUsize::new(0);
 

@@ -3,9 +3,9 @@
 use rustix::fs::Mode;
 use rustix::process::{getpid, getuid, umask};
 
+use crate::error::{Context, Result, ensure};
 use crate::round_trip::{Ends, with_partner};
 use crate::spec::{Exact, LOOPS_PER_SECOND, Spec};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::pipe;
 use crate::sys::process::{close, fork};
 use crate::workload::{Setting, Timed, read_whole, repeat, wrapped, write_whole};

@@ -3,8 +3,8 @@
 
 use std::hint::black_box;
 
+use crate::error::{Result, ensure};
 use crate::spec::{Exact, LOOPS_PER_SECOND, Spec};
-use crate::stop::{Result, ensure};
 use crate::workload::Workload;
 
 pub const SPEC: Spec = Spec {

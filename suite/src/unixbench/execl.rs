@@ -5,9 +5,9 @@ use std::path::Path;
 
 use rustix::stdio::{dup2_stdin, dup2_stdout};
 
+use crate::error::{Context, Error, Result};
 use crate::helper::Helper;
 use crate::spec::{Exact, LOOPS_PER_SECOND, Spec};
-use crate::stop::{Attempt, Result, Stop};
 use crate::sys::files::pipe;
 use crate::sys::process::fork;
 use crate::workload::{Setting, Timed, batches, read_whole, write_whole};
@@ -40,7 +40,7 @@ fn prepare(setting: &Setting) -> Result<Timed> {
         first.exec()
     })?;
     let await_answer = move || {
-        read_whole(&answers, &mut [0]).map_err(|_| Stop::failed("the chain of execs broke"))
+        read_whole(&answers, &mut [0]).map_err(|_| Error::failed("the chain of execs broke"))
     };
     await_answer()?;
     Ok(batches(move |count| {
@@ -52,7 +52,7 @@ fn prepare(setting: &Setting) -> Result<Timed> {
 
 fn next_link(program: &Path, arguments: &[String]) -> Result<()> {
     let left = arguments.first().and_then(|left| left.parse().ok());
-    let mut left: u64 = left.ok_or_else(|| Stop::failed("needs a count"))?;
+    let mut left: u64 = left.ok_or_else(|| Error::failed("needs a count"))?;
     while left == 0 {
         let mut order = [0; 8];
         write_whole(rustix::stdio::stdout(), &[0])?;

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Seek;
 use std::os::unix::fs::OpenOptionsExt;
 
+use crate::error::{Context, Result, ensure};
 use crate::spec::{Exact, Spec, Unit};
-use crate::stop::{Attempt, Result, ensure};
 use crate::workload::{Setting, Timed, repeat, wrapped, write_whole};
 
 const BUFFERS_PER_FILE: usize = 2000;

@@ -6,8 +6,8 @@ use bootbench_record::catalogue::{Better, TestInfo};
 use bootbench_record::outcome::{Outcome, Status};
 
 use super::BASELINES;
-use crate::job::{Bench, Work, rounded};
-use crate::stop::{Result, Stop};
+use crate::error::{Error, Result};
+use crate::job::{JobConfig, Work, rounded};
 
 pub const ID: &str = "unixbench.index";
 const UNIT: &str = "index";
@@ -49,9 +49,9 @@ impl Work for Index {
         Duration::ZERO
     }
 
-    fn run(&self, bench: &Bench, earlier: &[Outcome]) -> Result<Vec<Outcome>> {
-        if bench.exact {
-            return Err(Stop::skipped(
+    fn run(&self, config: &JobConfig, earlier: &[Outcome]) -> Result<Vec<Outcome>> {
+        if config.exact {
+            return Err(Error::skipped(
                 "is made of rates, and exact mode measures none",
             ));
         }
@@ -72,8 +72,8 @@ impl Index {
             let reason = || format!("needs {}, which has no value", spec.id);
             match outcome.map(|outcome| (outcome.status, outcome.value)) {
                 Some((_, Some(value))) => sum += (10.0 * value / baseline).ln(),
-                Some((Status::Skipped, _)) => return Err(Stop::Skipped(reason())),
-                _ => return Err(Stop::Failed(reason())),
+                Some((Status::Skipped, _)) => return Err(Error::Skipped(reason())),
+                _ => return Err(Error::Failed(reason())),
             }
         }
         Ok((sum / BASELINES.len() as f64).exp())
@@ -104,11 +104,11 @@ mod tests {
     fn needs_all_twelve_at_its_own_copy_count() {
         assert!(matches!(
             Index { copies: 2 }.score(&published()),
-            Err(Stop::Failed(_))
+            Err(Error::Failed(_))
         ));
         let mut outcomes = published();
-        outcomes[6] = Stop::skipped("").outcome("unixbench.pipe", 1);
-        let expected = Stop::skipped("needs unixbench.pipe, which has no value");
+        outcomes[6] = Error::skipped("").outcome("unixbench.pipe", 1);
+        let expected = Error::skipped("needs unixbench.pipe, which has no value");
         assert_eq!(Index { copies: 1 }.score(&outcomes), Err(expected));
     }
 }

@@ -13,9 +13,9 @@ use std::path::Path;
 use rustix::stdio::{dup2_stdin, dup2_stdout};
 
 use super::tools::{EXPR, GREP, OD, RM, SORT, TEE, WC};
+use crate::error::{Context, Error, Result};
 use crate::helper::Helper;
 use crate::spec::{Exact, Spec, Unit};
-use crate::stop::{Attempt, Result, Stop};
 use crate::sys::files::pipe;
 use crate::sys::process::{Child, fork};
 use crate::workload::{Setting, Timed, repeat};
@@ -89,7 +89,7 @@ fn input() -> Vec<u8> {
 
 fn drive(program: &Path, arguments: &[String]) -> Result<()> {
     let count = arguments.first().and_then(|count| count.parse().ok());
-    let mut left: usize = count.ok_or_else(|| Stop::failed("needs a count"))?;
+    let mut left: usize = count.ok_or_else(|| Error::failed("needs a count"))?;
     let mut workers = Vec::new();
     while left > 0 {
         workers.push(WORKER.command(program, &[])?.spawn()?);
@@ -100,7 +100,7 @@ fn drive(program: &Path, arguments: &[String]) -> Result<()> {
         left = answer
             .trim()
             .parse()
-            .map_err(|_| Stop::failed("expr gave no number"))?;
+            .map_err(|_| Error::failed("expr gave no number"))?;
     }
     workers.into_iter().try_for_each(Child::wait)
 }

@@ -3,8 +3,8 @@
 use std::fs;
 use std::io::{self, Read};
 
+use crate::error::{Context, Error, Result, ensure};
 use crate::helper::Helper;
-use crate::stop::{Attempt, Result, Stop, ensure};
 use crate::workload::write_whole;
 
 /// Prints its argument less one.
@@ -67,13 +67,13 @@ pub const RM: Helper = Helper {
 
 fn first(arguments: &[String]) -> Result<&str> {
     let first = arguments.first().map(String::as_str);
-    first.ok_or_else(|| Stop::failed("needs an argument"))
+    first.ok_or_else(|| Error::failed("needs an argument"))
 }
 
 fn number(arguments: &[String]) -> Result<usize> {
     first(arguments)?
         .parse()
-        .map_err(|_| Stop::failed("needs a number"))
+        .map_err(|_| Error::failed("needs a number"))
 }
 
 fn input() -> Result<String> {

@@ -3,8 +3,8 @@
 
 use std::hint::black_box;
 
+use crate::error::{Result, ensure};
 use crate::spec::{Exact, Spec, Unit};
-use crate::stop::{Result, ensure};
 use crate::workload::{Setting, Timed, repeat};
 
 pub const SPEC: Spec = Spec {

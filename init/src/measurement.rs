@@ -7,10 +7,10 @@ use bootbench_record::orders::Orders;
 use bootbench_record::outcome::Outcome;
 use bootbench_record::record::{Record, Start};
 use bootbench_record::state::{PTI, State};
-use bootbench_suite::{Bench, Job, allowed_cpus};
+use bootbench_suite::{Job, JobConfig, allowed_cpus};
 
-use crate::heat::Heat;
 use crate::state::{self, cpus, kernel};
+use crate::thermal::ThermalMonitor;
 use crate::transcript::Transcript;
 use crate::watchdog::Watchdog;
 
@@ -93,7 +93,7 @@ impl<'a> Measurement<'a> {
         ));
         transcript.emit(Record::State(state));
 
-        let bench = Bench {
+        let config = JobConfig {
             scratch: scratch.into(),
             program,
             cpus: allowed_cpus()
@@ -103,19 +103,19 @@ impl<'a> Measurement<'a> {
             hosted: self.hosted,
         };
         let mut outcomes: Vec<Outcome> = Vec::new();
-        let mut heat = Heat::watch(Path::new("/sys"));
+        let mut thermal = ThermalMonitor::start(Path::new("/sys"));
         for (job, number) in jobs.iter().zip(1..) {
             transcript.show(&format!("[{number}/{}] {}", jobs.len(), job.name()));
-            transcript.note(watchdog.allow(job.time_limit(bench.time)).err());
+            transcript.note(watchdog.allow(job.time_limit(config.time)).err());
             transcript.drain();
-            let measured = job.run(&bench, &outcomes);
-            heat.look();
+            let measured = job.run(&config, &outcomes);
+            thermal.sample();
             for outcome in measured {
                 transcript.emit(Record::Test(outcome.clone()));
                 outcomes.push(outcome);
             }
         }
-        let (readings, note) = heat.conclude();
+        let (readings, note) = thermal.readings();
         if !readings.is_empty() {
             transcript.emit(Record::State(readings));
         }

@@ -10,8 +10,8 @@ use rustix::time::{ClockId, clock_gettime};
 use rustix::{io, stdio, system, termios};
 
 use super::clib;
+use crate::error::{Context, Result, ensure};
 use crate::spec::{Exact, Spec, per_second};
-use crate::stop::{Attempt, Result, ensure};
 use crate::sys::files::{open, seek_to};
 use crate::sys::process::close;
 use crate::workload::{Setting, Timed, repeat, wrapped};

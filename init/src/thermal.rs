@@ -10,7 +10,7 @@ use crate::state::cpus;
 /// Parts of the names of the sensors that sit in a CPU.
 const CPU_SENSORS: [&str; 5] = ["coretemp", "k10temp", "x86_pkg_temp", "cpu", "soc"];
 
-pub struct Heat {
+pub struct ThermalMonitor {
     /// Each holds thousandths of a degree.
     sensors: Vec<PathBuf>,
     throttle_counters: Vec<PathBuf>,
@@ -19,9 +19,9 @@ pub struct Heat {
     throttles_before: Option<i64>,
 }
 
-impl Heat {
+impl ThermalMonitor {
     /// `sys` is where sysfs is mounted.
-    pub fn watch(sys: &Path) -> Self {
+    pub fn start(sys: &Path) -> Self {
         let classes = [
             ("class/hwmon", "name", "temp1_input"),
             ("class/thermal", "type", "temp"),
@@ -50,12 +50,12 @@ impl Heat {
         }
     }
 
-    pub fn look(&mut self) {
+    pub fn sample(&mut self) {
         self.highest = self.highest.max(numbers(&self.sensors).max());
     }
 
     /// The readings that this machine offers, and a note if it throttled.
-    pub fn conclude(&self) -> (State, Option<String>) {
+    pub fn readings(&self) -> (State, Option<String>) {
         let throttles = sum(&self.throttle_counters)
             .zip(self.throttles_before)
             .map(|(now, before)| now - before);
@@ -103,13 +103,13 @@ mod tests {
             (sensor, "41600"),
             (counter, "7"),
         ]);
-        let mut heat = Heat::watch(sys.path());
-        assert_eq!(heat.conclude().1, None);
+        let mut thermal = ThermalMonitor::start(sys.path());
+        assert_eq!(thermal.readings().1, None);
         for (path, value) in [(sensor, "88000"), (counter, "10"), (sensor, "60000")] {
             std::fs::write(sys.path().join(path), value).unwrap();
-            heat.look();
+            thermal.sample();
         }
-        let (state, note) = heat.conclude();
+        let (state, note) = thermal.readings();
         assert!(state.values().eq(["88", "42", "3"]));
         assert!(note.unwrap().contains("throttled"));
     }

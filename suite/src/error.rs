@@ -7,18 +7,18 @@ use bootbench_record::outcome::{Outcome, Status};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-pub type Result<T, E = Stop> = std::result::Result<T, E>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{0}")]
-pub enum Stop {
+pub enum Error {
     /// This kernel or machine cannot run the test.
     Skipped(String),
     Failed(String),
     Timeout(String),
 }
 
-impl Stop {
+impl Error {
     #[cold]
     pub fn skipped(reason: impl Into<String>) -> Self {
         Self::Skipped(reason.into())
@@ -40,17 +40,17 @@ impl Stop {
 }
 
 /// Names the operation that an error came from.
-pub trait Attempt<T> {
+pub trait Context<T> {
     fn or_fail(self, operation: &str) -> Result<T>;
 
     /// For set-up that not every kernel offers or allows. Other errors still fail.
     fn or_skip(self, operation: &str) -> Result<T>;
 }
 
-impl<T, E: Into<io::Error>> Attempt<T> for Result<T, E> {
+impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
     #[inline]
     fn or_fail(self, operation: &str) -> Result<T> {
-        self.map_err(|error| Stop::Failed(describe(operation, &error.into())))
+        self.map_err(|error| Error::Failed(describe(operation, &error.into())))
     }
 
     fn or_skip(self, operation: &str) -> Result<T> {
@@ -69,9 +69,9 @@ impl<T, E: Into<io::Error>> Attempt<T> for Result<T, E> {
             let error = error.into();
             match Errno::from_io_error(&error) {
                 Some(errno) if UNAVAILABLE.contains(&errno) => {
-                    Stop::Skipped(describe(operation, &error))
+                    Error::Skipped(describe(operation, &error))
                 }
-                _ => Stop::Failed(describe(operation, &error)),
+                _ => Error::Failed(describe(operation, &error)),
             }
         })
     }
@@ -82,17 +82,17 @@ fn describe(operation: &str, error: &io::Error) -> String {
     format!("{operation}: {error}")
 }
 
-/// Fails with `complaint` unless a result is as it must be.
+/// Fails with `message` unless a result is as it must be.
 #[inline]
-pub fn ensure(holds: bool, complaint: &str) -> Result<()> {
+pub fn ensure(holds: bool, message: &str) -> Result<()> {
     match holds {
         true => Ok(()),
-        false => Err(Stop::failed(complaint)),
+        false => Err(Error::failed(message)),
     }
 }
 
 /// Writes to standard error, which the supervisor adds to the reason of a failure. One write keeps
-/// the complaints of several processes apart, and unlike `eprintln!` it cannot panic.
-pub fn complain(complaint: &(impl Display + ?Sized)) {
-    let _ = io::stderr().write_all(format!("{complaint}\n").as_bytes());
+/// the messages of several processes apart, and unlike `eprintln!` it cannot panic.
+pub fn print_error(message: &(impl Display + ?Sized)) {
+    let _ = io::stderr().write_all(format!("{message}\n").as_bytes());
 }

@@ -1,5 +1,5 @@
-//! Ends processes that left their process group or lost their warden. Signals may find them gone
-//! already, so errors from `kill` mean nothing here.
+//! Ends processes that left their process group or lost their supervisor. Signals may find them
+//! gone already, so errors from `kill` mean nothing here.
 
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
@@ -16,10 +16,10 @@ pub const DYING_TIME: Duration = Duration::from_secs(10);
 /// Searching `/proc` is slow, so it waits until no child has ended for this long.
 const PAUSE: Duration = Duration::from_millis(50);
 
-/// In the warden. Each death hands it the next generation of orphans.
+/// In the supervisor. Each death hands it the next generation of orphans.
 pub fn end_descendants(child_events: &OwnedFd) {
     let deadline = Instant::now() + DYING_TIME;
-    let warden = process::getpid().as_raw_pid();
+    let supervisor = process::getpid().as_raw_pid();
     while Instant::now() < deadline {
         match process::wait(WaitOptions::NOHANG) {
             Ok(Some(_)) => continue,
@@ -30,21 +30,22 @@ pub fn end_descendants(child_events: &OwnedFd) {
         if message::poll_until(&mut events, Instant::now() + PAUSE) == Ok(true) {
             let _ = rustix::io::read(child_events, &mut [0; 128]);
         } else {
-            kill_all(|task| task.parent == warden);
+            kill_all(|task| task.parent == supervisor);
         }
     }
 }
 
-/// In the caller: reaps the warden. One that has not answered may have left its crew running.
-pub fn end_session(warden: Pid, answered: bool) -> Option<WaitStatus> {
-    let reap = |options| retry_on_intr(|| process::waitpid(Some(warden), options)).ok()?;
+/// In the caller: reaps the supervisor. If it has not answered, its workers may still run.
+pub fn end_session(supervisor: Pid, answered: bool) -> Option<WaitStatus> {
+    let reap = |options| retry_on_intr(|| process::waitpid(Some(supervisor), options)).ok()?;
     let ended = if answered {
         reap(WaitOptions::empty())
     } else {
-        let _ = process::kill_process(warden, Signal::KILL);
+        let _ = process::kill_process(supervisor, Signal::KILL);
         let deadline = Instant::now() + DYING_TIME / 2;
-        // The warden is reaped last, which keeps its number from being given to another session.
-        while kill_all(|task| task.session == warden.as_raw_pid()) && Instant::now() < deadline {
+        // The supervisor is reaped last, so that no other session can be given its number.
+        while kill_all(|task| task.session == supervisor.as_raw_pid()) && Instant::now() < deadline
+        {
             thread::sleep(PAUSE);
         }
         thread::sleep(PAUSE);
@@ -65,13 +66,13 @@ pub struct Task {
 fn kill_all(chosen: impl Fn(&Task) -> bool) -> bool {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
-    pids.filter(|&pid| living(pid).is_some_and(|task| chosen(&task)))
+    pids.filter(|&pid| live_task(pid).is_some_and(|task| chosen(&task)))
         .filter(|&pid| process::kill_process(pid, Signal::KILL).is_ok())
         .count()
         > 0
 }
 
-pub fn living(pid: Pid) -> Option<Task> {
+pub fn live_task(pid: Pid) -> Option<Task> {
     let stat = fs::read(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The name before it may hold spaces and brackets.

@@ -1,4 +1,4 @@
-//! The warden's children: started one by one, released together, and ended at the first fault.
+//! The supervisor's workers: started one by one, released together, and ended at the first fault.
 
 use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
@@ -11,27 +11,27 @@ use rustix::stdio::stdin;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::message::{self, Inbox, READY};
-use super::strays;
+use super::message::{self, READY, Receiver};
+use super::orphans;
+use crate::error::{Context, Error, Result, ensure};
 use crate::sampler::clock;
-use crate::stop::{Attempt, Result, Stop, ensure};
 use crate::sys::files::pipe;
-use crate::sys::process::{fate, fork};
+use crate::sys::process::{describe_exit, fork};
 use crate::sys::signal;
 use crate::workload::read_whole;
 
-pub struct Crew<'a> {
-    members: Vec<Member>,
+pub struct Workers<'a> {
+    all: Vec<Worker>,
     caller: &'a mut OwnedFd,
     child_events: OwnedFd,
     limit: Duration,
     deadline: Instant,
 }
 
-struct Member {
+struct Worker {
     /// Also its process group.
     pid: Pid,
-    inbox: Inbox,
+    receiver: Receiver,
     ended: Option<WaitStatus>,
 }
 
@@ -51,7 +51,7 @@ impl Barriers<'_> {
         let (reader, _) = self
             .ahead
             .next()
-            .ok_or_else(|| Stop::failed("no barrier is left"))?;
+            .ok_or_else(|| Error::failed("no barrier is left"))?;
         message::send_bytes(self.supervisor, READY)?;
         // A write wakes all who poll a pipe, but only one of those who read it.
         let mut release = [PollFd::new(reader, PollFlags::IN)];
@@ -62,10 +62,10 @@ impl Barriers<'_> {
     }
 }
 
-impl<'a> Crew<'a> {
+impl<'a> Workers<'a> {
     pub(super) fn new(caller: &'a mut OwnedFd, limit: Duration) -> Result<Self> {
         Ok(Self {
-            members: Vec::new(),
+            all: Vec::new(),
             caller,
             child_events: signal::child_events()?,
             limit,
@@ -88,21 +88,21 @@ impl<'a> Crew<'a> {
         barriers
             .iter()
             .try_for_each(|barrier| self.release(barrier))?;
-        self.hear_all(|inbox| inbox.take()?)
+        self.receive_from_all(|receiver| receiver.take()?)
     }
 
     fn spawn<T: Serialize>(&mut self, body: impl FnOnce(&OwnedFd) -> Result<T>) -> Result<()> {
         let (reader, writer) = pipe()?;
         let child = fork(|| {
             // A test's own forks would otherwise pay for the descriptors of its siblings.
-            drop(mem::take(&mut self.members));
-            // Only the warden may hold the caller's pipe open, or its death would go unseen.
+            drop(mem::take(&mut self.all));
+            // Only the supervisor may hold the caller's pipe open, or its death would go unseen.
             dup3(stdin(), self.caller, DupFlags::CLOEXEC).or_fail("dup3")?;
-            message::send(&writer, &enlist().and_then(|()| body(&writer)))
+            message::send(&writer, &become_worker().and_then(|()| body(&writer)))
         })?;
-        self.members.push(Member {
+        self.all.push(Worker {
             pid: child.disown(),
-            inbox: Inbox::new(reader),
+            receiver: Receiver::new(reader),
             ended: None,
         });
         Ok(())
@@ -110,97 +110,99 @@ impl<'a> Crew<'a> {
 
     /// Waits until all workers are at the barrier, then lets them go on.
     fn release(&mut self, (_, writer): &Barrier) -> Result<()> {
-        self.hear_all(|inbox| match inbox.take_ready() {
+        self.receive_from_all(|receiver| match receiver.take_ready() {
             true => Ok(()),
-            false => inbox
+            false => receiver
                 .take::<Result<serde::de::IgnoredAny>>()?
-                .and_then(|_| Err(Stop::failed("the test ended before the others had begun"))),
+                .and_then(|_| Err(Error::failed("the test ended before the others had begun"))),
         })?;
-        let times = clock::now().to_ne_bytes().repeat(self.members.len());
+        let times = clock::now().to_ne_bytes().repeat(self.all.len());
         message::send_bytes(writer, &times)
     }
 
-    fn hear_all<T>(&mut self, read: impl Fn(&mut Inbox) -> Result<T>) -> Result<Vec<T>> {
-        let mut heard: Vec<Option<T>> = self.members.iter().map(|_| None).collect();
-        let mut awaited: Vec<usize> = (0..heard.len()).collect();
+    fn receive_from_all<T>(&mut self, read: impl Fn(&mut Receiver) -> Result<T>) -> Result<Vec<T>> {
+        let mut received: Vec<Option<T>> = self.all.iter().map(|_| None).collect();
+        let mut awaited: Vec<usize> = (0..received.len()).collect();
         while !awaited.is_empty() {
-            self.listen(&awaited)?;
+            self.wait_for_event(&awaited)?;
             for &index in &awaited {
-                let inbox = &mut self.members[index].inbox;
-                if inbox.has_message() {
-                    heard[index] = Some(read(inbox)?);
+                let receiver = &mut self.all[index].receiver;
+                if receiver.has_message() {
+                    received[index] = Some(read(receiver)?);
                 }
             }
-            awaited.retain(|&index| heard[index].is_none());
+            awaited.retain(|&index| received[index].is_none());
         }
-        Ok(heard.into_iter().flatten().collect())
+        Ok(received.into_iter().flatten().collect())
     }
 
-    /// Sleeps until something happens, and takes in what the awaited members sent.
-    fn listen(&mut self, awaited: &[usize]) -> Result<()> {
-        let mut talking = awaited.to_vec();
-        talking.retain(|&index| self.members[index].inbox.open);
+    /// Sleeps until something happens, and takes in what the awaited workers sent.
+    fn wait_for_event(&mut self, awaited: &[usize]) -> Result<()> {
+        let mut senders = awaited.to_vec();
+        senders.retain(|&index| self.all[index].receiver.open);
         let mut fds = vec![
             PollFd::new(&*self.caller, PollFlags::empty()),
             PollFd::new(&self.child_events, PollFlags::IN),
         ];
-        let pipes = talking.iter().map(|&index| &self.members[index].inbox.pipe);
+        let pipes = senders.iter().map(|&index| &self.all[index].receiver.pipe);
         fds.extend(pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)));
 
-        // What a dead member sent is in its pipe already, so there is nothing to wait for.
+        // What a dead worker sent is in its pipe already, so there is nothing to wait for.
         let death = awaited
             .iter()
-            .find_map(|&index| Some((index, self.members[index].ended?)));
+            .find_map(|&index| Some((index, self.all[index].ended?)));
         let deadline = death.map_or(self.deadline, |_| Instant::now());
         if !message::poll_until(&mut fds, deadline)? && death.is_none() {
             let seconds = self.limit.as_secs_f64();
-            return Err(Stop::Timeout(format!("still running after {seconds:.1} s")));
+            return Err(Error::Timeout(format!(
+                "still running after {seconds:.1} s"
+            )));
         }
         let ready: Vec<bool> = fds.iter().map(|fd| !fd.revents().is_empty()).collect();
         ensure(!ready[0], "the caller is gone")?;
-        talking = (talking.into_iter().zip(&ready[2..]))
+        senders = (senders.into_iter().zip(&ready[2..]))
             .filter_map(|(index, ready)| ready.then_some(index))
             .collect();
-        if let Some((index, status)) = death.filter(|(index, _)| !talking.contains(index)) {
-            let who = match self.members.len() {
+        if let Some((index, status)) = death.filter(|(index, _)| !senders.contains(index)) {
+            let who = match self.all.len() {
                 1 => "the test".into(),
                 all => format!("copy {} of {all}", index + 1),
             };
-            return Err(Stop::failed(format!("{who} {}", fate(status))));
+            return Err(Error::failed(format!("{who} {}", describe_exit(status))));
         }
         if ready[1] {
             self.reap()?;
         }
-        talking
+        senders
             .into_iter()
-            .try_for_each(|index| self.members[index].inbox.fill())
+            .try_for_each(|index| self.all[index].receiver.fill())
     }
 
     fn reap(&mut self) -> Result<()> {
         rustix::io::read(&self.child_events, &mut [0; 128]).or_fail("read a signal")?;
         while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
-            if let Some(member) = self.members.iter_mut().find(|member| member.pid == pid) {
+            if let Some(worker) = self.all.iter_mut().find(|worker| worker.pid == pid) {
                 // Later its number may belong to a stranger. Mostly the group is empty by now.
                 let _ = process::kill_process_group(pid, Signal::KILL);
-                member.ended = Some(status);
+                worker.ended = Some(status);
             }
         }
         Ok(())
     }
 
-    /// Kills and reaps the members and all that they started.
-    pub(super) fn dismiss(self) {
-        for member in self.members.iter().filter(|member| member.ended.is_none()) {
-            // A member that has only just been forked has no group yet.
-            let _ = process::kill_process(member.pid, Signal::KILL);
-            let _ = process::kill_process_group(member.pid, Signal::KILL);
+    /// Kills and reaps the workers and all that they started.
+    pub(super) fn kill_all(self) {
+        for worker in self.all.iter().filter(|worker| worker.ended.is_none()) {
+            // A worker that has only just been forked has no group yet.
+            let _ = process::kill_process(worker.pid, Signal::KILL);
+            let _ = process::kill_process_group(worker.pid, Signal::KILL);
         }
-        strays::end_descendants(&self.child_events);
+        orphans::end_descendants(&self.child_events);
     }
 }
 
-/// A member's first steps.
-fn enlist() -> Result<()> {
+/// A worker's first steps.
+fn become_worker() -> Result<()> {
     process::setpgid(None, None).or_fail("setpgid")?;
     process::set_parent_process_death_signal(Some(Signal::KILL)).or_fail("prctl")?;
     // Offers the test to the OOM killer first. Without this the biggest process dies, which is
