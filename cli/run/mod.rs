@@ -40,7 +40,7 @@ pub struct Args {
     /// The run folder. The same command with the same folder resumes
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
-    /// After --boots, add boots until every row is decided or this time is spent
+    /// After --boots, add boots until every row is decided, the gate can judge, or this time is spent
     #[arg(long, value_name = "TIME", conflicts_with_all = ["shard", "jobs"])]
     budget: Option<Span>,
     /// Decides the order of the boots
