@@ -9,7 +9,7 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
 
-use bootbench_record::outcome::Outcome;
+use bootbench_record::measurement::Measurement;
 use bootbench_record::record::{BootId, End, Record};
 use bootbench_record::serial::encode;
 use rustix::process::Signal;
@@ -26,7 +26,7 @@ fn log(variant: &str, value: f64) -> String {
     }});
     let records = [
         serde_json::from_value(start).unwrap(),
-        Record::Test(Outcome::measured("kernel.getppid", 1, value, "ns/op")),
+        Record::Test(Measurement::measured("kernel.getppid", 1, value, "ns/op")),
         Record::End(End::default()),
     ];
     let id = BootId::from_entropy(variant.as_bytes());

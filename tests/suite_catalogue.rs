@@ -6,8 +6,8 @@ use std::fs;
 use std::sync::{Mutex, PoisonError};
 
 use bootbench_record::catalogue::Better;
+use bootbench_record::measurement::{Measurement, Status};
 use bootbench_record::orders::Orders;
-use bootbench_record::outcome::{Outcome, Status};
 use bootbench_suite::{Job, JobConfig, catalogue, jobs};
 use rustix::thread::{CpuSet, sched_getaffinity};
 
@@ -26,7 +26,7 @@ fn rows(orders: &Orders) -> Vec<(u32, String)> {
 }
 
 /// On at most `cpus` CPUs. Nothing may fail or be left behind.
-fn run(orders: &Orders, cpus: usize) -> Vec<Outcome> {
+fn run(orders: &Orders, cpus: usize) -> Vec<Measurement> {
     // Jobs fork, and must not inherit each other's pipes.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
@@ -45,14 +45,17 @@ fn run(orders: &Orders, cpus: usize) -> Vec<Outcome> {
         exact: false,
         hosted: true,
     };
-    let mut outcomes = Vec::new();
+    let mut measurements = Vec::new();
     for job in jobs(orders, 2) {
-        outcomes.extend(job.run(&config, &outcomes));
+        measurements.extend(job.run(&config, &measurements));
         assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0, "{}", job.name());
     }
-    let faults: Vec<_> = outcomes.iter().filter(|it| it.status.is_fault()).collect();
+    let faults: Vec<_> = measurements
+        .iter()
+        .filter(|it| it.status.is_fault())
+        .collect();
     assert!(faults.is_empty(), "{faults:#?}");
-    outcomes
+    measurements
 }
 
 #[test]
@@ -76,21 +79,21 @@ fn every_test_is_described_once() {
 
 #[test]
 fn every_test_runs_in_the_catalogues_order() {
-    let (tests, outcomes) = (catalogue(), run(&orders("all", "1", "5ms"), 2));
-    assert_eq!(outcomes.len(), tests.len());
-    for (test, outcome) in tests.iter().zip(&outcomes) {
-        assert_eq!(outcome.test, test.id);
-        match outcome.value {
+    let (tests, measurements) = (catalogue(), run(&orders("all", "1", "5ms"), 2));
+    assert_eq!(measurements.len(), tests.len());
+    for (test, measurement) in tests.iter().zip(&measurements) {
+        assert_eq!(measurement.test, test.id);
+        match measurement.value {
             Some(value) => {
-                assert!(value.is_finite() && value > 0.0, "{outcome:?}");
+                assert!(value.is_finite() && value > 0.0, "{measurement:?}");
                 assert_eq!(
-                    (&outcome.unit, outcome.revision),
+                    (&measurement.unit, measurement.revision),
                     (&test.unit, Some(test.revision))
                 );
             }
             None => {
                 // Any other reason names what this machine lacks: a second CPU, or a privilege.
-                let reason = outcome.reason.as_ref().unwrap();
+                let reason = measurement.reason.as_ref().unwrap();
                 assert!(reason.contains("needs --time"), "{}: {reason}", test.id);
             }
         }
@@ -113,55 +116,59 @@ fn a_derived_row_brings_what_it_needs() {
 
 #[test]
 fn on_one_cpu_thirty_latencies_run_and_the_cross_cpu_ones_say_why_not() {
-    let outcomes = run(&orders("kernel.*", "1", "1ms"), 1);
-    let (cross, local): (Vec<_>, Vec<_>) =
-        outcomes.iter().partition(|it| it.test.contains("cross"));
+    let measurements = run(&orders("kernel.*", "1", "1ms"), 1);
+    let (cross, local): (Vec<_>, Vec<_>) = measurements
+        .iter()
+        .partition(|it| it.test.contains("cross"));
     assert!(local.len() >= 30 && local.iter().all(|it| it.unit == "ns/op"));
-    let says_why = |it: &&Outcome| it.reason.as_ref().unwrap().contains("two CPUs");
+    let says_why = |it: &&Measurement| it.reason.as_ref().unwrap().contains("two CPUs");
     assert!(!cross.is_empty() && cross.iter().all(says_why));
 }
 
 #[test]
 fn sixty_four_copies_run_on_one_cpu() {
     let tests = "unixbench.fs*,unixbench.context1,unixbench.execl,unixbench.shell1,kernel.mmap";
-    for outcome in run(&orders(tests, "64", "20ms"), 1) {
-        assert_eq!((outcome.status, outcome.samples.len()), (Status::Ok, 64));
+    for measurement in run(&orders(tests, "64", "20ms"), 1) {
+        assert_eq!(
+            (measurement.status, measurement.samples.len()),
+            (Status::Ok, 64)
+        );
     }
 }
 
 #[test]
 #[ignore = "slow: takes minutes"]
 fn sixty_four_copies_of_everything_run_on_one_cpu() {
-    let outcomes = run(&orders("all", "64", "20ms"), 1);
-    assert_eq!(outcomes.len(), catalogue().len());
+    let measurements = run(&orders("all", "64", "20ms"), 1);
+    assert_eq!(measurements.len(), catalogue().len());
 }
 
 /// Other work on the machine spoils some tries, but an error in the sum would spoil them all.
 #[test]
 fn four_copies_on_one_cpu_do_about_as_much_as_one() {
     let ratio = |_| {
-        let outcomes = run(&orders("unixbench.pipe", "1,4", "100ms"), 1);
-        outcomes[1].value.unwrap() / outcomes[0].value.unwrap()
+        let measurements = run(&orders("unixbench.pipe", "1,4", "100ms"), 1);
+        measurements[1].value.unwrap() / measurements[0].value.unwrap()
     };
     assert!((0..40).map(ratio).any(|ratio| (0.8..1.25).contains(&ratio)));
 }
 
 #[test]
 fn a_sweep_records_its_rate() {
-    let outcome = &run(&orders("sweep.ws4m.r2000", "1", "10ms"), 1)[0];
-    let fact = |name: &str| outcome.facts[name].parse::<f64>().unwrap();
+    let measurement = &run(&orders("sweep.ws4m.r2000", "1", "10ms"), 1)[0];
+    let fact = |name: &str| measurement.facts[name].parse::<f64>().unwrap();
     assert_eq!(
         (fact("working_set_bytes"), fact("reads_per_call")),
         (4_194_304.0, 2000.0)
     );
-    assert!((fact("calls_per_second") - 1e9 / outcome.value.unwrap()).abs() < 1.0);
+    assert!((fact("calls_per_second") - 1e9 / measurement.value.unwrap()).abs() < 1.0);
 }
 
 #[test]
 fn wake_up_latency_records_its_settings() {
-    let outcomes = run(&orders("cyclictest.loaded_*", "1", "200ms"), 1);
-    let [min, mean, p99, p999, max] = outcomes.as_slice() else {
-        panic!("{outcomes:?}");
+    let measurements = run(&orders("cyclictest.loaded_*", "1", "200ms"), 1);
+    let [min, mean, p99, p999, max] = measurements.as_slice() else {
+        panic!("{measurements:?}");
     };
     assert_eq!(max.reason, None);
     let facts = ["policy", "priority", "interval_us", "count", "threads"];

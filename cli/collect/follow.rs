@@ -220,8 +220,11 @@ fn news(record: &Record) -> Option<String> {
                 start.role.variant.clone().unwrap_or_else(unnamed)
             )
         }
-        Record::Test(outcome) => {
-            format!("{} x{} {}", outcome.test, outcome.copies?, outcome.status)
+        Record::Test(measurement) => {
+            format!(
+                "{} x{} {}",
+                measurement.test, measurement.copies?, measurement.status
+            )
         }
         Record::End(end) => {
             (end.failure.as_ref()).map_or("ended".into(), |why| format!("failed: {why}"))

@@ -56,9 +56,12 @@ pub fn shortened(record: &Record) -> Record {
     let mut record = record.clone();
     match &mut record {
         Record::State(state) => state.retain(|key, _| key == "pti" || key.contains("melt")),
-        Record::Test(outcome) => {
-            outcome.samples.iter_mut().for_each(|all| all.truncate(2));
-            outcome.histogram.truncate(3);
+        Record::Test(measurement) => {
+            measurement
+                .samples
+                .iter_mut()
+                .for_each(|all| all.truncate(2));
+            measurement.histogram.truncate(3);
         }
         _ => {}
     }

@@ -10,8 +10,8 @@ use rustix::system::{RebootCommand, reboot};
 use crate::console::Consoles;
 use crate::disks::Disk;
 use crate::drivers::Drivers;
-use crate::measurement::{self, Measurement};
 use crate::results::{self, NoResults};
+use crate::session::{self, Session};
 use crate::transcript::Transcript;
 use crate::watchdog::{self, Watchdog};
 use crate::{files, modules, mounts, scratch, settle, sys, tweaks};
@@ -56,7 +56,7 @@ impl Machine {
 
         let mut transcript = Transcript::new(Box::new(consoles));
         transcript.keep(|transcript| {
-            let measurement = Measurement::announce(transcript, &orders, false);
+            let session = Session::announce(transcript, &orders, false);
             transcript.note(failures);
             transcript.note(modules::load(&orders.modules));
             let mut drivers = Drivers::new(&orders);
@@ -70,7 +70,7 @@ impl Machine {
             self.reduce_noise(transcript, &orders);
             let found = std::mem::take(&mut self.found);
             let (scratch, watchdog) = (Path::new(scratch::PATH), &mut self.watchdog);
-            measurement.run(transcript, scratch, found, watchdog)?;
+            session.run(transcript, scratch, found, watchdog)?;
             transcript.note(watchdog.allow(watchdog::LEAVING).err());
             Ok(())
         });
@@ -142,7 +142,7 @@ impl Machine {
 /// After a bad parameter the good ones still apply: they say whose failure this is, and where to
 /// report it.
 fn read_orders() -> (Orders, Option<String>) {
-    let packed = measurement::read_orders(&Path::new("/").join(ORDERS_PATH));
+    let packed = session::read_orders(&Path::new("/").join(ORDERS_PATH));
     let mut orders = packed.clone().unwrap_or_default();
     let refusal = match files::text("/proc/cmdline") {
         Some(cmdline) => packed.and(orders.apply_cmdline(&cmdline)).err(),

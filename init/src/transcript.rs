@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
 use bootbench_record::journal::Writer;
-use bootbench_record::outcome::Outcome;
+use bootbench_record::measurement::Measurement;
 use bootbench_record::record::{BootId, End, Record};
 use bootbench_record::serial::{self, LAST_WORDS};
 
@@ -138,7 +138,7 @@ impl Transcript {
 
     fn summary(&self, failure: Option<String>) -> Vec<String> {
         let lines = self.records.iter().filter_map(|record| match record {
-            Record::Test(outcome) => Some(summary_line(outcome)),
+            Record::Test(measurement) => Some(summary_line(measurement)),
             Record::Note(note) => Some(format!("note: {note}")),
             _ => None,
         });
@@ -148,14 +148,14 @@ impl Transcript {
 }
 
 /// LAVA's results page is filled from these lines: `= TEST xCOPIES VALUE UNIT`.
-fn summary_line(outcome: &Outcome) -> String {
-    let copies = outcome.copies.unwrap_or(1);
-    let head = format!("= {:<32} x{copies:<4}", outcome.test);
-    match outcome.value {
-        Some(value) => format!("{head} {value:>18.3} {}", outcome.unit),
+fn summary_line(measurement: &Measurement) -> String {
+    let copies = measurement.copies.unwrap_or(1);
+    let head = format!("= {:<32} x{copies:<4}", measurement.test);
+    match measurement.value {
+        Some(value) => format!("{head} {value:>18.3} {}", measurement.unit),
         None => {
-            let reason = outcome.reason.as_deref().unwrap_or_default();
-            format!("{head} {}: {reason}", outcome.status)
+            let reason = measurement.reason.as_deref().unwrap_or_default();
+            format!("{head} {}: {reason}", measurement.status)
                 .chars()
                 .take(COLUMNS)
                 .collect()
@@ -202,12 +202,12 @@ mod tests {
     fn a_panic_still_gives_the_results_so_far_and_an_end_record() {
         let log = Rc::new(RefCell::new(String::new()));
         Transcript::new(Box::new(Log(log.clone()))).keep(|transcript| {
-            transcript.emit(Record::Test(Outcome::measured("a.b", 1, 2.5, "lps")));
+            transcript.emit(Record::Test(Measurement::measured("a.b", 1, 2.5, "lps")));
             panic!("on \"purpose\" {}", "é".repeat(100));
         });
         let log = log.borrow();
         let boots = serial::scan(log.as_bytes()).unwrap();
-        assert_eq!(boots[0].outcomes()[0].value, Some(2.5));
+        assert_eq!(boots[0].measurements()[0].value, Some(2.5));
         assert!(boots[0].failure().unwrap().contains("on \"purpose\""));
         assert!(
             log.lines()

@@ -8,17 +8,17 @@ use std::process::ExitCode;
 use bootbench_record::state::State;
 use rustix::process::{Signal, set_parent_process_death_signal};
 
-use crate::measurement::{self, Measurement};
+use crate::session::{self, Session};
 use crate::transcript::{Sink, Transcript};
 use crate::watchdog::Watchdog;
 
 pub fn run(orders: &Path, scratch: &Path) -> ExitCode {
     Transcript::new(Box::new(io::stdout())).keep(|transcript| {
-        let orders = measurement::read_orders(orders)?;
-        let measurement = Measurement::announce(transcript, &orders, true);
+        let orders = session::read_orders(orders)?;
+        let session = Session::announce(transcript, &orders, true);
         set_parent_process_death_signal(Some(Signal::KILL))
             .map_err(|error| format!("cannot tie the worker to its parent: {error}"))?;
-        measurement.run(transcript, scratch, State::new(), &mut Watchdog::default())
+        session.run(transcript, scratch, State::new(), &mut Watchdog::default())
     });
     ExitCode::SUCCESS
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::outcome::{Outcome, Status};
+use crate::measurement::{Measurement, Status};
 use crate::params;
 use crate::record::{BootId, End, Record, Role, Start, Witness};
 use crate::state::State;
@@ -95,9 +95,9 @@ impl Boot {
     }
 
     /// Every result that arrived, then a `lost` one for each that was planned and did not.
-    pub fn outcomes(&self) -> Vec<Outcome> {
+    pub fn measurements(&self) -> Vec<Measurement> {
         let arrived = self.records.values().filter_map(|record| match record {
-            Record::Test(outcome) => Some(outcome),
+            Record::Test(measurement) => Some(measurement),
             _ => None,
         });
         let seen: HashSet<_> = arrived
@@ -111,7 +111,7 @@ impl Boot {
         let lost = (self.start().into_iter().flat_map(|start| &start.planned))
             .flat_map(|(copies, tests)| tests.iter().map(move |test| (*copies, test)))
             .filter(|row| !seen.contains(&(Some(row.0), row.1)))
-            .map(|(copies, test)| Outcome::unmeasured(test, copies, Status::Lost, reason));
+            .map(|(copies, test)| Measurement::unmeasured(test, copies, Status::Lost, reason));
         arrived.cloned().chain(lost).collect()
     }
 

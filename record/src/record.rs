@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::expect::Expectation;
 use crate::hash::sha256_u64;
-use crate::outcome::Outcome;
+use crate::measurement::Measurement;
 use crate::plan::{Accel, Shard};
 use crate::selection::Span;
 use crate::state::State;
@@ -19,7 +19,7 @@ pub enum Record {
     Start(Start),
     /// Later state records add to earlier ones.
     State(State),
-    Test(Outcome),
+    Test(Measurement),
     /// Something went wrong outside any test, and the boot went on.
     Note(String),
     End(End),

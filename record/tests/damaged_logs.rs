@@ -49,7 +49,7 @@ fn clean() -> Vec<Boot> {
         boots.len() == 2
             && boots
                 .iter()
-                .all(|boot| boot.outcomes().len() == 14 && boot.failure().is_none())
+                .all(|boot| boot.measurements().len() == 14 && boot.failure().is_none())
     );
     boots
 }
@@ -117,7 +117,7 @@ fn a_kernel_message_at_any_offset_is_mended_without_the_second_copy() {
         .position(|line| line.matches(['+', '=']).next() == Some("="));
     let record = frames[..=last_part.unwrap()].join("\r\n");
     let expected = scan(record.as_bytes()).unwrap();
-    assert_eq!(expected[0].outcomes().len(), 1);
+    assert_eq!(expected[0].measurements().len(), 1);
     for message in [KERNEL_MESSAGE, b"random: crng init done\r\n", b"\r\n"] {
         for at in 0..record.len() {
             let mut log = record.as_bytes().to_vec();

@@ -1,7 +1,7 @@
 //! The results CSV says all that the logs do, and what is read from it is bounded.
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
-use bootbench_record::outcome::{Noise, Outcome, Sample};
+use bootbench_record::measurement::{Measurement, Noise, Sample};
 use bootbench_record::record::{BootId, End, Record, Role, Start, Witness};
 use bootbench_record::serial::encode;
 use bootbench_report::compare::{Options, compare};
@@ -57,7 +57,7 @@ fn log(variant: &str, number: u32, state: &[(&str, &str)]) -> String {
         time: "200ms".parse().unwrap(),
         planned: vec![(1, tests.map(String::from).into())],
     };
-    let outcomes = tests.map(|test| Outcome {
+    let outcomes = tests.map(|test| Measurement {
         samples: vec![
             (0..8)
                 .map(|at| Sample(1, 100 + at * if is_new { 90 } else { 1 }))
@@ -69,7 +69,7 @@ fn log(variant: &str, number: u32, state: &[(&str, &str)]) -> String {
             ..Noise::default()
         }),
         facts: [("policy".into(), format!("a|b={variant}"))].into(),
-        ..Outcome::measured(test, 1, f64::from(100 + number), "us")
+        ..Measurement::measured(test, 1, f64::from(100 + number), "us")
     });
     let state = [("arch", "x86_64"), ("cpus.present", "1")]
         .iter()

@@ -1,6 +1,6 @@
 //! Results from any source in one shape: variants hold boots, and boots hold measurements.
 
-pub use bootbench_record::outcome::Outcome as Measurement;
+pub use bootbench_record::measurement::Measurement;
 use bootbench_record::state::{self, State};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use bootbench_record::folder::{RunFolder, read_plan};
-use bootbench_record::outcome::Outcome;
+use bootbench_record::measurement::Measurement;
 use bootbench_record::plan::Plan;
 use bootbench_record::record::{BootId, End, Record, Role, Start, Witness};
 use bootbench_record::serial::encode;
@@ -43,7 +43,7 @@ fn boot(role: Role, build: &str, value: f64) -> [String; 3] {
         planned: vec![(1, vec!["kernel.getppid".into()])],
     };
     let id = BootId::from_entropy(&value.to_le_bytes());
-    let test = Outcome::measured("kernel.getppid", 1, value, "ns/op");
+    let test = Measurement::measured("kernel.getppid", 1, value, "ns/op");
     [
         encode(id, 1, &Record::Start(start)),
         encode(id, 2, &Record::Test(test)),

@@ -34,10 +34,10 @@ impl Console {
                     self.variant.clone_from(&start.role.variant);
                     self.planned = start.planned.iter().map(|(_, tests)| tests.len()).sum();
                 }
-                Record::Test(outcome) => {
+                Record::Test(measurement) => {
                     self.results += 1;
                     observer.tell(Event::Measured {
-                        test: &outcome.test,
+                        test: &measurement.test,
                         done: self.results,
                         planned: self.planned,
                     });

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use bootbench_record::outcome::{Outcome, Status};
+use bootbench_record::measurement::{Measurement, Status};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
@@ -29,13 +29,13 @@ impl Error {
         Self::Failed(reason.into())
     }
 
-    pub fn outcome(&self, test: &str, copies: u32) -> Outcome {
+    pub fn measurement(&self, test: &str, copies: u32) -> Measurement {
         let status = match self {
             Self::Skipped(_) => Status::Skipped,
             Self::Failed(_) => Status::Failed,
             Self::Timeout(_) => Status::Timeout,
         };
-        Outcome::unmeasured(test, copies, status, self.to_string())
+        Measurement::unmeasured(test, copies, status, self.to_string())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bootbench_record::outcome::Outcome;
+use bootbench_record::measurement::Measurement;
 
 use crate::error::{Error, Result};
 
@@ -35,8 +35,8 @@ pub(crate) trait Work {
     fn limit(&self, time: Duration) -> Duration;
 
     /// Runs in the caller's process, so what can crash or hang belongs under a supervisor.
-    /// An error stands for every row. Outcomes that are not among `rows` are dropped.
-    fn run(&self, config: &JobConfig, earlier: &[Outcome]) -> Result<Vec<Outcome>>;
+    /// An error stands for every row. Measurements that are not among `rows` are dropped.
+    fn run(&self, config: &JobConfig, earlier: &[Measurement]) -> Result<Vec<Measurement>>;
 }
 
 pub struct Job {
@@ -56,7 +56,7 @@ impl Job {
         &self.name
     }
 
-    /// Copy count and test id of each outcome that `run` returns.
+    /// Copy count and test id of each measurement that `run` returns.
     pub fn rows(&self) -> Vec<(u32, String)> {
         self.work.rows()
     }
@@ -67,18 +67,18 @@ impl Job {
     }
 
     /// Forks, so the caller must have no other threads. `earlier` holds this boot's results so far.
-    pub fn run(&self, config: &JobConfig, earlier: &[Outcome]) -> Vec<Outcome> {
-        let (outcomes, error) = match self.work.run(config, earlier) {
-            Ok(outcomes) => (outcomes, Error::failed("the job gave no result for it")),
+    pub fn run(&self, config: &JobConfig, earlier: &[Measurement]) -> Vec<Measurement> {
+        let (measurements, error) = match self.work.run(config, earlier) {
+            Ok(measurements) => (measurements, Error::failed("the job gave no result for it")),
             Err(error) => (Vec::new(), error),
         };
-        let outcome_of = |(copies, test): (u32, String)| {
-            let mut outcomes = outcomes.iter();
-            let found =
-                outcomes.find(|outcome| outcome.copies == Some(copies) && outcome.test == test);
-            found.map_or_else(|| error.outcome(&test, copies), Outcome::clone)
+        let measurement_of = |(copies, test): (u32, String)| {
+            let mut measurements = measurements.iter();
+            let found = measurements
+                .find(|measurement| measurement.copies == Some(copies) && measurement.test == test);
+            found.map_or_else(|| error.measurement(&test, copies), Measurement::clone)
         };
-        self.rows().into_iter().map(outcome_of).collect()
+        self.rows().into_iter().map(measurement_of).collect()
     }
 }
 

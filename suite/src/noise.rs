@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::time::Instant;
 
-use bootbench_record::outcome::Noise;
+use bootbench_record::measurement::Noise;
 
 use crate::sampler::clock::nanos;
 use crate::sys::process::Usage;

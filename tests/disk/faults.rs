@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use bootbench_record::boot::Boot;
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 
 use crate::rig::*;
 use crate::support::{Place, wait_until};
@@ -130,9 +130,9 @@ fn twenty_power_cuts_lose_only_the_boots_that_they_interrupt() {
         assert!(
             interrupted
                 || boot
-                    .outcomes()
+                    .measurements()
                     .iter()
-                    .all(|outcome| outcome.status == Status::Ok)
+                    .all(|measurement| measurement.status == Status::Ok)
         );
     }
     let failed: Vec<_> = found

@@ -109,9 +109,9 @@ pub fn good_boots(place: &Place) -> Vec<Boot> {
         assert_eq!(boot.failure(), None);
         assert_eq!(boot.notes().collect::<Vec<_>>(), [""; 0]);
         assert!(
-            boot.outcomes()
+            boot.measurements()
                 .iter()
-                .all(|outcome| outcome.value.is_some())
+                .all(|measurement| measurement.value.is_some())
         );
     }
     boots

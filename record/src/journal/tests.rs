@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::format::*;
 use super::reader::read_disk;
 use super::*;
-use crate::outcome::{Outcome, Sample};
+use crate::measurement::{Measurement, Sample};
 use crate::plan::tests::example;
 use crate::record::{BootId, End, Record};
 
@@ -34,7 +34,7 @@ fn id(position: u32) -> BootId {
 }
 
 fn records(position: u32) -> [Record; 3] {
-    let short = Outcome::measured("kernel.getppid", 1, 0.1 + f64::from(position), "ns/op");
+    let short = Measurement::measured("kernel.getppid", 1, 0.1 + f64::from(position), "ns/op");
     let mut long = short.clone();
     long.samples = vec![vec![Sample(position.into(), 1_000_000); 800]];
     let end = Record::End(End::default());

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::EXACT_UNIT;
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use bootbench_record::state::SCRATCH;
 
 use super::estimate::{Moments, Stratum, median};

@@ -1,7 +1,7 @@
 //! Builders of results.
 
 use bootbench_record::catalogue::{Better, TestInfo};
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use bootbench_report::compare::{Comparison, Options, compare};
 use bootbench_results::{BootResults, Measurement, Results, VariantResults};
 

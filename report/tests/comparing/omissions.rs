@@ -1,6 +1,6 @@
 //! What no report for people may leave out.
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use bootbench_report::attribution::attribute;
 use bootbench_report::compare::{Comparison, GateOutcome, Options};
 use bootbench_report::listing;

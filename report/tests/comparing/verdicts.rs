@@ -1,4 +1,4 @@
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use bootbench_report::compare::{GateOutcome, Obstacle, Options, Row, Verdict, compare};
 use bootbench_results::{Measurement, Results};
 
@@ -128,7 +128,7 @@ fn tight_samples_do_not_narrow_an_interval() {
     let mut results = single("lps", &[85.0, 115.0, 100.0], &[80.0, 105.0, 92.0]);
     let without = compared(&results).rows;
     for measurement in results.variants.iter_mut().flat_map(measurements) {
-        measurement.samples = vec![vec![bootbench_record::outcome::Sample(1000, 1000); 500]];
+        measurement.samples = vec![vec![bootbench_record::measurement::Sample(1000, 1000); 500]];
     }
     assert_eq!(compared(&results).rows, without);
     assert!(without[0].interval.unwrap().high > 1.2);

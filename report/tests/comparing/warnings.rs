@@ -1,4 +1,4 @@
-use bootbench_record::outcome::{Noise, Sample};
+use bootbench_record::measurement::{Noise, Sample};
 use bootbench_report::compare::{Level, Warning};
 use bootbench_results::{BootResults, Results};
 

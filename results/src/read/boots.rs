@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use bootbench_record::boot::Boot;
 use bootbench_record::catalogue::EXACT_UNIT;
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use bootbench_record::record::BootId;
 use bootbench_record::state;
 
@@ -184,7 +184,7 @@ fn ownerless(origin: &Origin, boot: &Boot) -> Problem {
         "{file}: boot {} lost the record that names its variant{ending}. Its {} cannot be used; \
          if you know the variant, save that boot alone and give it as NAME=PATH",
         boot.id,
-        count(boot.outcomes().len(), "result")
+        count(boot.measurements().len(), "result")
     );
     Problem::new(kind, message)
 }
@@ -198,9 +198,11 @@ fn convert(origin: Origin, name: String, boot: &Boot, catalogue: &Catalogue) -> 
         state.insert(state::BUILD.into(), start.build.clone());
         state.insert(state::CMDLINE.into(), start.cmdline.clone());
     }
-    let outcomes = boot.outcomes();
+    let measurements = boot.measurements();
     let exact = start.is_some_and(|start| start.exact)
-        || outcomes.iter().any(|outcome| outcome.unit == EXACT_UNIT);
+        || measurements
+            .iter()
+            .any(|measurement| measurement.unit == EXACT_UNIT);
     let accel = (exact.then_some("icount"))
         .or(witness.and_then(|witness| Some(witness.accel?.as_str())))
         .or(state.get(state::ACCEL).map(String::as_str))
@@ -210,9 +212,9 @@ fn convert(origin: Origin, name: String, boot: &Boot, catalogue: &Catalogue) -> 
         format!("bootbench {}", start.guest_version)
     });
     let mut seen = std::collections::HashSet::new();
-    let measurements = (outcomes.into_iter())
-        .filter(|outcome| seen.insert((outcome.test.clone(), outcome.copies)))
-        .map(|outcome| completed(outcome, &source, exact, catalogue))
+    let measurements = (measurements.into_iter())
+        .filter(|measurement| seen.insert((measurement.test.clone(), measurement.copies)))
+        .map(|measurement| completed(measurement, &source, exact, catalogue))
         .collect();
     let unmet = boot.unmet_expectations();
     let results = BootResults {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::Display;
 use std::path::Path;
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 
 use super::found::Found;
 use crate::model::{BootResults, Problem, ProblemKind};

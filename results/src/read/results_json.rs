@@ -5,7 +5,7 @@ use std::fmt;
 use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use regex::Regex;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};

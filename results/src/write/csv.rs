@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use bootbench_record::state;
 
 use crate::escape::{pairs_to_cell, to_cell};

@@ -278,7 +278,7 @@ fn a_command_without_options_ends_those_of_the_last() {
     check(
         &text,
         "max*2=0.077; f: min*2=3 avg*2=5 max*2=88",
-        "nothing tells apart",
+        "no name tells apart",
     );
 }
 

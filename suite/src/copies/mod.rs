@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{env, fs, path};
 
 use bootbench_record::catalogue::EXACT_UNIT;
-use bootbench_record::outcome::Outcome;
+use bootbench_record::measurement::Measurement;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Error, Result};
@@ -45,7 +45,7 @@ impl Work for Copies {
         time * 2 + Duration::from_secs(40) + Duration::from_secs(20) * self.count
     }
 
-    fn run(&self, config: &JobConfig, _: &[Outcome]) -> Result<Vec<Outcome>> {
+    fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
         self.check_fit(config)?;
         let program = path::absolute(&config.program).or_fail("the guest program")?;
         let busy = self.count as usize + usize::from(self.spec.cross_cpu);
@@ -63,9 +63,9 @@ impl Work for Copies {
         };
         let limit = self.limit(config.time);
         let (reports, noise) = supervise(config, cpus, limit, self.count, START_AND_END, work)?;
-        let mut outcome = self.outcome(reports, config.exact)?;
-        outcome.noise = Some(noise).filter(|_| !config.exact);
-        Ok(vec![outcome])
+        let mut measurement = self.measurement(reports, config.exact)?;
+        measurement.noise = Some(noise).filter(|_| !config.exact);
+        Ok(vec![measurement])
     }
 }
 
@@ -116,7 +116,7 @@ impl Copies {
         Ok(Report { timing, facts })
     }
 
-    fn outcome(&self, reports: Vec<Report>, exact: bool) -> Result<Outcome> {
+    fn measurement(&self, reports: Vec<Report>, exact: bool) -> Result<Measurement> {
         let mut facts = reports
             .first()
             .map(|first| first.facts.clone())
@@ -139,11 +139,11 @@ impl Copies {
             note("worst_latency_us", worst.div_ceil(1000).to_string());
             note("latency_ops", operations.to_string());
         }
-        Ok(Outcome {
+        Ok(Measurement {
             revision: Some(self.spec.revision),
             samples: timings.into_iter().map(|timing| timing.samples).collect(),
             facts,
-            ..Outcome::measured(self.spec.id, self.count, rounded(value), unit)
+            ..Measurement::measured(self.spec.id, self.count, rounded(value), unit)
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::thread;
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use rustix::process::{Resource, Rlimit, Uid, getuid, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, set_thread_uid};
 
@@ -32,27 +32,27 @@ fn burning(milliseconds: u64) -> Timed {
     })
 }
 
-fn run_on(rig: &Rig, spec: Spec, count: u32) -> Outcome {
-    let outcome = Job::new(spec.id, Copies { spec, count })
+fn run_on(rig: &Rig, spec: Spec, count: u32) -> Measurement {
+    let measurement = Job::new(spec.id, Copies { spec, count })
         .run(&rig.config, &[])
         .remove(0);
     assert!(rig.scratch_is_empty());
-    outcome
+    measurement
 }
 
-fn run(prepare: fn(&Setting) -> Result<Timed>, count: u32) -> Outcome {
+fn run(prepare: fn(&Setting) -> Result<Timed>, count: u32) -> Measurement {
     run_on(&Rig::new(), Spec { prepare, ..RATE }, count)
 }
 
-fn assert_stopped(outcome: &Outcome, status: Status, cause: &str) {
+fn assert_stopped(measurement: &Measurement, status: Status, cause: &str) {
     assert_eq!(
-        (outcome.status, outcome.value),
+        (measurement.status, measurement.value),
         (status, None),
-        "{outcome:?}"
+        "{measurement:?}"
     );
     assert!(
-        outcome.reason.as_ref().unwrap().contains(cause),
-        "{outcome:?}"
+        measurement.reason.as_ref().unwrap().contains(cause),
+        "{measurement:?}"
     );
 }
 
@@ -64,14 +64,14 @@ fn limit(resource: Resource) -> Result<()> {
 #[test]
 fn copies_on_one_cpu_never_add_up_to_more_than_it_can_do() {
     for count in [1, 4, 17, 64] {
-        let outcome = run(RATE.prepare, count);
+        let measurement = run(RATE.prepare, count);
         assert!(
-            (1.0..=1010.0).contains(&outcome.value.unwrap()),
-            "{outcome:?}"
+            (1.0..=1010.0).contains(&measurement.value.unwrap()),
+            "{measurement:?}"
         );
-        assert_eq!(outcome.samples.len(), count as usize);
+        assert_eq!(measurement.samples.len(), count as usize);
         assert!(
-            outcome
+            measurement
                 .samples
                 .iter()
                 .all(|samples| (1..=10).contains(&samples.len()))
@@ -81,10 +81,10 @@ fn copies_on_one_cpu_never_add_up_to_more_than_it_can_do() {
 
 #[test]
 fn nor_do_operations_longer_than_the_window() {
-    let outcome = run(|_| Ok(burning(50)), 4);
-    assert!(outcome.value.unwrap() <= 20.2, "{outcome:?}");
+    let measurement = run(|_| Ok(burning(50)), 4);
+    assert!(measurement.value.unwrap() <= 20.2, "{measurement:?}");
     assert!(
-        outcome
+        measurement
             .samples
             .iter()
             .all(|samples| samples.len() == 1 && samples[0].0 == 1)

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::time::Duration;
 
 use bootbench_record::catalogue::{Better, TestInfo};
-use bootbench_record::outcome::Outcome;
+use bootbench_record::measurement::Measurement;
 use bootbench_record::selection::{Selection, Span};
 
 use self::latencies::{Latencies, histogram};
@@ -99,7 +99,7 @@ impl Work for Cyclic {
         time + Duration::from_secs(60)
     }
 
-    fn run(&self, config: &JobConfig, _: &[Outcome]) -> Result<Vec<Outcome>> {
+    fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
         if config.exact {
             return Err(Error::skipped(WAITS));
         }
@@ -124,9 +124,9 @@ impl Work for Cyclic {
             ("deep_idle", awake.map_or("allowed", |_| "off").into()),
         ];
         let facts = BTreeMap::from(facts.map(|(name, value)| (name.to_string(), value)));
-        let outcome = |(id, figure): &(String, Figure)| match worst(&threads, *figure) {
-            Err(error) => error.outcome(id, 1),
-            Ok(latency) => Outcome {
+        let measurement = |(id, figure): &(String, Figure)| match worst(&threads, *figure) {
+            Err(error) => error.measurement(id, 1),
+            Ok(latency) => Measurement {
                 revision: Some(REVISION),
                 noise: Some(noise.clone()),
                 facts: facts.clone(),
@@ -134,10 +134,10 @@ impl Work for Cyclic {
                     Figure::Max => histogram(&threads),
                     _ => Vec::new(),
                 },
-                ..Outcome::measured(id, 1, rounded(latency / 1e3), UNIT)
+                ..Measurement::measured(id, 1, rounded(latency / 1e3), UNIT)
             },
         };
-        Ok(self.rows.iter().map(outcome).collect())
+        Ok(self.rows.iter().map(measurement).collect())
     }
 }
 

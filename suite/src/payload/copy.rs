@@ -1,6 +1,6 @@
 //! One copy of a payload, in its own process: set-up, then each step in time with the other copies.
 
-use bootbench_record::outcome::Noise;
+use bootbench_record::measurement::Noise;
 use bootbench_record::payload::{Payload, Step};
 use serde::{Deserialize, Serialize};
 

@@ -5,16 +5,16 @@ mod command;
 mod copy;
 mod figure;
 mod leftovers;
+mod measurements;
 mod numeral;
-mod outcomes;
 mod output;
 mod root;
 mod workspace;
 
 use std::time::Duration;
 
+use bootbench_record::measurement::Measurement;
 use bootbench_record::orders::Orders;
-use bootbench_record::outcome::Outcome;
 use bootbench_record::payload::Payload;
 use bootbench_record::selection::Selection;
 
@@ -72,9 +72,9 @@ impl Work for Run {
         self.payload.time_limit()
     }
 
-    fn run(&self, config: &JobConfig, _: &[Outcome]) -> Result<Vec<Outcome>> {
+    fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
         let copies = self.measure(config);
-        let mut rows = outcomes::of(&self.payload, self.count, copies);
+        let mut rows = measurements::of(&self.payload, self.count, copies);
         rows.retain(|row| self.tests.contains(&row.test));
         output::drop_repeated_tails(rows.iter_mut().filter_map(|row| row.reason.as_mut()));
         Ok(rows)

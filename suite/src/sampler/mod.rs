@@ -6,7 +6,7 @@ pub mod exact;
 mod tests;
 pub mod window;
 
-use bootbench_record::outcome::Sample;
+use bootbench_record::measurement::Sample;
 use serde::{Deserialize, Serialize};
 
 use self::clock::Clock;

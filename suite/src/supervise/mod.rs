@@ -19,7 +19,7 @@ use std::path::{self, Path};
 use std::time::{Duration, Instant};
 use std::{env, io, panic};
 
-use bootbench_record::outcome::Noise;
+use bootbench_record::measurement::Noise;
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::pipe::{PipeFlags, pipe_with};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bootbench_record::catalogue::{Better, TestInfo};
-use bootbench_record::outcome::{Outcome, Status};
+use bootbench_record::measurement::{Measurement, Status};
 
 use super::BASELINES;
 use crate::error::{Error, Result};
@@ -49,28 +49,29 @@ impl Work for Index {
         Duration::ZERO
     }
 
-    fn run(&self, config: &JobConfig, earlier: &[Outcome]) -> Result<Vec<Outcome>> {
+    fn run(&self, config: &JobConfig, earlier: &[Measurement]) -> Result<Vec<Measurement>> {
         if config.exact {
             return Err(Error::skipped(
                 "is made of rates, and exact mode measures none",
             ));
         }
-        Ok(vec![Outcome {
+        Ok(vec![Measurement {
             revision: Some(revision()),
-            ..Outcome::measured(ID, self.copies, rounded(self.score(earlier)?), UNIT)
+            ..Measurement::measured(ID, self.copies, rounded(self.score(earlier)?), UNIT)
         }])
     }
 }
 
 impl Index {
     /// A score of fewer tests could not be compared, so there is none.
-    fn score(&self, earlier: &[Outcome]) -> Result<f64> {
+    fn score(&self, earlier: &[Measurement]) -> Result<f64> {
         let mut sum = 0.0;
         for (spec, baseline) in &BASELINES {
-            let mut outcomes = earlier.iter().rev();
-            let outcome = outcomes.find(|it| it.test == spec.id && it.copies == Some(self.copies));
+            let mut measurements = earlier.iter().rev();
+            let measurement =
+                measurements.find(|it| it.test == spec.id && it.copies == Some(self.copies));
             let reason = || format!("needs {}, which has no value", spec.id);
-            match outcome.map(|outcome| (outcome.status, outcome.value)) {
+            match measurement.map(|measurement| (measurement.status, measurement.value)) {
                 Some((_, Some(value))) => sum += (10.0 * value / baseline).ln(),
                 Some((Status::Skipped, _)) => return Err(Error::Skipped(reason())),
                 _ => return Err(Error::Failed(reason())),
@@ -84,13 +85,13 @@ impl Index {
 mod tests {
     use super::*;
 
-    fn published() -> Vec<Outcome> {
+    fn published() -> Vec<Measurement> {
         let values = [
             40858230.7, 4610.9, 5350.3, 1172325.8, 311188.0, 2578243.0, 1954746.6, 418002.3,
             14349.6, 6546.5, 884.9, 3074144.1,
         ];
         let rows = BASELINES.iter().zip(values);
-        rows.map(|((spec, _), value)| Outcome::measured(spec.id, 1, value, ""))
+        rows.map(|((spec, _), value)| Measurement::measured(spec.id, 1, value, ""))
             .collect()
     }
 
@@ -106,9 +107,9 @@ mod tests {
             Index { copies: 2 }.score(&published()),
             Err(Error::Failed(_))
         ));
-        let mut outcomes = published();
-        outcomes[6] = Error::skipped("").outcome("unixbench.pipe", 1);
+        let mut measurements = published();
+        measurements[6] = Error::skipped("").measurement("unixbench.pipe", 1);
         let expected = Error::skipped("needs unixbench.pipe, which has no value");
-        assert_eq!(Index { copies: 1 }.score(&outcomes), Err(expected));
+        assert_eq!(Index { copies: 1 }.score(&measurements), Err(expected));
     }
 }

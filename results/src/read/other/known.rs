@@ -1,6 +1,6 @@
 //! The tests of other tools, under the names and labels that those tools print.
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 
 use crate::model::Measurement;
 

@@ -1,6 +1,6 @@
 //! Gathers the runs in one file, and what there is to say about its lines.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::naming;
 pub use super::run::{Owner, Run};
@@ -17,7 +17,7 @@ pub struct Runs {
     fingerprints: HashSet<u64>,
     result_count: usize,
     /// The lines that each remark is about.
-    remarks: BTreeMap<(ProblemKind, String), Vec<u64>>,
+    remarks: BTreeMap<(ProblemKind, String), BTreeSet<u64>>,
 }
 
 impl Runs {
@@ -47,14 +47,11 @@ impl Runs {
     }
 
     fn remark(&mut self, kind: ProblemKind, line: u64, what: String) {
-        let lines = self.remarks.entry((kind, what)).or_default();
-        if lines.last() != Some(&line) {
-            lines.push(line);
-        }
+        self.remarks.entry((kind, what)).or_default().insert(line);
     }
 
     pub fn check_size(&self) -> Result<(), Cause> {
-        let remark_count: usize = self.remarks.values().map(Vec::len).sum();
+        let remark_count: usize = self.remarks.values().map(BTreeSet::len).sum();
         if self.result_count + remark_count > MOST_RESULTS {
             let why = format!("it holds over {MOST_RESULTS} results, the limit; split it");
             return Err(Cause::unusable(why));
@@ -141,7 +138,7 @@ impl Boots {
         let boot_counts = self.variants.values().map(|variant| variant.places.len());
         let repeats: usize = boot_counts.filter(|&boots| boots > 1).sum();
         let message = format!(
-            "{} that nothing tells apart count as boots of one variant; \
+            "{} that no name tells apart count as boots of one variant; \
              if they differ, put a title above each",
             count(repeats, "run")
         );

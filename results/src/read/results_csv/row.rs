@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::Better;
-use bootbench_record::outcome::{Noise, Status};
+use bootbench_record::measurement::{Noise, Status};
 use bootbench_record::state::{CPUS_ONLINE, CPUS_PRESENT, MEMORY};
 
 use crate::escape::{from_cell, pairs_from_cell};

@@ -5,7 +5,7 @@ mod row;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use regex::{Captures, Regex};
 
 use self::row::Row;

@@ -1,6 +1,6 @@
 //! What bonnie++'s text tables and CSV lines share: rates, and the settings that they depend on.
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 
 use crate::model::Measurement;
 use crate::read::other::figures::{figure, unmarked};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use regex::Regex;
 
 use super::rates::{PHASES, lost, measurements};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 use serde::Deserialize;
 
 use crate::model::Measurement;

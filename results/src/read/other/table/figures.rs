@@ -1,7 +1,7 @@
 //! Gives a table's figures their sizes and units.
 
 use bootbench_record::catalogue::Better;
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 
 use super::checks;
 use super::columns::{self, Entry, Series};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 
 use crate::model::Measurement;
 use crate::read::found::Catalogue;

@@ -1,6 +1,6 @@
 //! UnixBench's results at one copy count.
 
-use bootbench_record::outcome::Status;
+use bootbench_record::measurement::Status;
 
 use super::row::{Fault, Part, Row};
 use crate::model::Measurement;

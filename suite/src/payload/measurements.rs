@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bootbench_record::catalogue::Better;
-use bootbench_record::outcome::{Noise, Outcome, Sample};
+use bootbench_record::measurement::{Measurement, Noise, Sample};
 use bootbench_record::payload::{Payload, Step};
 
 use super::command::Times;
@@ -22,28 +22,28 @@ const CLOCKS: [(&str, Clock); 3] = [
     ("sys", |times| times.system),
 ];
 
-/// An outcome for every test of the payload. `copies` holds each copy's steps, as far as it came.
+/// A measurement for every test of the payload. `copies` holds each copy's steps, as far as it came.
 pub fn of(
     payload: &Payload,
     count: u32,
     copies: Result<Vec<Vec<Result<Measured>>>>,
-) -> Vec<Outcome> {
-    let mut outcomes = Vec::new();
+) -> Vec<Measurement> {
+    let mut measurements = Vec::new();
     let mut copies = copies;
     for (index, step) in payload.steps.iter().enumerate() {
         let measured = copies.as_ref().map_err(Error::clone);
         let measured = measured.and_then(|copies| all_copies(copies, index));
-        outcomes.extend(of_step(step, count, &measured));
+        measurements.extend(of_step(step, count, &measured));
         if let (Err(error), Ok(_)) = (measured, &copies) {
             // The reason is repeated, since the step that failed may not be selected.
             let place = format!("not run after {}", step.id);
             copies = Err(Error::failed(within(&place, error).to_string()));
         }
     }
-    for outcome in &mut outcomes {
-        outcome.revision = Some(payload.revision);
+    for measurement in &mut measurements {
+        measurement.revision = Some(payload.revision);
     }
-    outcomes
+    measurements
 }
 
 fn all_copies(copies: &[Vec<Result<Measured>>], step: usize) -> Result<Vec<Measured>> {
@@ -58,19 +58,19 @@ fn all_copies(copies: &[Vec<Result<Measured>>], step: usize) -> Result<Vec<Measu
     measured.collect()
 }
 
-fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Outcome> {
+fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Measurement> {
     let copies = measured.as_deref().map_err(Error::clone);
     let runs = f64::from(count) * f64::from(step.repeat);
-    let outcome = |id: &str, part: &str, unit: &str, sum: Result<f64>| Outcome {
+    let measurement = |id: &str, part: &str, unit: &str, sum: Result<f64>| Measurement {
         label: format!("{} ({part})", step.label),
         unit: unit.into(),
         ..match sum {
-            Ok(sum) => Outcome::measured(id, count, rounded(sum / runs), unit),
-            Err(error) => error.outcome(id, count),
+            Ok(sum) => Measurement::measured(id, count, rounded(sum / runs), unit),
+            Err(error) => error.measurement(id, count),
         }
     };
     let ids = step.test_ids();
-    let mut outcomes = Vec::new();
+    let mut measurements = Vec::new();
     for (id, (part, clock)) in ids.iter().zip(CLOCKS) {
         let sum = copies.clone().map(|copies| {
             let runs = copies.iter().flat_map(|copy| &copy.runs);
@@ -80,9 +80,9 @@ fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Out
             let runs = copy.runs.iter();
             runs.map(|times| Sample(1, nanos(clock(times)))).collect()
         });
-        outcomes.push(Outcome {
+        measurements.push(Measurement {
             samples: each.collect(),
-            ..outcome(id, part, "s", sum)
+            ..measurement(id, part, "s", sum)
         });
     }
     for (index, (id, figure)) in ids[CLOCKS.len()..].iter().zip(&step.figures).enumerate() {
@@ -90,16 +90,16 @@ fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Out
         let sum = copies
             .clone()
             .and_then(|copies| copies.iter().map(of_copy).sum());
-        outcomes.push(Outcome {
+        measurements.push(Measurement {
             better: Some(figure.better).filter(|&way| Better::of_unit(&figure.unit) != Some(way)),
-            ..outcome(id, &figure.name, &figure.unit, sum)
+            ..measurement(id, &figure.name, &figure.unit, sum)
         });
     }
     // The other rows come from the same runs.
-    if let (Some(wall), Ok(copies)) = (outcomes.first_mut(), copies) {
+    if let (Some(wall), Ok(copies)) = (measurements.first_mut(), copies) {
         wall.noise = Some(noise(copies));
     }
-    outcomes
+    measurements
 }
 
 /// Each copy read the counters of its own CPUs.

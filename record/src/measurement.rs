@@ -10,7 +10,7 @@ use crate::catalogue::Better;
 use crate::{BadValue, is_default, stored_as_text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct Measurement {
     pub test: String,
     /// Unknown only in the reports of other tools.
     pub copies: Option<u32>,
@@ -51,7 +51,7 @@ pub struct Outcome {
     pub histogram: Vec<(u64, u64)>,
 }
 
-impl Outcome {
+impl Measurement {
     pub fn measured(test: &str, copies: u32, value: f64, unit: &str) -> Self {
         Self {
             value: Some(value),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use bootbench_record::measurement::Measurement;
 use bootbench_record::orders::Orders;
-use bootbench_record::outcome::Outcome;
 use bootbench_record::record::{Record, Start};
 use bootbench_record::state::{PTI, State};
 use bootbench_suite::{Job, JobConfig, allowed_cpus};
@@ -22,13 +22,13 @@ pub fn read_orders(path: &Path) -> Result<Orders, String> {
 }
 
 /// The work that a start record promises.
-pub struct Measurement<'a> {
+pub struct Session<'a> {
     orders: &'a Orders,
     jobs: Vec<Job>,
     hosted: bool,
 }
 
-impl<'a> Measurement<'a> {
+impl<'a> Session<'a> {
     /// Sends the start record.
     pub fn announce(transcript: &mut Transcript, orders: &'a Orders, hosted: bool) -> Self {
         let jobs = bootbench_suite::jobs(orders, cpus::present());
@@ -102,17 +102,17 @@ impl<'a> Measurement<'a> {
             exact: orders.exact,
             hosted: self.hosted,
         };
-        let mut outcomes: Vec<Outcome> = Vec::new();
+        let mut measurements: Vec<Measurement> = Vec::new();
         let mut thermal = ThermalMonitor::start(Path::new("/sys"));
         for (job, number) in jobs.iter().zip(1..) {
             transcript.show(&format!("[{number}/{}] {}", jobs.len(), job.name()));
             transcript.note(watchdog.allow(job.time_limit(config.time)).err());
             transcript.drain();
-            let measured = job.run(&config, &outcomes);
+            let measured = job.run(&config, &measurements);
             thermal.sample();
-            for outcome in measured {
-                transcript.emit(Record::Test(outcome.clone()));
-                outcomes.push(outcome);
+            for measurement in measured {
+                transcript.emit(Record::Test(measurement.clone()));
+                measurements.push(measurement);
             }
         }
         let (readings, note) = thermal.readings();
