@@ -6,9 +6,8 @@ mod source;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use bootbench_report::listing::{self, Format};
-use bootbench_results::Input;
-use bootbench_results::{ProblemKind, Results};
+use bootbench_report::render;
+use bootbench_results::{Input, ProblemKind, Results};
 
 use crate::exit::{Ended, Exit, Failure};
 use crate::output;
@@ -21,7 +20,7 @@ pub struct Args {
     inputs: Vec<OsString>,
     /// How to print the results
     #[arg(long, value_enum, default_value = "table")]
-    format: FormatName,
+    format: Format,
     /// Write the results to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -30,7 +29,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum FormatName {
+pub enum Format {
     Table,
     Csv,
     Json,
@@ -38,12 +37,7 @@ enum FormatName {
 
 pub fn execute(args: &Args) -> Ended {
     let inputs: Vec<_> = args.inputs.iter().map(|text| Input::parse(text)).collect();
-    let format = match args.format {
-        FormatName::Table => Format::Table,
-        FormatName::Csv => Format::Csv,
-        FormatName::Json => Format::Json,
-    };
-    let out = args.out.as_deref();
+    let (format, out) = (args.format, args.out.as_deref());
     match (args.following.follow, inputs.as_slice()) {
         (false, _) => show(&load(&inputs)?, format, out),
         (true, [input]) => {
@@ -79,8 +73,9 @@ fn tell_problems(results: &Results) {
 
 pub fn show(results: &Results, format: Format, out: Option<&Path>) -> Ended {
     let text = match format {
-        Format::Table => listing::table(results, &bootbench_suite::catalogue()),
-        stored => listing::render(results, stored),
+        Format::Table => render::listing(results, &bootbench_suite::catalogue()),
+        Format::Csv => bootbench_results::to_csv(results),
+        Format::Json => bootbench_results::to_json(results),
     };
     output::deliver(&text, out)?;
     Ok(Exit::of_results(results))

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use bootbench_record::catalogue::TestInfo;
 use bootbench_report::attribution::{self, Attribution};
-use bootbench_report::compare::{self, Comparison, GateOutcome, Level, Remark, Warning};
+use bootbench_report::compare::{self, Comparison, GateOutcome, Level, Warning, WarningKind};
 use bootbench_report::render::{self, Report};
-use bootbench_results::Input;
-use bootbench_results::Results;
+use bootbench_results::{Input, Results};
 use clap::ValueEnum;
 
 use crate::exit::{Ended, Exit, Failure};
@@ -69,15 +68,15 @@ impl Format {
         )
     }
 
-    /// Absent for the formats that only a comparison has.
-    fn render(self, report: &impl Report, out: Option<&Path>) -> Option<String> {
+    /// Empty for the formats that only a comparison has.
+    fn render(self, report: &impl Report, out: Option<&Path>) -> String {
         match self {
-            Self::Table => Some(report.table(output::wants_colour(out))),
-            Self::Markdown => Some(report.markdown()),
-            Self::Csv => Some(report.csv()),
-            Self::Json => Some(report.json()),
-            Self::Html => Some(report.html()),
-            Self::Junit | Self::Gobench | Self::Bencher | Self::Github => None,
+            Self::Table => report.table(output::wants_colour(out)),
+            Self::Markdown => report.markdown(),
+            Self::Csv => report.csv(),
+            Self::Json => report.json(),
+            Self::Html => report.html(),
+            Self::Junit | Self::Gobench | Self::Bencher | Self::Github => String::new(),
         }
     }
 }
@@ -162,7 +161,7 @@ fn print(
         Format::Gobench => render::gobench(&comparison),
         Format::Bencher => render::bencher(&comparison),
         Format::Github => render::github(&comparison),
-        common => common.render(&comparison, out).unwrap_or_default(),
+        common => common.render(&comparison, out),
     };
     output::deliver(&text, out)?;
     tell(&comparison.warnings, args.format);
@@ -187,10 +186,7 @@ pub fn html(results: &Results, args: &ReportArgs) -> Result<String, Failure> {
 pub fn report_attribution(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended {
     args.check_for_attribution()?;
     let attribution = attributed(results, args)?;
-    output::deliver(
-        &args.format.render(&attribution, out).unwrap_or_default(),
-        out,
-    )?;
+    output::deliver(&args.format.render(&attribution, out), out)?;
     tell(&attribution.warnings, args.format);
     Ok(Exit::of_results(results))
 }
@@ -227,22 +223,18 @@ fn unusable(results: &Results, cause: impl ToString) -> Failure {
 }
 
 /// The gravest comes last, where the eye is when the command ends.
-fn tell(remarks: &[Remark], format: Format) {
+fn tell(warnings: &[Warning], format: Format) {
     let shows_notes = matches!(format, Format::Table | Format::Markdown);
     for (level, lead) in [
         (Level::Note, "note: "),
         (Level::Warning, "warning: "),
         (Level::Alarm, "WARNING: "),
     ] {
-        let told = |remark: &&Remark| {
-            matches!(remark.kind, Warning::Fault | Warning::Input)
-                || (level == Level::Note && shows_notes)
-        };
-        for remark in remarks
-            .iter()
-            .filter(|remark| remark.level == level && !told(remark))
-        {
-            output::say(format_args!("{lead}{}", render::log_line(&remark.text())));
+        let told = level == Level::Note && shows_notes;
+        for warning in warnings.iter().filter(|warning| warning.level == level) {
+            if !told && !matches!(warning.kind, WarningKind::Fault | WarningKind::Input) {
+                output::say(format_args!("{lead}{}", render::log_line(&warning.text())));
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bootbench_record::plan::{Plan, Target};
-use bootbench_report::listing::Format;
+
 use bootbench_runner::{Request, Run, RunError, TimeLimits};
 
 use crate::exit::{Ended, Exit, Failure};
@@ -49,5 +49,5 @@ pub fn execute(args: &Args) -> Ended {
                 error => error.into(),
             })
     })?;
-    collect::show(&run::load(&args.out)?, Format::Table, None)
+    collect::show(&run::load(&args.out)?, collect::Format::Table, None)
 }

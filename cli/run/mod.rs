@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use bootbench_record::folder::{Report, read_plan};
 use bootbench_record::plan::{Plan, Shard};
 use bootbench_record::selection::Span;
-use bootbench_report::listing;
 use bootbench_results::Results;
 use bootbench_results::{Input, read};
 use bootbench_runner::{Experiment, LabAccess, Request, Run, Store, TimeLimits};
@@ -120,9 +119,9 @@ pub fn execute(
 /// One variant has nothing to be compared with, so a gate cannot pass it.
 fn show_alone(results: &Results, report: &ReportArgs) -> Ended {
     let format = match report.format {
-        Format::Csv => listing::Format::Csv,
-        Format::Json => listing::Format::Json,
-        Format::Table if report.fail_on_regression.is_none() => listing::Format::Table,
+        Format::Csv => collect::Format::Csv,
+        Format::Json => collect::Format::Json,
+        Format::Table if report.fail_on_regression.is_none() => collect::Format::Table,
         _ => return compare::report_alone(results, report),
     };
     let exit = collect::show(results, format, None)?;
@@ -231,7 +230,7 @@ pub fn keep_reports(
     results: &Results,
     html: Result<String, Failure>,
 ) -> Result<(), Failure> {
-    store.put_report(Report::CSV, &listing::render(results, listing::Format::Csv))?;
+    store.put_report(Report::CSV, &bootbench_results::to_csv(results))?;
     if let Ok(html) = html {
         let path = store.put_report(Report::HTML, &html)?;
         say(format_args!("wrote {}", path.display()));

@@ -1,7 +1,5 @@
 //! Results files, other tools' reports and home-made tables.
 
-use bootbench_report::listing::{self, Format};
-
 use crate::{Parser, files, reporting};
 
 pub const PARSER: Parser = Parser {
@@ -26,6 +24,6 @@ fn seeds() -> Vec<Vec<u8>> {
     seeds.push(files::sample("examples/centos6-pti.csv"));
     let stored = files::sample("tests/fixtures/format-1/run/results.csv");
     let results = reporting::results(files::put("stored.csv", &stored)).unwrap();
-    seeds.extend([stored, listing::render(&results, Format::Json).into()]);
+    seeds.extend([stored, bootbench_results::to_json(&results).into()]);
     seeds
 }

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 
 use bootbench_record::catalogue::TestInfo;
 use bootbench_report::compare::{Comparison, Options, compare};
-use bootbench_report::listing::{self, Format};
 use bootbench_report::render::{self, Report};
 use bootbench_results::Results;
 use bootbench_results::{Input, read};
@@ -33,9 +32,9 @@ pub fn report(path: PathBuf, length: usize) -> bool {
         compare(&results, &options).map_or(String::new(), |comparison| render(&comparison))
     };
     black_box(match length % 12 {
-        0 => listing::render(&results, Format::Table),
-        1 => listing::render(&results, Format::Csv),
-        2 => listing::render(&results, Format::Json),
+        0 => render::listing(&results, &CATALOGUE),
+        1 => bootbench_results::to_csv(&results),
+        2 => bootbench_results::to_json(&results),
         3 => compared(|comparison| comparison.table(true)),
         4 => compared(Report::markdown),
         5 => compared(Report::csv),

@@ -1,6 +1,7 @@
-//! Readers for results, statistics and renderers. Nothing here starts a process.
+//! Statistics and renderers. Nothing here starts a process.
 
 pub mod attribution;
 pub mod compare;
-pub mod listing;
+mod group;
 pub mod render;
+mod words;

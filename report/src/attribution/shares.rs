@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bootbench_record::catalogue::{Better, TestInfo};
+use bootbench_results::Results;
 
-use super::{Bill, Share, Total};
+use super::model::{CostBreakdown, Share, TotalVerdict};
+use super::roles::Roles;
 use crate::compare::estimate::{Moments, StandardError};
-use crate::compare::grid::{Grid, Line, speed_sign};
+use crate::compare::grid::{Grid, TestCase, speed_sign};
 use crate::compare::side::Side;
 use crate::compare::{Interval, Row, Verdict, judge};
-use bootbench_results::Results;
 
 /// A total below this fraction counts as none, even in exact counts, where a timer tick more or
 /// less would otherwise be shared out.
@@ -19,63 +20,62 @@ const ALL_OFF: usize = 0;
 const DEFAULT: usize = 1;
 const FIRST_SWITCH: usize = 2;
 
-/// `ends` are the indices of the default and of all-off.
-pub fn bills(
-    results: &Results,
-    ends: [usize; 2],
-    switches: &[(usize, &str)],
-    catalogue: &[TestInfo],
-) -> Vec<Bill> {
-    let [default, all_off] = ends;
-    let order: Vec<_> = [all_off, default]
-        .into_iter()
-        .chain(switches.iter().map(|(index, _)| *index))
-        .collect();
+pub fn breakdowns(results: &Results, roles: &Roles, catalogue: &[TestInfo]) -> Vec<CostBreakdown> {
+    let Some(all_off) = roles.all_off else {
+        return Vec::new();
+    };
+    let mut order = vec![all_off, roles.default];
+    order.extend(roles.switches.iter().map(|(index, _)| index));
     let grid = Grid::new(results, &order, catalogue);
-    let lines: HashMap<_, _> = grid
-        .lines
+    let cases: HashMap<_, _> = grid
+        .cases
         .iter()
-        .map(|line| ((line.test, line.copies), line))
+        .map(|case| ((case.test, case.copies), case))
         .collect();
     let (totals, _) = judge::rows(
         &Grid::new(results, &order[..FIRST_SWITCH], catalogue),
         LEAST_TOTAL,
     );
-    let mut bills: Vec<_> = (totals.iter())
+    let mut bills: Vec<_> = (totals.into_iter())
         .filter_map(|row| {
-            let line = *lines.get(&(row.subject.test.as_str(), row.subject.copies))?;
-            bill(row, line, switches, grid.alpha.now())
+            let case = *cases.get(&(row.metric.test.as_str(), row.metric.copies))?;
+            breakdown(row, case, &roles.switches, grid.alpha.now())
         })
         .collect();
-    let cost = |bill: &Bill| bill.cost.unwrap_or(0.0);
+    let cost = |breakdown: &CostBreakdown| breakdown.cost.unwrap_or(0.0);
     bills.sort_by(|a, b| a.total.cmp(&b.total).then(cost(b).total_cmp(&cost(a))));
     bills
 }
 
-fn bill(row: &Row, line: &Line, switches: &[(usize, &str)], alpha: f64) -> Option<Bill> {
-    let better = row.subject.better?;
+fn breakdown(
+    row: Row,
+    case: &TestCase,
+    switches: &[(usize, &str)],
+    alpha: f64,
+) -> Option<CostBreakdown> {
+    let better = row.metric.better?;
     let cost = row.cost();
-    let mut bill = Bill {
+    let mut breakdown = CostBreakdown {
         default_value: row.value,
         all_off_value: row.baseline_value,
         cost: cost.map(|(cost, _)| cost),
         cost_interval: cost.and_then(|(_, interval)| interval),
         total: match row.verdict {
-            Verdict::Slower => Total::Cost,
-            Verdict::Faster => Total::Gain,
-            Verdict::Same | Verdict::Inconclusive => Total::Undetected,
-            Verdict::Unreplicated => Total::Unreplicated,
+            Verdict::Slower => TotalVerdict::Cost,
+            Verdict::Faster => TotalVerdict::Gain,
+            Verdict::Same | Verdict::Inconclusive => TotalVerdict::Undetected,
+            Verdict::Unreplicated => TotalVerdict::Unreplicated,
         },
         shares: Vec::new(),
         remainder: None,
-        subject: row.subject.clone(),
+        metric: row.metric,
     };
-    if bill.total != Total::Cost {
-        return Some(bill);
+    if breakdown.total != TotalVerdict::Cost {
+        return Some(breakdown);
     }
-    let ends = [line.side(ALL_OFF)?, line.side(DEFAULT)?];
-    let (names, measured): (Vec<_>, Vec<_>) = (line.sides[FIRST_SWITCH..].iter())
-        .filter(|(_, side)| side.is_positive() && line.subject(&[ends[DEFAULT], side]).is_ok())
+    let ends = [case.side(ALL_OFF)?, case.side(DEFAULT)?];
+    let (names, measured): (Vec<_>, Vec<_>) = (case.sides[FIRST_SWITCH..].iter())
+        .filter(|(_, side)| side.is_positive() && case.metric(&[ends[DEFAULT], side]).is_ok())
         .map(|(index, side)| (switches[index - FIRST_SWITCH].1, side))
         .unzip();
     let sides: Vec<_> = ends.into_iter().chain(measured).collect();
@@ -88,15 +88,17 @@ fn bill(row: &Row, line: &Line, switches: &[(usize, &str)], alpha: f64) -> Optio
         DEFAULT => 1.0 - names.len() as f64,
         _ => 1.0,
     });
-    bill.remainder = share("remainder", &unexplained, &total, &costs, alpha);
-    if bill.remainder.is_none() {
-        bill.total = Total::Undetected;
+    breakdown.remainder = share("remainder", &unexplained, &total, &costs, alpha);
+    if breakdown.remainder.is_none() {
+        breakdown.total = TotalVerdict::Undetected;
     }
-    bill.shares = (names.iter().zip(FIRST_SWITCH..))
+    breakdown.shares = (names.iter().zip(FIRST_SWITCH..))
         .filter_map(|(name, side)| share(name, &saving(side), &total, &costs, alpha))
         .collect();
-    bill.shares.sort_by(|a, b| b.percent.total_cmp(&a.percent));
-    Some(bill)
+    breakdown
+        .shares
+        .sort_by(|a, b| b.percent.total_cmp(&a.percent));
+    Some(breakdown)
 }
 
 struct MeanCost {
@@ -123,23 +125,18 @@ fn mean_costs(sides: &[&Side], better: Better) -> Vec<MeanCost> {
             .collect();
     }
     let mut by_machine: BTreeMap<_, Vec<Vec<f64>>> = BTreeMap::new();
+    let mut together = vec![Vec::new(); sides.len()];
     for (index, side) in sides.iter().enumerate() {
         for point in &side.points {
             let machine = by_machine.entry(&point.boot.machine);
             machine.or_insert_with(|| vec![Vec::new(); sides.len()])[index].push(cost(point.value));
+            together[index].push(cost(point.value));
         }
     }
-    let mut machines: Vec<_> = by_machine
-        .into_values()
-        .filter(|costs| !costs.iter().any(Vec::is_empty))
-        .collect();
+    let mut machines = Vec::from_iter(by_machine.into_values());
+    machines.retain(|costs| !costs.iter().any(Vec::is_empty));
     if machines.is_empty() {
-        machines.push(
-            sides
-                .iter()
-                .map(|side| side.points.iter().map(|point| cost(point.value)).collect())
-                .collect(),
-        );
+        machines.push(together);
     }
     let mut pooled = vec![Vec::new(); sides.len()];
     for costs in &machines {
@@ -182,13 +179,7 @@ fn share(name: &str, part: &[f64], whole: &[f64], costs: &[MeanCost], alpha: f64
         .filter(|((part, whole), _)| **part != 0.0 || **whole != 0.0)
         .map(|((part, whole), cost)| Some(([*part, *whole], cost.error?)))
         .collect();
-    let interval =
-        errors.and_then(
-            |errors| match errors.iter().all(|(_, error)| error.size == 0.0) {
-                true => Some(Interval::point(percent)),
-                false => fieller(sums, &errors, alpha),
-            },
-        );
+    let interval = errors.and_then(|errors| fieller(sums, &errors, alpha));
     Some(Share {
         mitigation: name.into(),
         percent,
@@ -203,6 +194,9 @@ fn fieller(
     errors: &[([f64; 2], StandardError)],
     alpha: f64,
 ) -> Option<Interval> {
+    if errors.iter().all(|(_, error)| error.size == 0.0) {
+        return Some(Interval::point(100.0 * part / whole));
+    }
     let terms: Vec<_> = (errors.iter())
         .map(|(weights, error)| StandardError {
             size: (weights[0] - part / whole * weights[1]).abs() * error.size,

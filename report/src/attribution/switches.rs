@@ -1,17 +1,18 @@
 //! What the guests' states prove about each switch.
 
 use bootbench_record::state::{PTI, VULNERABILITY};
-
-use super::{Cast, Change, Effect, Mitigated, Switch};
-use crate::compare::states::{self, Found, shown};
 use bootbench_results::{Results, VariantResults};
+
+use super::model::{ActiveMitigation, Change, Effect, Switch};
+use super::roles::Roles;
+use crate::compare::states::{self, StateValues, shown};
 
 /// The kernel's words for a defence that costs time. Under "Vulnerable" too, it may still clear
 /// buffers without the microcode, and sanitise pointers.
 const IN_FORCE: [&str; 3] = ["Mitigation", "attempted", "sanitization"];
 
-fn evidence(variant: &VariantResults) -> Found {
-    let mut found = states::found(variant);
+fn evidence(variant: &VariantResults) -> StateValues {
+    let mut found = states::values(variant);
     found.retain(|key, values| {
         (key == PTI || key.starts_with(VULNERABILITY)) && *values != ["unknown"]
     });
@@ -19,11 +20,11 @@ fn evidence(variant: &VariantResults) -> Found {
 }
 
 /// Without the vulnerabilities files, a state can show a change but cannot rule one out.
-fn is_complete(state: &Found) -> bool {
+fn is_complete(state: &StateValues) -> bool {
     state.keys().any(|key| key.starts_with(VULNERABILITY))
 }
 
-pub fn active(variant: &VariantResults) -> Option<Vec<Mitigated>> {
+pub fn active(variant: &VariantResults) -> Option<Vec<ActiveMitigation>> {
     let state = evidence(variant);
     let in_force = |key: &str, value: &str| match key {
         PTI => value == "on",
@@ -32,7 +33,7 @@ pub fn active(variant: &VariantResults) -> Option<Vec<Mitigated>> {
     };
     let active: Vec<_> = (state.iter())
         .filter(|(key, values)| values.iter().any(|value| in_force(key, value)))
-        .map(|(key, _)| Mitigated {
+        .map(|(key, _)| ActiveMitigation {
             key: key.clone(),
             value: shown(&state, key),
         })
@@ -40,11 +41,11 @@ pub fn active(variant: &VariantResults) -> Option<Vec<Mitigated>> {
     (is_complete(&state) || !active.is_empty()).then_some(active)
 }
 
-/// The single switches in the cast's order, and `mitigations=off`.
-pub fn prove(results: &Results, cast: &Cast) -> (Vec<Switch>, Option<Switch>) {
-    let default = evidence(&results.variants[cast.default]);
+/// The single switches in the order of `roles`, and `mitigations=off`.
+pub fn prove(results: &Results, roles: &Roles) -> (Vec<Switch>, Option<Switch>) {
+    let default = evidence(&results.variants[roles.default]);
     let judge = |index: usize, mitigation| switch(&default, &results.variants[index], mitigation);
-    let singles: Vec<_> = cast
+    let singles: Vec<_> = roles
         .switches
         .iter()
         .map(|&(index, name)| judge(index, name))
@@ -63,11 +64,11 @@ pub fn prove(results: &Results, cast: &Cast) -> (Vec<Switch>, Option<Switch>) {
     };
     (
         singles.iter().cloned().map(with_sharers).collect(),
-        cast.all_off.map(|index| with_sharers(judge(index, "all"))),
+        roles.all_off.map(|index| with_sharers(judge(index, "all"))),
     )
 }
 
-fn switch(default: &Found, variant: &VariantResults, mitigation: &str) -> Switch {
+fn switch(default: &StateValues, variant: &VariantResults, mitigation: &str) -> Switch {
     let state = evidence(variant);
 
     let changes: Vec<_> = (states::differences([default, &state]).into_iter())

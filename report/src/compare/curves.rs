@@ -4,35 +4,27 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::estimate::Moments;
 use super::grid::Grid;
+use super::model::{Bucket, Latencies, Row, Sweep, SweepPoint};
 use super::side::Side;
-use super::{Bucket, Latencies, Row, Sweep, SweepPoint};
+use crate::group;
 
 pub fn sweeps(grid: &Grid, rows: &[Row]) -> Vec<Sweep> {
-    let places: HashMap<_, _> = (grid.lines.iter())
-        .filter_map(|line| Some(((line.test, line.copies), sweep_place(line.side(0)?)?)))
+    let places: HashMap<_, _> = (grid.cases.iter())
+        .filter_map(|case| Some(((case.test, case.copies), sweep_place(case.side(0)?)?)))
         .collect();
-    let mut curves: BTreeMap<_, Vec<SweepPoint>> = BTreeMap::new();
-    for row in rows {
-        let subject = &row.subject;
-        let Some(&(bytes, calls_per_second)) = places.get(&(subject.test.as_str(), subject.copies))
-        else {
-            continue;
-        };
-        let Some((cost, interval)) = row.cost() else {
-            continue;
-        };
+    let points = rows.iter().filter_map(|row| {
+        let metric = &row.metric;
+        let &(bytes, calls_per_second) = places.get(&(metric.test.as_str(), metric.copies))?;
+        let (cost, interval) = row.cost()?;
         let point = SweepPoint {
-            test: subject.test.clone(),
+            test: metric.test.clone(),
             calls_per_second,
             cost,
             interval,
         };
-        curves
-            .entry((&row.variant, subject.copies, bytes))
-            .or_default()
-            .push(point);
-    }
-    (curves.into_iter())
+        Some(((&row.variant, metric.copies, bytes), point))
+    });
+    (group::by_key(points).into_iter())
         .map(|((variant, copies, working_set_bytes), mut points)| {
             points.sort_by(|a, b| a.calls_per_second.total_cmp(&b.calls_per_second));
             Sweep {
@@ -57,22 +49,15 @@ fn sweep_place(side: &Side) -> Option<(u64, f64)> {
 }
 
 pub fn latencies(grid: &Grid) -> Vec<Latencies> {
-    let mut latencies = Vec::new();
-    for line in &grid.lines {
-        for (index, side) in &line.sides {
-            let buckets = buckets(side);
-            if !buckets.is_empty() {
-                let (test, variant) = (line.test.into(), grid.variants[*index].name.clone());
-                latencies.push(Latencies {
-                    test,
-                    copies: line.copies,
-                    variant,
-                    buckets,
-                });
-            }
-        }
-    }
-    latencies
+    grid.sides()
+        .map(|(case, variant, side)| Latencies {
+            test: case.test.into(),
+            copies: case.copies,
+            variant: variant.clone(),
+            buckets: buckets(side),
+        })
+        .filter(|latencies| !latencies.buckets.is_empty())
+        .collect()
 }
 
 /// Sources differ in their buckets, so all are sorted anew into the same ones.

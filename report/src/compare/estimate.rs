@@ -2,8 +2,6 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::Interval;
-
 const ALPHA: f64 = 0.05;
 /// Less spread than this, among logarithms, is rounding error.
 pub const NO_SPREAD: f64 = 1e-12;
@@ -120,30 +118,6 @@ impl StandardError {
     }
 }
 
-impl Interval {
-    pub(crate) fn point(value: f64) -> Self {
-        Self {
-            low: value,
-            high: value,
-        }
-    }
-
-    /// `margin` is a distance between logarithms.
-    pub(crate) fn around(value: f64, margin: f64) -> Self {
-        Self {
-            low: (value / margin.exp()).max(f64::MIN_POSITIVE),
-            high: (value * margin.exp()).min(f64::MAX),
-        }
-    }
-
-    pub(crate) fn inverse(self) -> Self {
-        Self {
-            low: self.high.recip(),
-            high: self.low.recip(),
-        }
-    }
-}
-
 /// The logarithms of what one machine measured on each side.
 pub type Stratum = [Moments; 2];
 
@@ -151,6 +125,22 @@ pub type Stratum = [Moments; 2];
 pub fn median(values: &mut [f64]) -> f64 {
     values.sort_by(f64::total_cmp);
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}
+
+/// The least and the greatest.
+pub fn extent(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
+    (values.into_iter().map(|value| (value, value))).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+/// The value that stands for several boots in every report: their geometric mean, or their
+/// arithmetic mean if one is not above 0. `values` is not empty.
+pub fn typical(values: &[f64]) -> f64 {
+    // Equal values must come back as they are, which the way through logarithms does not promise.
+    if values.iter().any(|&value| value <= 0.0) || values.iter().all(|&value| value == values[0]) {
+        return Moments::of(values).mean;
+    }
+    let logs: Vec<_> = values.iter().map(|value| value.ln()).collect();
+    Moments::of(&logs).mean.exp().min(f64::MAX)
 }
 
 /// How far a variant's mean lies from the baseline's.

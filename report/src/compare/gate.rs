@@ -3,28 +3,21 @@
 use bootbench_record::catalogue::Better;
 
 use super::judge::ROUNDING;
-use super::{Comparison, Gate, GateOutcome, Obstacle, Row, Verdict};
-use crate::render::words::{self, count, percent, row_name, some_of};
+use super::model::{Comparison, Gate, GateOutcome, LeftOut, Row, Verdict, WhyInconclusive};
+use crate::group;
+use crate::words::{self, count, percent, some_of};
 
-/// Why the gate cannot judge a row.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Doubt {
-    Unreplicated,
-    Noise,
-    NoSpread,
+/// Why the gate cannot judge a row, in the order of telling.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum WhyUnjudged {
     Zero,
+    NoSpread,
+    Noise,
     NoDirection,
+    Unreplicated,
 }
 
-impl Doubt {
-    const ALL: [Self; 5] = [
-        Self::Zero,
-        Self::NoSpread,
-        Self::Noise,
-        Self::NoDirection,
-        Self::Unreplicated,
-    ];
-
+impl WhyUnjudged {
     /// The cause and the next step.
     fn words(self, limit: f64) -> (String, &'static str) {
         let beyond = |why: &str| format!("with an apparent loss of more than {limit}%, {why}");
@@ -69,15 +62,15 @@ impl Row {
         }
     }
 
-    fn doubt(&self, limit: f64) -> Option<Doubt> {
+    fn doubt(&self, limit: f64) -> Option<WhyUnjudged> {
         match (self.verdict, self.obstacle) {
-            (Verdict::Unreplicated, _) => Some(Doubt::Unreplicated),
+            (Verdict::Unreplicated, _) => Some(WhyUnjudged::Unreplicated),
             (Verdict::Slower, _) => None,
             _ if !is_beyond(self.apparent_loss_percent, limit) => None,
-            (_, Some(Obstacle::Zero)) => Some(Doubt::Zero),
-            _ if self.subject.better.is_none() => Some(Doubt::NoDirection),
-            (_, Some(Obstacle::NoSpread)) => Some(Doubt::NoSpread),
-            _ => Some(Doubt::Noise),
+            (_, Some(WhyInconclusive::Zero)) => Some(WhyUnjudged::Zero),
+            _ if self.metric.better.is_none() => Some(WhyUnjudged::NoDirection),
+            (_, Some(WhyInconclusive::NoSpread)) => Some(WhyUnjudged::NoSpread),
+            _ => Some(WhyUnjudged::Noise),
         }
     }
 
@@ -86,7 +79,7 @@ impl Row {
         let interval = self.interval?;
         let [low, high] =
             [interval.low, interval.high].map(|end| ((end - 1.0) * 100.0).min(f64::MAX));
-        Some(match self.subject.better {
+        Some(match self.metric.better {
             Some(Better::Higher) => [-high, -low],
             Some(Better::Lower) => [low, high],
             None => [low.max(-high), high.max(-low)],
@@ -99,9 +92,10 @@ impl Row {
         match self.verdict {
             Verdict::Slower | Verdict::Faster | Verdict::Same => false,
             Verdict::Unreplicated => true,
-            Verdict::Inconclusive => {
-                !matches!(self.obstacle, Some(Obstacle::Zero | Obstacle::NoDirection))
-            }
+            Verdict::Inconclusive => !matches!(
+                self.obstacle,
+                Some(WhyInconclusive::Zero | WhyInconclusive::NoDirection)
+            ),
         }
     }
 
@@ -110,16 +104,15 @@ impl Row {
     fn is_open_at_gate(&self, limit: f64) -> bool {
         let largest = self.loss_bounds().map(|[_, largest]| largest);
         match self.doubt(limit) {
-            Some(Doubt::Unreplicated | Doubt::Noise | Doubt::NoSpread) => true,
-            Some(Doubt::Zero) => false,
-            Some(Doubt::NoDirection) => self.is_open(),
+            Some(WhyUnjudged::Unreplicated | WhyUnjudged::Noise | WhyUnjudged::NoSpread) => true,
+            Some(WhyUnjudged::Zero) => false,
+            Some(WhyUnjudged::NoDirection) => self.is_open(),
             None => self.is_open() && is_beyond(largest, limit),
         }
     }
 
     fn name_at_gate(&self) -> String {
-        let name = row_name(&self.subject.test, self.subject.copies);
-        format!("{name} in {}", self.variant)
+        format!("{} in {}", self.metric.name(), self.variant)
     }
 }
 
@@ -160,7 +153,7 @@ pub fn decide(comparison: &Comparison, limit: f64) -> Gate {
         ),
         None => (
             GateOutcome::Unjudged,
-            format!("The gate could not judge: {}", doubts.join(" ")),
+            format!("The gate could not judge: {}", doubts.join(" Also, ")),
         ),
     };
     Gate {
@@ -184,13 +177,13 @@ fn doubts(comparison: &Comparison, limit: f64) -> Vec<String> {
         let advice = "Give it two variants that measured the same tests, or --against";
         ("no row was compared".into(), advice)
     });
-    let in_rows = Doubt::ALL.into_iter().filter_map(|doubt| {
-        let rows = comparison.rows.iter();
-        let rows = rows.filter(|row| row.doubt(limit) == Some(doubt));
+    let rows = comparison.rows.iter();
+    let names = group::by_key(rows.filter_map(|row| Some((row.doubt(limit)?, row.name_at_gate()))));
+    let in_rows = names.into_iter().filter_map(|(doubt, names)| {
         let (cause, advice) = doubt.words(limit);
-        Some((listed(rows.map(Row::name_at_gate), &cause)?, advice))
+        Some((listed(names.into_iter(), &cause)?, advice))
     });
-    let absent = (comparison.left_out.iter()).map(|row| row_name(&row.test, row.copies));
+    let absent = comparison.left_out.iter().map(LeftOut::name);
     let absent = listed(absent, "left out").map(|cause| {
         (
             cause,
@@ -198,11 +191,7 @@ fn doubts(comparison: &Comparison, limit: f64) -> Vec<String> {
         )
     });
     (fault.into_iter().chain(empty).chain(in_rows).chain(absent))
-        .enumerate()
-        .map(|(index, (cause, advice))| match index {
-            0 => format!("{cause}. {advice}."),
-            _ => format!("Also, {cause}. {advice}."),
-        })
+        .map(|(cause, advice)| format!("{cause}. {advice}."))
         .collect()
 }
 

@@ -1,14 +1,15 @@
-//! Results turned round: a line for each test and copy count, and on it a side for each variant
+//! Results turned round: a case for each test and copy count, and in it a side for each variant
 //! that measured it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bootbench_record::catalogue::{Better, EXACT_UNIT, TestInfo};
-
-use super::Subject;
-use super::estimate::Alpha;
-use super::side::{Logged, Point, Side};
 use bootbench_results::{BootResults, Measurement, Problem, Results, VariantResults};
+
+use super::estimate::Alpha;
+use super::model::Metric;
+use super::side::{LogValue, Observation, Side};
+use crate::words::row_name;
 
 /// How many names a list that is repeated for every variant may add to a report.
 const REPEATED_NAMES: usize = 10_000;
@@ -17,14 +18,14 @@ pub struct Grid<'a> {
     /// The baseline comes first.
     pub variants: Vec<&'a VariantResults>,
     /// By copy count, then in the order of measuring.
-    pub lines: Vec<Line<'a>>,
-    /// For each variant, the indices of the lines that it has a side on, ascending.
+    pub cases: Vec<TestCase<'a>>,
+    /// For each variant, the indices of the cases that it has a side in, ascending.
     pub measured: Vec<Vec<usize>>,
     pub problems: &'a [Problem],
     pub alpha: Alpha,
 }
 
-pub struct Line<'a> {
+pub struct TestCase<'a> {
     pub test: &'a str,
     pub copies: Option<u32>,
     /// Absent for a test that is not built in.
@@ -45,49 +46,49 @@ impl<'a> Grid<'a> {
         let catalogue: HashMap<_, _> = (catalogue.iter())
             .map(|info| (info.id.as_str(), info))
             .collect();
-        let (mut lines, mut places) = (Vec::new(), HashMap::new());
+        let (mut cases, mut places) = (Vec::new(), HashMap::new());
         for (side, variant) in variants.iter().enumerate() {
             let mut points: HashMap<usize, Vec<_>> = HashMap::new();
             for (index, boot) in variant.boots.iter().enumerate() {
                 for measurement in &boot.measurements {
                     let (test, copies) = (measurement.test.as_str(), measurement.copies);
                     let place = *places.entry((test, copies)).or_insert_with(|| {
-                        lines.push(Line {
+                        cases.push(TestCase {
                             test,
                             copies,
                             info: catalogue.get(test).copied(),
                             sides: Vec::with_capacity(1),
                             gaps: Vec::new(),
                         });
-                        lines.len() - 1
+                        cases.len() - 1
                     });
                     match measurement.value {
-                        Some(value) => points.entry(place).or_default().push(Point {
+                        Some(value) => points.entry(place).or_default().push(Observation {
                             value,
                             index,
                             boot,
                             measurement,
                         }),
-                        None => lines[place].gaps.push((side, measurement)),
+                        None => cases[place].gaps.push((side, measurement)),
                     }
                 }
             }
             for (place, points) in points {
                 let found = Side::new(points).map(|found| (side, found));
-                lines[place].sides.extend(found);
+                cases[place].sides.extend(found);
             }
         }
-        lines.sort_by_key(|line| (line.copies.is_none(), line.copies));
+        cases.sort_by_key(|case| (case.copies.is_none(), case.copies));
         let mut measured = vec![Vec::new(); variants.len()];
-        for (place, line) in lines.iter().enumerate() {
-            for (side, _) in &line.sides {
+        for (place, case) in cases.iter().enumerate() {
+            for (side, _) in &case.sides {
                 measured[*side].push(place);
             }
         }
         Self {
             alpha: alpha(&variants),
             variants,
-            lines,
+            cases,
             measured,
             problems: &results.problems,
         }
@@ -100,7 +101,7 @@ impl<'a> Grid<'a> {
     }
 
     /// Every variant but the baseline, with its index.
-    pub fn rivals(&self) -> impl Iterator<Item = (usize, &'a VariantResults)> {
+    pub fn candidates(&self) -> impl Iterator<Item = (usize, &'a VariantResults)> {
         self.variants.iter().copied().enumerate().skip(1)
     }
 
@@ -108,40 +109,44 @@ impl<'a> Grid<'a> {
         self.variants.iter().flat_map(|variant| &variant.boots)
     }
 
-    pub fn points(&self) -> impl Iterator<Item = &Point<'a>> {
-        self.lines.iter().flat_map(Line::points)
+    /// Each side of each case, with the name of its variant.
+    pub fn sides(&self) -> impl Iterator<Item = (&TestCase<'a>, &'a String, &Side<'a>)> {
+        self.cases.iter().flat_map(move |case| {
+            (case.sides.iter()).map(move |(index, side)| (case, &self.variants[*index].name, side))
+        })
+    }
+
+    pub fn points(&self) -> impl Iterator<Item = &Observation<'a>> {
+        self.cases.iter().flat_map(TestCase::points)
     }
 }
 
 /// A budgeted run has looked once after each block, so its longest variant counts the looks.
-fn alpha(variants: &[&VariantResults]) -> Alpha {
-    let first_look = |variant: &&VariantResults| {
-        variant
-            .boots
-            .iter()
-            .filter_map(|boot| boot.first_look)
-            .min()
-    };
-    let budgeted = variants
-        .iter()
-        .filter(|variant| first_look(variant).is_some());
+fn alpha<'a>(variants: &[&'a VariantResults]) -> Alpha {
+    let first_looks =
+        |variant: &&'a VariantResults| variant.boots.iter().filter_map(|boot| boot.first_look);
+    let budgeted = (variants.iter()).filter(|variant| first_looks(variant).next().is_some());
     let boots = budgeted
         .map(|variant| variant.boots.len())
         .max()
         .unwrap_or(0);
     Alpha {
-        first_look: variants.iter().filter_map(first_look).min(),
+        first_look: variants.iter().flat_map(first_looks).min(),
         boots: u32::try_from(boots).unwrap_or(u32::MAX),
     }
 }
 
-impl<'a> Line<'a> {
+impl<'a> TestCase<'a> {
+    pub fn name(&self) -> String {
+        row_name(self.test, self.copies)
+    }
+
     pub fn side(&self, variant: usize) -> Option<&Side<'a>> {
         let place = self.sides.binary_search_by_key(&variant, |(side, _)| *side);
         Some(&self.sides[place.ok()?].1)
     }
 
-    pub fn points(&self) -> impl Iterator<Item = &Point<'a>> {
+    pub fn points(&self) -> impl Iterator<Item = &Observation<'a>> {
         self.sides.iter().flat_map(|(_, side)| &side.points)
     }
 
@@ -156,7 +161,7 @@ impl<'a> Line<'a> {
     pub fn common_direction(&self, variants: usize) -> Option<Better> {
         let sides: Vec<_> = self.sides.iter().map(|(_, side)| side).collect();
         let common = sides.len() == variants && sides.iter().all(|side| side.is_positive());
-        self.subject(&sides).ok().filter(|_| common)?.better
+        self.metric(&sides).ok().filter(|_| common)?.better
     }
 
     pub fn uses_files(&self) -> bool {
@@ -164,8 +169,8 @@ impl<'a> Line<'a> {
     }
 
     /// What the given sides measured, or why their values must not be mixed.
-    pub fn subject(&self, sides: &[&Side]) -> Result<Subject, String> {
-        let points = || sides.iter().flat_map(|side| &side.witnesses);
+    pub fn metric(&self, sides: &[&Side]) -> Result<Metric, String> {
+        let points = || sides.iter().flat_map(|side| &side.representatives);
         let first = points().next().ok_or("not measured")?.measurement;
         let units: BTreeSet<_> = points()
             .map(|point| point.measurement.unit.as_str())
@@ -193,7 +198,7 @@ impl<'a> Line<'a> {
             .info
             .filter(|info| info.unit == first.unit)
             .map(|info| info.better);
-        Ok(Subject {
+        Ok(Metric {
             test: self.test.into(),
             label: first.label.clone(),
             copies: self.copies,
@@ -210,19 +215,19 @@ impl<'a> Line<'a> {
     }
 }
 
-/// For each boot of a side that has all of `lines`: the mean logarithm of its speed in them.
-pub fn mean_speeds<'a>(lines: &[(&Line<'a>, Better)], side: usize) -> Vec<Logged<'a>> {
+/// For each boot of a side that has all of `cases`: the mean logarithm of its speed in them.
+pub fn mean_speeds<'a>(cases: &[(&TestCase<'a>, Better)], side: usize) -> Vec<LogValue<'a>> {
     let mut sums = BTreeMap::new();
-    for (line, better) in lines {
-        for point in line.side(side).into_iter().flat_map(|side| &side.points) {
+    for (case, better) in cases {
+        for point in case.side(side).into_iter().flat_map(|side| &side.points) {
             let (_, sum, count) = sums.entry(point.index).or_insert((point.boot, 0.0, 0));
             *sum += speed_sign(*better) * point.value.ln();
             *count += 1;
         }
     }
     (sums.into_values())
-        .filter(|&(_, _, count)| count == lines.len())
-        .map(|(boot, sum, count)| Logged {
+        .filter(|&(_, _, count)| count == cases.len())
+        .map(|(boot, sum, count)| LogValue {
             boot,
             log: sum / count as f64,
         })

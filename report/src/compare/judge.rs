@@ -3,9 +3,9 @@
 use bootbench_record::catalogue::Better;
 
 use super::estimate::{Alpha, Difference, holm};
-use super::grid::{Grid, Line, speed_sign};
+use super::grid::{Grid, TestCase, speed_sign};
+use super::model::{Interval, LeftOut, Metric, Row, Verdict, WhyInconclusive};
 use super::side::Side;
-use super::{Interval, LeftOut, Obstacle, Row, Subject, Verdict};
 
 /// Beyond this, "more boots" is no useful advice.
 const MOST_BOOTS: u32 = 1000;
@@ -15,9 +15,9 @@ pub const ROUNDING: f64 = 1e-12;
 /// `threshold` is a fraction.
 pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
     let (mut rows, mut left_out, mut tested) = (Vec::new(), Vec::new(), Vec::new());
-    for (side, variant) in grid.rivals() {
+    for (side, variant) in grid.candidates() {
         let (own, baseline) = (&grid.measured[side], &grid.measured[0]);
-        let shared = |place: &&usize| grid.lines[**place].side(0).is_some();
+        let shared = |place: &&usize| grid.cases[**place].side(0).is_some();
         let lacking = baseline.len() - own.iter().filter(shared).count();
         let named = lacking.min(grid.names_for_each(baseline.len()).max(own.len()));
         let lacks = |place: &&usize| own.binary_search(place).is_err();
@@ -25,16 +25,16 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
             .chain(own)
             .collect();
         places.sort();
-        for line in places.into_iter().map(|&place| &grid.lines[place]) {
-            match comparable(grid, line, side) {
-                Ok((subject, sides)) => {
-                    let (row, difference) = measure(subject, &variant.name, sides, threshold);
+        for case in places.into_iter().map(|&place| &grid.cases[place]) {
+            match comparable(grid, case, side) {
+                Ok((metric, sides)) => {
+                    let (row, difference) = measure(metric, &variant.name, sides, threshold);
                     tested.extend(difference.map(|difference| (rows.len(), difference)));
                     rows.push(row);
                 }
                 Err(reason) => left_out.push(LeftOut {
-                    test: line.test.into(),
-                    copies: line.copies,
+                    test: case.test.into(),
+                    copies: case.copies,
                     variant: variant.name.clone(),
                     reason,
                 }),
@@ -62,7 +62,7 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
         row.interval = interval;
         row.p_value = Some(p_value);
         decide(row, p_value <= alpha, threshold);
-        if row.obstacle == Some(Obstacle::Noise) {
+        if row.obstacle == Some(WhyInconclusive::Noise) {
             row.boots_needed = boots_needed(difference, grid.alpha, open, threshold);
         }
     }
@@ -71,14 +71,14 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
 
 fn comparable<'a>(
     grid: &Grid,
-    line: &'a Line,
+    case: &'a TestCase,
     side: usize,
-) -> Result<(Subject, [&'a Side<'a>; 2]), String> {
+) -> Result<(Metric, [&'a Side<'a>; 2]), String> {
     let [old, new] = [0, side].map(|side| {
-        (line.side(side)).ok_or_else(|| one_sided(line.lack(side), &grid.variants[side].name))
+        (case.side(side)).ok_or_else(|| one_sided(case.lack(side), &grid.variants[side].name))
     });
     let sides = [old?, new?];
-    Ok((line.subject(&sides)?, sides))
+    Ok((case.metric(&sides)?, sides))
 }
 
 fn one_sided(status: &str, variant: &str) -> String {
@@ -87,7 +87,7 @@ fn one_sided(status: &str, variant: &str) -> String {
 
 /// A row that comes with a difference still awaits its test.
 fn measure(
-    subject: Subject,
+    metric: Metric,
     variant: &str,
     sides: [&Side; 2],
     threshold: f64,
@@ -95,7 +95,7 @@ fn measure(
     let exact = sides.iter().all(|side| side.exact);
     let logs = sides[0].logs.as_ref().zip(sides[1].logs.as_ref());
     let positive = logs.is_some();
-    let difference = (logs.filter(|_| !exact)).map(|(old, new)| Difference::of(&old.strata(new)));
+    let difference = (logs.filter(|_| !exact)).map(|(old, new)| old.difference(new));
     let [baseline_value, value] = [0, 1].map(|side| match (&difference, sides[side].constant) {
         (Some(difference), None) => difference.means[side].exp().min(f64::MAX),
         _ => sides[side].typical,
@@ -112,23 +112,27 @@ fn measure(
         ratio,
         interval: None,
         loss_percent: ratio
-            .zip(subject.better)
+            .zip(metric.better)
             .map(|(ratio, better)| (1.0 - ratio) * speed_sign(better) * 100.0),
-        apparent_loss_percent: apparent_loss(sides, [baseline_value, value], subject.better),
+        apparent_loss_percent: apparent_loss(sides, [baseline_value, value], metric.better),
         p_value: None,
         verdict: Verdict::Inconclusive,
         obstacle: None,
         boots_needed: None,
-        subject,
+        metric,
     };
     match difference {
-        _ if !positive || !ratio.is_some_and(f64::is_normal) => row.obstacle = Some(Obstacle::Zero),
+        _ if !positive || !ratio.is_some_and(f64::is_normal) => {
+            row.obstacle = Some(WhyInconclusive::Zero)
+        }
         None => {
             row.interval = ratio.map(Interval::point);
             decide(&mut row, true, threshold);
         }
         Some(difference) if !difference.is_replicated() => row.verdict = Verdict::Unreplicated,
-        Some(difference) if !difference.has_spread() => row.obstacle = Some(Obstacle::NoSpread),
+        Some(difference) if !difference.has_spread() => {
+            row.obstacle = Some(WhyInconclusive::NoSpread)
+        }
         Some(difference) => return (row, Some(difference)),
     }
     (row, None)
@@ -161,7 +165,7 @@ fn decide(row: &mut Row, significant: bool, threshold: f64) {
         match row.loss_percent {
             Some(loss) if loss > 0.0 => row.verdict = Verdict::Slower,
             Some(_) => row.verdict = Verdict::Faster,
-            None => row.obstacle = Some(Obstacle::NoDirection),
+            None => row.obstacle = Some(WhyInconclusive::NoDirection),
         }
     } else if row
         .interval
@@ -169,7 +173,7 @@ fn decide(row: &mut Row, significant: bool, threshold: f64) {
     {
         row.verdict = Verdict::Same;
     } else {
-        row.obstacle = Some(Obstacle::Noise);
+        row.obstacle = Some(WhyInconclusive::Noise);
     }
 }
 

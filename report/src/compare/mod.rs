@@ -12,12 +12,12 @@ pub(crate) mod states;
 mod summaries;
 mod warning;
 
-use bootbench_record::catalogue::{Better, TestInfo};
-
+use bootbench_record::catalogue::TestInfo;
 use bootbench_results::{ProblemKind, Results};
+
 use grid::Grid;
 pub use model::*;
-pub use warning::{Level, Remark, Warning};
+pub use warning::{Level, Warning, WarningKind};
 
 pub const DEFAULT_THRESHOLD: f64 = 2.0;
 
@@ -84,53 +84,22 @@ pub fn compare(results: &Results, options: &Options) -> Result<Comparison, Error
 }
 
 /// What decides the exit code, before any gate.
-pub fn worst_fault(results: &Results) -> Option<ProblemKind> {
+pub(crate) fn worst_fault(results: &Results) -> Option<ProblemKind> {
     let kinds = results.problems.iter().map(|problem| problem.kind);
     kinds.filter(|&kind| kind != ProblemKind::Notice).max()
 }
 
 fn baseline_index(results: &Results, options: &Options) -> Result<usize, Error> {
-    let names: Vec<_> = results
-        .variants
-        .iter()
-        .map(|variant| variant.name.as_str())
-        .collect();
-    let first = names.first().ok_or(Error::NoResults)?;
-    let asked = options.baseline.unwrap_or(first);
-    let found = names.iter().position(|name| *name == asked);
+    let first = results.variants.first().ok_or(Error::NoResults)?;
+    let asked = options.baseline.unwrap_or(&first.name);
+    let found = (results.variants.iter()).position(|variant| variant.name == asked);
     found.ok_or_else(|| Error::UnknownBaseline {
         asked: asked.into(),
-        known: names.join(", "),
+        known: variant_names(results),
     })
 }
 
-impl Row {
-    /// The time of the same work as a multiple of the baseline's, whichever way the unit points.
-    pub(crate) fn cost(&self) -> Option<(f64, Option<Interval>)> {
-        let ratio = self
-            .ratio
-            .filter(|_| self.obstacle != Some(Obstacle::Zero))?;
-        Some(match self.subject.better? {
-            Better::Lower => (ratio, self.interval),
-            Better::Higher => (ratio.recip(), self.interval.map(Interval::inverse)),
-        })
-    }
-}
-
-impl Comparison {
-    /// Each variant but the baseline, with its rows and those that were left out.
-    pub(crate) fn rivals(&self) -> impl Iterator<Item = (&Variant, &[Row], &[LeftOut])> {
-        let (mut rows, mut left_out) = (self.rows.as_slice(), self.left_out.as_slice());
-        self.variants[1..].iter().map(move |variant| {
-            let own_rows = split_off_while(&mut rows, |row| row.variant == variant.name);
-            let own_left_out = split_off_while(&mut left_out, |row| row.variant == variant.name);
-            (variant, own_rows, own_left_out)
-        })
-    }
-}
-
-fn split_off_while<'a, T>(items: &mut &'a [T], belongs: impl Fn(&T) -> bool) -> &'a [T] {
-    let (taken, rest) = items.split_at(items.iter().take_while(|item| belongs(item)).count());
-    *items = rest;
-    taken
+pub(crate) fn variant_names(results: &Results) -> String {
+    let names = results.variants.iter().map(|variant| variant.name.as_str());
+    Vec::from_iter(names).join(", ")
 }

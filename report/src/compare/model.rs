@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::Better;
+use bootbench_results::ProblemKind;
 use serde::Serialize;
 
-use super::Remark;
-use bootbench_results::ProblemKind;
+use super::warning::Warning;
+use crate::words::row_name;
 
 pub const FORMAT: u32 = 1;
 
@@ -35,7 +36,7 @@ pub struct Comparison {
     /// Null without `--fail-on-regression`.
     pub gate: Option<Gate>,
     /// The gravest comes first.
-    pub warnings: Vec<Remark>,
+    pub warnings: Vec<Warning>,
     pub families: Vec<Family>,
     pub scaling: Vec<Scaling>,
     /// The keys of the variants' states whose values differ.
@@ -59,7 +60,7 @@ pub struct Variant {
 /// What was measured.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Subject {
+pub struct Metric {
     pub test: String,
     pub label: String,
     /// Null if the source does not say.
@@ -86,7 +87,7 @@ pub struct Interval {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Row {
     #[serde(flatten)]
-    pub subject: Subject,
+    pub metric: Metric,
     pub variant: String,
     /// The geometric mean of the boots compared; the arithmetic mean if one is not above 0.
     pub baseline_value: f64,
@@ -107,7 +108,7 @@ pub struct Row {
     pub p_value: Option<f64>,
     pub verdict: Verdict,
     /// Why an inconclusive row is so.
-    pub obstacle: Option<Obstacle>,
+    pub obstacle: Option<WhyInconclusive>,
     /// About how many boots a side would decide a noisy row; null beyond 1000.
     pub boots_needed: Option<u32>,
 }
@@ -144,9 +145,9 @@ impl Verdict {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Obstacle"))]
 #[serde(rename_all = "kebab-case")]
-pub enum Obstacle {
+pub enum WhyInconclusive {
     /// The boots differ too much for their number.
     Noise,
     /// A value is not above 0.
@@ -231,7 +232,7 @@ pub struct Scaling {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Values {
     #[serde(flatten)]
-    pub subject: Subject,
+    pub metric: Metric,
     pub variant: String,
     /// The geometric mean of all boots; the arithmetic mean if one is not above 0.
     pub value: f64,
@@ -288,4 +289,71 @@ pub struct Bucket {
     pub count: u64,
     /// Of all the variant's wake-ups.
     pub fraction: f64,
+}
+
+impl Metric {
+    pub(crate) fn name(&self) -> String {
+        row_name(&self.test, self.copies)
+    }
+}
+
+impl LeftOut {
+    pub(crate) fn name(&self) -> String {
+        row_name(&self.test, self.copies)
+    }
+}
+
+impl Interval {
+    pub(crate) fn point(value: f64) -> Self {
+        Self {
+            low: value,
+            high: value,
+        }
+    }
+
+    /// `margin` is a distance between logarithms.
+    pub(crate) fn around(value: f64, margin: f64) -> Self {
+        Self {
+            low: (value / margin.exp()).max(f64::MIN_POSITIVE),
+            high: (value * margin.exp()).min(f64::MAX),
+        }
+    }
+
+    pub(crate) fn inverse(self) -> Self {
+        Self {
+            low: self.high.recip(),
+            high: self.low.recip(),
+        }
+    }
+}
+
+impl Row {
+    /// The time of the same work as a multiple of the baseline's, whichever way the unit points.
+    pub(crate) fn cost(&self) -> Option<(f64, Option<Interval>)> {
+        let ratio = self
+            .ratio
+            .filter(|_| self.obstacle != Some(WhyInconclusive::Zero))?;
+        Some(match self.metric.better? {
+            Better::Lower => (ratio, self.interval),
+            Better::Higher => (ratio.recip(), self.interval.map(Interval::inverse)),
+        })
+    }
+}
+
+impl Comparison {
+    /// Each variant but the baseline, with its rows and those that were left out.
+    pub(crate) fn candidates(&self) -> impl Iterator<Item = (&Variant, &[Row], &[LeftOut])> {
+        let (mut rows, mut left_out) = (self.rows.as_slice(), self.left_out.as_slice());
+        self.variants[1..].iter().map(move |variant| {
+            let own_rows = split_off_while(&mut rows, |row| row.variant == variant.name);
+            let own_left_out = split_off_while(&mut left_out, |row| row.variant == variant.name);
+            (variant, own_rows, own_left_out)
+        })
+    }
+}
+
+fn split_off_while<'a, T>(items: &mut &'a [T], belongs: impl Fn(&T) -> bool) -> &'a [T] {
+    let (taken, rest) = items.split_at(items.iter().take_while(|item| belongs(item)).count());
+    *items = rest;
+    taken
 }

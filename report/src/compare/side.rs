@@ -1,18 +1,17 @@
 //! What one variant measured in one test. The baseline's side meets every other variant's, so all
 //! that takes a pass over its boots is worked out once.
 
-use std::collections::BTreeMap;
-
 use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::measurement::Status;
 use bootbench_record::state::SCRATCH;
-
-use super::estimate::{Moments, Stratum, median};
 use bootbench_results::{BootResults, Measurement};
+
+use super::estimate::{Difference, Moments, median, typical};
+use crate::group;
 
 /// One boot's value.
 #[derive(Clone, Copy)]
-pub struct Point<'a> {
+pub struct Observation<'a> {
     pub value: f64,
     /// The boot's index within its variant.
     pub index: usize,
@@ -23,16 +22,15 @@ pub struct Point<'a> {
 /// A side with at least one value.
 pub struct Side<'a> {
     /// In the order of the boots.
-    pub points: Vec<Point<'a>>,
-    /// A few points that show whether all agree in unit, direction and guest program.
-    pub witnesses: Vec<Point<'a>>,
+    pub points: Vec<Observation<'a>>,
+    /// A few observations that show whether all agree in unit, direction and guest program.
+    pub representatives: Vec<Observation<'a>>,
     /// The value that every boot gave, if they all agree.
     pub constant: Option<f64>,
     /// An instruction count that did repeat.
     pub exact: bool,
     /// Absent unless every value is above 0.
-    pub logs: Option<Logs<'a>>,
-    /// The geometric mean where all values are above 0, else the arithmetic mean.
+    pub logs: Option<LogsByMachine<'a>>,
     pub typical: f64,
     pub median: f64,
     pub least: f64,
@@ -40,29 +38,26 @@ pub struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub fn new(points: Vec<Point<'a>>) -> Option<Self> {
+    pub fn new(points: Vec<Observation<'a>>) -> Option<Self> {
         let first = *points.first()?;
         let mut values: Vec<_> = points.iter().map(|point| point.value).collect();
         let constant = Some(first.value).filter(|first| values.iter().all(|value| value == first));
         let least = values.iter().copied().fold(f64::MAX, f64::min);
-        let logs = (least > 0.0).then(|| Logs::of(&logged(&points)));
-        let traits: [fn(&Point<'a>) -> Option<&'a str>; 3] = [
+        let logs = (least > 0.0).then(|| LogsByMachine::of(&log_values(&points)));
+        let traits: [fn(&Observation<'a>) -> Option<&'a str>; 3] = [
             |point| Some(&point.measurement.unit),
             |point| point.measurement.better.map(|better| better.as_str()),
             |point| point.boot.guest_hash.as_deref(),
         ];
-        let witnesses = traits.into_iter().flat_map(|read| {
+        let representatives = traits.into_iter().flat_map(|read| {
             let mut known = points.iter().filter(|point| read(point).is_some());
             let one = known.next();
             [one, known.find(|other| read(other) != one.and_then(read))]
         });
         Some(Self {
-            witnesses: witnesses.flatten().copied().collect(),
-            exact: constant.is_some() && points.iter().all(Point::is_counted),
-            typical: constant.unwrap_or_else(|| match &logs {
-                Some(logs) => logs.all.moments.mean.exp().min(f64::MAX),
-                None => Moments::of(&values).mean,
-            }),
+            representatives: representatives.flatten().copied().collect(),
+            exact: constant.is_some() && points.iter().all(Observation::is_counted),
+            typical: typical(&values),
             median: median(&mut values),
             scratch_in_memory: points.iter().any(|point| scratch_in_memory(point.boot)),
             constant,
@@ -77,7 +72,7 @@ impl<'a> Side<'a> {
     }
 }
 
-impl Point<'_> {
+impl Observation<'_> {
     pub fn is_counted(&self) -> bool {
         self.measurement.unit == EXACT_UNIT
     }
@@ -100,39 +95,46 @@ pub fn skip_reason(measurement: &Measurement) -> Option<&str> {
 
 /// The logarithm of a boot's value, or a mean of several.
 #[derive(Clone, Copy)]
-pub struct Logged<'a> {
+pub struct LogValue<'a> {
     pub boot: &'a BootResults,
     pub log: f64,
 }
 
-pub fn logged<'a>(points: &[Point<'a>]) -> Vec<Logged<'a>> {
-    let log = |point: &Point<'a>| Logged {
+pub fn log_values<'a>(points: &[Observation<'a>]) -> Vec<LogValue<'a>> {
+    let log = |point: &Observation<'a>| LogValue {
         boot: point.boot,
         log: point.value.ln(),
     };
     points.iter().map(log).collect()
 }
 
-pub fn log_moments(logs: &[Logged]) -> Moments {
-    Moments::of(&logs.iter().map(|logged| logged.log).collect::<Vec<_>>())
+pub fn log_moments(logs: &[LogValue]) -> Moments {
+    Moments::of(
+        &logs
+            .iter()
+            .map(|log_value| log_value.log)
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// A side's logarithms, summed up for each machine and for all together.
-pub struct Logs<'a> {
-    pub all: Group,
-    machines: Vec<(Option<&'a str>, Group)>,
+pub struct LogsByMachine<'a> {
+    pub all: LogSummary,
+    machines: Vec<(Option<&'a str>, LogSummary)>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Group {
+pub struct LogSummary {
     pub moments: Moments,
     /// The logarithm of the values' median.
     log_median: f64,
 }
 
-impl Group {
-    fn of(logs: &[Logged]) -> Self {
-        let values = logs.iter().map(|logged| logged.log.exp().min(f64::MAX));
+impl LogSummary {
+    fn of(logs: &[LogValue]) -> Self {
+        let values = logs
+            .iter()
+            .map(|log_value| log_value.log.exp().min(f64::MAX));
         Self {
             moments: log_moments(logs),
             log_median: median(&mut values.collect::<Vec<_>>()).ln(),
@@ -140,24 +142,20 @@ impl Group {
     }
 }
 
-impl<'a> Logs<'a> {
+impl<'a> LogsByMachine<'a> {
     /// `logs` is not empty.
-    pub fn of(logs: &[Logged<'a>]) -> Self {
-        let mut machines: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for logged in logs {
-            let machine = logged.boot.machine.as_deref();
-            machines.entry(machine).or_default().push(*logged);
-        }
+    pub fn of(logs: &[LogValue<'a>]) -> Self {
+        let machines = group::by_key(logs.iter().map(|log| (log.boot.machine.as_deref(), *log)));
         Self {
-            all: Group::of(logs),
+            all: LogSummary::of(logs),
             machines: (machines.iter())
-                .map(|(machine, logs)| (*machine, Group::of(logs)))
+                .map(|(machine, logs)| (*machine, LogSummary::of(logs)))
                 .collect(),
         }
     }
 
     /// A pair for each machine that ran both sides; one of all boots if there is no such machine.
-    fn pairs(&self, new: &Logs) -> Vec<[Group; 2]> {
+    fn pairs(&self, new: &LogsByMachine) -> Vec<[LogSummary; 2]> {
         let shared = new.machines.iter().filter_map(|(machine, new)| {
             let place = self.machines.binary_search_by(|(old, _)| old.cmp(machine));
             Some([self.machines[place.ok()?].1, *new])
@@ -167,13 +165,14 @@ impl<'a> Logs<'a> {
             .unwrap_or_else(|| vec![[self.all, new.all]])
     }
 
-    pub fn strata(&self, new: &Logs) -> Vec<Stratum> {
+    pub fn difference(&self, new: &LogsByMachine) -> Difference {
         let pairs = self.pairs(new).into_iter();
-        pairs.map(|pair| pair.map(|group| group.moments)).collect()
+        let strata = pairs.map(|pair| pair.map(|logs| logs.moments));
+        Difference::of(&Vec::from_iter(strata))
     }
 
     /// The new median over this one; of several machines, the median of their ratios.
-    pub fn median_ratio(&self, new: &Logs) -> f64 {
+    pub fn median_ratio(&self, new: &LogsByMachine) -> f64 {
         let pairs = self.pairs(new).into_iter();
         let steps = pairs.map(|[old, new]| new.log_median - old.log_median);
         median(&mut steps.collect::<Vec<_>>()).exp()

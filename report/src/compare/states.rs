@@ -3,38 +3,38 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bootbench_record::state::{ARCH, CMDLINE, READING};
-
-use super::Variant;
-use super::grid::Grid;
 use bootbench_results::{BootResults, VariantResults};
+
+use super::grid::Grid;
+use super::model::Variant;
+use crate::group;
 
 pub const NOT_REPORTED: &str = "(not reported)";
 /// How many values of one key are spelt out.
 const MOST_SHOWN: usize = 8;
 
 /// Each key with its distinct values, sorted.
-pub type Found = BTreeMap<String, Vec<String>>;
+pub type StateValues = BTreeMap<String, Vec<String>>;
 
-pub fn found(variant: &VariantResults) -> Found {
-    let mut found: BTreeMap<&String, BTreeSet<String>> = BTreeMap::new();
-    for (key, value) in variant.boots.iter().flat_map(|boot| &boot.state) {
-        if key == CMDLINE {
-            // Our own parameters name the variant and the boot, and ask nothing of the kernel.
-            let words = value
-                .split_whitespace()
-                .filter(|word| !word.starts_with("bootbench."));
-            found
-                .entry(key)
-                .or_default()
-                .insert(words.collect::<Vec<_>>().join(" "));
-        } else if !key.starts_with(READING) {
-            found.entry(key).or_default().insert(value.clone());
-        }
-    }
-    found
-        .into_iter()
-        .map(|(key, values)| (key.clone(), Vec::from_iter(values)))
-        .collect()
+pub fn values(variant: &VariantResults) -> StateValues {
+    let state = variant.boots.iter().flat_map(|boot| &boot.state);
+    let distinct: BTreeSet<_> = (state.filter(|(key, _)| !key.starts_with(READING)))
+        .map(|(key, value)| match key.as_str() {
+            CMDLINE => (key, kernel_parameters(value)),
+            _ => (key, value.clone()),
+        })
+        .collect();
+    group::by_key(
+        distinct
+            .into_iter()
+            .map(|(key, value)| (key.clone(), value)),
+    )
+}
+
+/// Our own parameters name the variant and the boot, and ask nothing of the kernel.
+fn kernel_parameters(cmdline: &str) -> String {
+    let words = cmdline.split_whitespace();
+    Vec::from_iter(words.filter(|word| !word.starts_with("bootbench."))).join(" ")
 }
 
 pub fn measured_anything(boot: &BootResults) -> bool {
@@ -52,19 +52,19 @@ pub fn variants(grid: &Grid) -> Vec<Variant> {
                 .iter()
                 .filter(|boot| measured_anything(boot))
                 .count(),
-            state: found(variant),
+            state: values(variant),
         })
         .collect()
 }
 
 /// A results CSV without its `state` cells has only a few keys, and other tools' reports have fewer.
-pub fn is_whole(state: &Found) -> bool {
+pub fn is_whole(state: &StateValues) -> bool {
     state.contains_key(ARCH)
 }
 
 /// The keys in which states are known to differ. A whole state that lacks a key says that the kernel
 /// does not offer it; a part says nothing.
-pub fn differences<'a>(states: impl IntoIterator<Item = &'a Found>) -> Vec<String> {
+pub fn differences<'a>(states: impl IntoIterator<Item = &'a StateValues>) -> Vec<String> {
     let (mut keys, mut whole) = (BTreeMap::new(), 0);
     for state in states {
         whole += usize::from(is_whole(state));
@@ -81,12 +81,12 @@ pub fn differences<'a>(states: impl IntoIterator<Item = &'a Found>) -> Vec<Strin
 }
 
 /// The same, for one key of two states.
-pub fn differ_in([a, b]: [&Found; 2], key: &str) -> bool {
-    let tells = |state: &Found| is_whole(state) || state.contains_key(key);
+pub fn differ_in([a, b]: [&StateValues; 2], key: &str) -> bool {
+    let tells = |state: &StateValues| is_whole(state) || state.contains_key(key);
     tells(a) && tells(b) && a.get(key) != b.get(key)
 }
 
-pub fn shown(state: &Found, key: &str) -> String {
+pub fn shown(state: &StateValues, key: &str) -> String {
     match state.get(key) {
         None => NOT_REPORTED.into(),
         Some(values) if values.len() <= MOST_SHOWN => values.join(" or "),

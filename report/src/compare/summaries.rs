@@ -1,14 +1,15 @@
 //! Figures beside the rows: each variant's own values and skips, means over families, and scaling.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use bootbench_record::catalogue::{Better, family};
 
-use super::estimate::{Difference, Moments, NO_SPREAD};
-use super::grid::{Grid, Line, mean_speeds};
-use super::side::{Logs, Side, skip_reason};
-use super::{BootValue, Family, Interval, Scaling, Skipped, Values};
-use crate::render::words::NAMED;
+use super::estimate::{Moments, NO_SPREAD};
+use super::grid::{Grid, TestCase, mean_speeds};
+use super::model::{BootValue, Family, Interval, Scaling, Skipped, Values};
+use super::side::{LogsByMachine, Side, skip_reason};
+use crate::group;
+use crate::words::NAMED;
 
 /// Around `value`, whose logarithm is the mean of `logs`.
 fn interval(value: f64, logs: Moments, grid: &Grid) -> Option<Interval> {
@@ -17,8 +18,8 @@ fn interval(value: f64, logs: Moments, grid: &Grid) -> Option<Interval> {
 }
 
 pub fn values(grid: &Grid) -> Vec<Values> {
-    let of = |line: &Line, index: usize, side: &Side| {
-        let subject = line.subject(&[side]).ok()?;
+    let of = |(case, variant, side): (&TestCase, &String, &Side)| {
+        let metric = case.metric(&[side]).ok()?;
         let value = side.typical;
         let boots = side.points.iter().map(|point| BootValue {
             boot: point.boot.number,
@@ -26,8 +27,8 @@ pub fn values(grid: &Grid) -> Vec<Values> {
             value: point.value,
         });
         Some(Values {
-            subject,
-            variant: grid.variants[index].name.clone(),
+            metric,
+            variant: variant.clone(),
             value,
             interval: match &side.logs {
                 _ if side.exact => Some(Interval::point(value)),
@@ -37,91 +38,68 @@ pub fn values(grid: &Grid) -> Vec<Values> {
             boots: boots.collect(),
         })
     };
-    (grid.lines.iter())
-        .flat_map(|line| {
-            (line.sides.iter()).filter_map(move |(index, side)| of(line, *index, side))
-        })
-        .collect()
+    grid.sides().filter_map(of).collect()
 }
 
 pub fn skipped(grid: &Grid) -> Vec<Skipped> {
     let mut skipped = Vec::new();
-    for line in &grid.lines {
-        let mut boots: BTreeMap<_, usize> = BTreeMap::new();
-        for (side, gap) in &line.gaps {
-            if let Some(reason) = skip_reason(gap) {
-                *boots.entry((reason, *side)).or_default() += 1;
-            }
-        }
-        skipped.extend(boots.into_iter().map(|((reason, side), boots)| Skipped {
-            test: line.test.into(),
-            copies: line.copies,
+    for case in &grid.cases {
+        let reasons =
+            (case.gaps.iter()).filter_map(|(side, gap)| Some(((skip_reason(gap)?, *side), gap)));
+        let alike = group::by_key(reasons).into_iter();
+        skipped.extend(alike.map(|((reason, side), gaps)| Skipped {
+            test: case.test.into(),
+            copies: case.copies,
             variant: grid.variants[side].name.clone(),
             reason: reason.into(),
-            boots,
+            boots: gaps.len(),
         }));
     }
     skipped
 }
 
 pub fn families(grid: &Grid) -> Vec<Family> {
-    let mut groups: Vec<Vec<&Line>> = Vec::new();
-    let mut places = HashMap::new();
-    let measured = |line: &&Line| !line.sides.is_empty();
-    for line in grid
-        .lines
+    let measured = (grid.cases.iter()).filter(|case| !case.sides.is_empty() && !case.is_derived());
+    group::in_order(measured.map(|case| ((family(case.test), case.copies), case)))
         .iter()
-        .filter(measured)
-        .filter(|line| !line.is_derived())
-    {
-        let place = *places
-            .entry((family(line.test), line.copies))
-            .or_insert_with(|| {
-                groups.push(Vec::new());
-                groups.len() - 1
-            });
-        groups[place].push(line);
-    }
-    groups
-        .iter()
-        .flat_map(|lines| family_means(grid, lines))
+        .flat_map(|cases| family_means(grid, cases))
         .collect()
 }
 
-fn family_means(grid: &Grid, lines: &[&Line]) -> Vec<Family> {
-    let took_part = lines.iter().flat_map(|line| &line.sides);
+fn family_means(grid: &Grid, cases: &[&TestCase]) -> Vec<Family> {
+    let took_part = cases.iter().flat_map(|case| &case.sides);
     let sides: BTreeSet<_> = took_part.map(|(side, _)| *side).chain([0]).collect();
     let (mut common, mut left_out) = (Vec::new(), Vec::new());
-    for &line in lines {
-        match line.common_direction(sides.len()) {
-            Some(better) => common.push((line, better)),
-            None => left_out.push(line.test.to_owned()),
+    for &case in cases {
+        match case.common_direction(sides.len()) {
+            Some(better) => common.push((case, better)),
+            None => left_out.push(case.test.to_owned()),
         }
     }
     let baseline = mean_speeds(&common, 0);
-    if lines.len() < 2 || baseline.is_empty() {
+    if cases.len() < 2 || baseline.is_empty() {
         return Vec::new();
     }
-    let baseline = Logs::of(&baseline);
+    let baseline = LogsByMachine::of(&baseline);
     let left_out_count = left_out.len();
     left_out.truncate(
-        (grid.names_for_each(grid.lines.len()) * lines.len())
-            .div_ceil(grid.lines.len())
+        (grid.names_for_each(grid.cases.len()) * cases.len())
+            .div_ceil(grid.cases.len())
             .max(NAMED + 1),
     );
     // The mean is taken within each boot first, since a boot's tests rise and fall together.
     let mean = |&side: &usize| {
         let speeds = Some(mean_speeds(&common, side)).filter(|speeds| !speeds.is_empty())?;
-        let difference = Difference::of(&baseline.strata(&Logs::of(&speeds)));
+        let difference = baseline.difference(&LogsByMachine::of(&speeds));
         let speed = Some(difference.size().exp()).filter(|speed| speed.is_normal())?;
-        let exact = common.iter().all(|(line, _)| {
+        let exact = common.iter().all(|(case, _)| {
             [0, side]
                 .iter()
-                .all(|&side| line.side(side).is_some_and(|side| side.exact))
+                .all(|&side| case.side(side).is_some_and(|side| side.exact))
         });
         Some(Family {
-            family: family(lines[0].test).into(),
-            copies: lines[0].copies,
+            family: family(cases[0].test).into(),
+            copies: cases[0].copies,
             variant: grid.variants[side].name.clone(),
             tests: common.len(),
             speed,
@@ -136,8 +114,8 @@ fn family_means(grid: &Grid, lines: &[&Line]) -> Vec<Family> {
 
 pub fn scaling(grid: &Grid) -> Vec<Scaling> {
     let (single, several): (Vec<_>, Vec<_>) =
-        grid.lines.iter().partition(|line| line.copies == Some(1));
-    let single: HashMap<_, _> = single.into_iter().map(|line| (line.test, line)).collect();
+        grid.cases.iter().partition(|case| case.copies == Some(1));
+    let single: HashMap<_, _> = single.into_iter().map(|case| (case.test, case)).collect();
     (several.into_iter())
         .filter_map(|many| Some((*single.get(many.test)?, many)))
         .flat_map(|(one, many)| {
@@ -146,10 +124,10 @@ pub fn scaling(grid: &Grid) -> Vec<Scaling> {
         .collect()
 }
 
-fn speedup(grid: &Grid, one: &Line, many: &Line, side: usize) -> Option<Scaling> {
+fn speedup(grid: &Grid, one: &TestCase, many: &TestCase, side: usize) -> Option<Scaling> {
     let (alone, together) = (one.side(side)?, many.side(side)?);
-    let subject = many.subject(&[together]).ok()?;
-    if one.subject(&[alone]).ok()?.unit != subject.unit
+    let metric = many.metric(&[together]).ok()?;
+    if one.metric(&[alone]).ok()?.unit != metric.unit
         || !alone.is_positive()
         || !together.is_positive()
     {
@@ -157,9 +135,9 @@ fn speedup(grid: &Grid, one: &Line, many: &Line, side: usize) -> Option<Scaling>
     }
     // A rate is summed over the copies, and a time per operation is one copy's. A latency is no
     // amount of work.
-    let (sign, offset) = match subject.better? {
+    let (sign, offset) = match metric.better? {
         Better::Higher => (1.0, 0.0),
-        Better::Lower if subject.unit.ends_with("/op") => (-1.0, f64::from(many.copies?).ln()),
+        Better::Lower if metric.unit.ends_with("/op") => (-1.0, f64::from(many.copies?).ln()),
         Better::Lower => return None,
     };
     let logs: Vec<_> = (together.points.iter())
@@ -171,7 +149,7 @@ fn speedup(grid: &Grid, one: &Line, many: &Line, side: usize) -> Option<Scaling>
     let moments = (!logs.is_empty()).then(|| Moments::of(&logs))?;
     let speedup = Some(moments.mean.exp()).filter(|speedup| speedup.is_normal())?;
     Some(Scaling {
-        test: subject.test,
+        test: metric.test,
         copies: many.copies,
         variant: grid.variants[side].name.clone(),
         speedup,

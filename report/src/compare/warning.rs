@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::words::{distinct, some_of};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -15,9 +17,9 @@ pub enum Level {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Warning"))]
 #[serde(rename_all = "kebab-case")]
-pub enum Warning {
+pub enum WarningKind {
     SameState,
     PtiNotAsAsked,
     SameAsFarAsKnown,
@@ -51,17 +53,17 @@ pub enum Warning {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Remark {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Remark"))]
+pub struct Warning {
     /// Kinds may be added without a new format version.
-    pub kind: Warning,
+    pub kind: WarningKind,
     pub level: Level,
     pub message: String,
     /// Empty if there is nothing to do, or the message says it.
     pub advice: &'static str,
 }
 
-impl Remark {
+impl Warning {
     pub fn text(&self) -> String {
         format!("{} {}", self.message, self.advice)
             .trim_end()
@@ -69,14 +71,24 @@ impl Remark {
     }
 }
 
-impl Warning {
-    pub(crate) fn says(self, message: impl Into<String>) -> Remark {
-        Remark {
+impl WarningKind {
+    pub(crate) fn says(self, message: impl Into<String>) -> Warning {
+        Warning {
             kind: self,
             level: self.level(),
             message: message.into(),
             advice: self.advice(),
         }
+    }
+
+    /// A sentence of `lead` and the names, unless there are none.
+    pub(crate) fn naming(
+        self,
+        lead: &str,
+        names: impl IntoIterator<Item = String>,
+    ) -> Option<Warning> {
+        let names = distinct(names);
+        (!names.is_empty()).then(|| self.says(format!("{lead} {}.", some_of(names))))
     }
 
     fn level(self) -> Level {

@@ -1,16 +1,17 @@
 //! What an attribution says.
 
-use super::document::{Answer, Appendix, Block, Table, Tone, fault_answer, opening};
-use super::words::{self, count, row_name, some_of};
-use crate::attribution::{Attribution, Bill, Effect, Share, Switch, Total};
+use super::document::{Block, Finding, Table, Tone, fault_finding, memory_note, opening, range};
+use crate::attribution::{Attribution, CostBreakdown, Effect, Share, TotalVerdict};
+use crate::words::{self, count, fine_percent, some_of};
 
-/// How many tests the answer names.
+/// How many tests the finding names.
 const TESTS_NAMED: usize = 3;
 
+pub const TITLE: &str = "Each mitigation's share of the cost";
 pub const LEGEND: &str = "A share is what switching off that one mitigation gives back, out of all that mitigations=off gives back, in time or instructions per operation. The remainder is the part that the shares do not add up to; it is negative where they overlap.";
 
 pub fn document(attribution: &Attribution) -> Vec<Block> {
-    let mut blocks = opening(answers(attribution), &attribution.warnings);
+    let mut blocks = opening(findings(attribution), &attribution.warnings);
     let mut table = Table::new(&[
         "test",
         ">total cost",
@@ -18,84 +19,47 @@ pub fn document(attribution: &Attribution) -> Vec<Block> {
         ">share",
         ">95% interval",
     ]);
-    for bill in billed(attribution) {
-        let mut heading = Some([
-            row_name(&bill.subject.test, bill.subject.copies),
-            total(bill),
-        ]);
-        for share in bill.shares.iter().chain(&bill.remainder) {
-            let [test, total] = heading.take().unwrap_or_default();
-            table.push([
-                test,
-                total,
-                share.mitigation.clone(),
-                share_percent(share.percent),
-                share_interval(share),
-            ]);
-        }
+    for breakdown in attribution.billed() {
+        let shares = breakdown
+            .shares
+            .iter()
+            .chain(&breakdown.remainder)
+            .map(|share| {
+                let interval = range(share.interval, fine_percent);
+                [
+                    share.mitigation.clone(),
+                    fine_percent(share.percent),
+                    interval,
+                ]
+            });
+        table.push_group(
+            vec![breakdown.metric.name().into(), total(breakdown).into()],
+            shares,
+        );
     }
-    let shares = Appendix {
-        title: "Each mitigation's share of the cost",
-        table,
-        notes: vec![LEGEND.into()],
-    };
-    blocks.extend(
-        [shares]
-            .into_iter()
-            .chain(appendices(attribution))
-            .flat_map(Appendix::blocks),
-    );
+    blocks.extend(table.section(TITLE, [LEGEND.into()]));
+    blocks.extend(appendices(attribution));
     blocks
 }
 
-pub fn billed(attribution: &Attribution) -> impl Iterator<Item = &Bill> {
-    attribution
-        .bills
-        .iter()
-        .filter(|bill| bill.total == Total::Cost)
-}
-
 /// How much more the default costs than all-off.
-pub fn total(bill: &Bill) -> String {
-    bill.cost.map_or("-".into(), |cost| {
-        words::signed_percent((cost - 1.0) * 100.0)
-    })
+pub fn total(breakdown: &CostBreakdown) -> String {
+    breakdown.cost.map_or("-".into(), words::growth)
 }
 
-pub fn share_percent(percent: f64) -> String {
-    if percent.abs() >= 1e3 {
-        return words::percent(percent);
-    }
-    // Adding 0 turns -0 into 0.
-    format!("{:.1}%", (percent * 10.0).round() / 10.0 + 0.0)
+pub fn findings(attribution: &Attribution) -> Vec<Finding> {
+    let fault = fault_finding(attribution.fault, &attribution.warnings);
+    fault.into_iter().chain([finding(attribution)]).collect()
 }
 
-pub fn share_interval(share: &Share) -> String {
-    match share.interval {
-        Some(interval) if interval.low < interval.high => {
-            format!(
-                "{} to {}",
-                share_percent(interval.low),
-                share_percent(interval.high)
-            )
-        }
-        interval => words::interval(interval),
-    }
-}
-
-pub fn answers(attribution: &Attribution) -> Vec<Answer> {
-    let fault = fault_answer(attribution.fault, &attribution.warnings);
-    fault.into_iter().chain([answer(attribution)]).collect()
-}
-
-fn answer(attribution: &Attribution) -> Answer {
+fn finding(attribution: &Attribution) -> Finding {
     let tests = count(attribution.bills.len(), "test");
     let all_off = attribution.all_off.as_ref().map(|switch| switch.effect);
     let single = attribution
         .bills
         .iter()
-        .any(|bill| bill.total == Total::Unreplicated);
-    let finding: String = match (billed(attribution).count(), all_off) {
+        .any(|breakdown| breakdown.total == TotalVerdict::Unreplicated);
+    let headline: String = match (attribution.billed().count(), all_off) {
         (0, _) if attribution.active.as_ref().is_some_and(Vec::is_empty) => "No mitigation is active on this kernel and CPU, so there is nothing to bill.".into(),
         (0, Some(Effect::ChangedNothing)) => "mitigations=off changed nothing: no active mitigation can be switched off, so there is nothing to bill.".into(),
         (0, _) if attribution.bills.is_empty() => "No test has results both by default and with mitigations=off, so nothing can be billed.".into(),
@@ -103,9 +67,10 @@ fn answer(attribution: &Attribution) -> Answer {
         (0, _) => format!("The mitigations' cost cannot be told from zero in any of {tests}."),
         (billed, _) => format!("The mitigations have a measurable cost in {billed} of {tests}."),
     };
-    let mut points: Vec<_> = billed(attribution)
+    let mut points: Vec<_> = attribution
+        .billed()
         .take(TESTS_NAMED)
-        .map(|bill| Tone::Bad.of(in_words(bill)))
+        .map(|breakdown| Tone::Bad.of(in_words(breakdown)))
         .collect();
     for (effect, words) in [
         (
@@ -130,82 +95,64 @@ fn answer(attribution: &Attribution) -> Answer {
             points.push(Tone::Doubtful.of(format!("{words}: {names}")));
         }
     }
-    Answer {
-        finding: finding.into(),
+    Finding {
+        headline: headline.into(),
         points,
     }
 }
 
-fn in_words(bill: &Bill) -> String {
-    let cost = bill.cost.unwrap_or(1.0);
+fn in_words(breakdown: &CostBreakdown) -> String {
+    let cost = breakdown.cost.unwrap_or(1.0);
     let cost = words::factor(cost).map_or_else(
         || words::percent((cost - 1.0) * 100.0) + " more",
         |factor| factor + " as much",
     );
-    let shown = |share: &&Share| share.interval.is_some_and(|interval| interval.low > 0.0);
-    let largest = match bill.shares.first().filter(shown) {
+    let is_proven = |share: &&Share| share.interval.is_some_and(|interval| interval.low > 0.0);
+    let largest = match breakdown.shares.first().filter(is_proven) {
         Some(share) => format!(
             "the largest share is {}, with {}",
             share.mitigation,
-            share_percent(share.percent)
+            fine_percent(share.percent)
         ),
         None => "no one mitigation is shown to be the largest".into(),
     };
     format!(
         "{} costs {cost}{}; {largest}",
-        row_name(&bill.subject.test, bill.subject.copies),
-        words::setting(&bill.subject)
+        breakdown.metric.name(),
+        memory_note(&breakdown.metric)
     )
 }
 
-pub fn appendices(attribution: &Attribution) -> Vec<Appendix> {
+pub fn appendices(attribution: &Attribution) -> Vec<Block> {
     let mut unbilled = Table::new(&[
         "test",
         ">total cost",
         ">95% interval",
         "why it has no shares",
     ]);
-    for bill in &attribution.bills {
-        let why = match bill.total {
-            Total::Cost => continue,
-            Total::Gain => "the default is the faster",
-            Total::Undetected => "not distinguishable from zero",
-            Total::Unreplicated => "a side has one boot",
+    for breakdown in &attribution.bills {
+        let why = match breakdown.total {
+            TotalVerdict::Cost => continue,
+            TotalVerdict::Gain => "the default is the faster",
+            TotalVerdict::Undetected => "not distinguishable from zero",
+            TotalVerdict::Unreplicated => "a side has one boot",
         };
-        let interval = match bill.cost_interval {
-            Some(bounds) if bounds.low < bounds.high => [bounds.low, bounds.high]
-                .map(|cost| words::signed_percent((cost - 1.0) * 100.0))
-                .join(" to "),
-            bounds => words::interval(bounds),
-        };
+        let interval = range(breakdown.cost_interval, words::growth);
         unbilled.push([
-            row_name(&bill.subject.test, bill.subject.copies),
-            total(bill),
+            breakdown.metric.name(),
+            total(breakdown),
             interval,
             why.into(),
         ]);
     }
     let mut fixed = Table::new(&["key", "under mitigations=off"]);
-    for mitigated in &attribution.fixed {
-        fixed.push([mitigated.key.clone(), mitigated.value.clone()]);
+    for mitigation in &attribution.fixed {
+        fixed.push([mitigation.key.clone(), mitigation.value.clone()]);
     }
-    vec![
-        Appendix {
-            title: "Tests without shares",
-            table: unbilled,
-            notes: Vec::new(),
-        },
-        Appendix {
-            title: "What each switch did",
-            table: switch_table(attribution),
-            notes: overlaps(attribution),
-        },
-        Appendix {
-            title: "Compiled in: cannot be switched off, and in no bill",
-            table: fixed,
-            notes: Vec::new(),
-        },
-    ]
+    let mut blocks = unbilled.section("Tests without shares", []);
+    blocks.extend(switch_table(attribution).section("What each switch did", overlaps(attribution)));
+    blocks.extend(fixed.section("Compiled in: cannot be switched off, and in no bill", []));
+    blocks
 }
 
 fn switch_table(attribution: &Attribution) -> Table {
@@ -217,41 +164,38 @@ fn switch_table(attribution: &Attribution) -> Table {
             Effect::Unproven => Tone::Doubtful.of("unproven"),
             Effect::Unmeasured => Tone::Bad.of("no results"),
         };
-        let mut heading = Some([switch.variant.clone().into(), effect]);
+
         let changes = switch
             .changes
             .iter()
             .map(|change| [change.key.clone(), change.found.clone()]);
-        for [key, found] in changes.chain(switch.changes.is_empty().then(Default::default)) {
-            let [variant, effect] = heading.take().unwrap_or_default();
-            table.push([variant, effect, key.into(), found.into()]);
-        }
+        let rows = changes.chain(switch.changes.is_empty().then(Default::default));
+        table.push_group(vec![switch.variant.clone().into(), effect], rows);
     }
     table
 }
 
 fn overlaps(attribution: &Attribution) -> Vec<String> {
-    let changes = |switch: &'_ Switch| {
-        let shared = switch
+    let mut notes = Vec::new();
+    for switch in &attribution.switches {
+        for change in switch
             .changes
             .iter()
-            .filter(|change| !change.shared_with.is_empty());
-        let sentences = shared.map(|change| {
+            .filter(|change| !change.shared_with.is_empty())
+        {
             let mut names: Vec<_> = change
                 .shared_with
                 .iter()
                 .chain([&switch.mitigation])
                 .collect();
             names.sort();
-            format!(
+            notes.push(format!(
                 "The switches of {} each changed {}, so their shares may overlap.",
                 some_of(names),
                 change.key
-            )
-        });
-        sentences.collect::<Vec<_>>()
-    };
-    let mut notes = words::distinct(attribution.switches.iter().flat_map(changes));
+            ));
+        }
+    }
     let all_changes = attribution
         .all_off
         .iter()
@@ -266,5 +210,5 @@ fn overlaps(attribution: &Attribution) -> Vec<String> {
             "Only mitigations=off changed {alone}: that cost is in the remainder."
         ));
     }
-    notes
+    words::distinct(notes)
 }

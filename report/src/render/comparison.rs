@@ -1,45 +1,56 @@
 //! What a comparison says, in the order in which a reader wants it.
 
-use std::collections::HashMap;
-
-use super::answers::answers;
-use super::document::{Appendix, Block, Table, Tone, opening};
-use super::words::{self, first_of, row_name};
+use super::document::{Block, Table, Tone, memory_note, opening, range};
+use super::findings::findings;
 use crate::compare::states::{NOT_REPORTED, is_whole, shown};
-use crate::compare::{Comparison, Obstacle, Row, Subject, Values};
+use crate::compare::{Comparison, Metric, Row, WhyInconclusive};
+use crate::group;
+use crate::words::{self, first_of, row_name};
 
 /// A longer name does not fit above a column of numbers.
 const LONGEST_TITLE: usize = 12;
 
 pub fn document(comparison: &Comparison) -> Vec<Block> {
-    let mut blocks = opening(answers(comparison), &comparison.warnings);
+    let mut blocks = opening(findings(comparison), &comparison.warnings);
     let uneven = has_uneven_boots(comparison);
     for rows in sections(comparison) {
-        blocks.push(Block::Heading(section_title(comparison, &rows[0])));
-        blocks.push(Block::Table(row_table(comparison, rows, uneven)));
+        let table = row_table(comparison, rows, uneven);
+        blocks.extend(table.section(section_title(comparison, &rows[0]), []));
     }
     if !comparison.rows.is_empty() {
         blocks.push(Block::Text(legend(comparison)));
     }
-    let tables = lone_values(comparison).into_iter();
-    blocks.extend((tables.chain(appendices(comparison))).flat_map(Appendix::blocks));
+    blocks.extend(lone_values(comparison));
+    blocks.extend(appendices(comparison));
     blocks
 }
 
 /// Whether some row rests on fewer boots than its variants have. Every row then gives its own.
 pub fn has_uneven_boots(comparison: &Comparison) -> bool {
     let baseline = comparison.variants[0].boots;
-    (comparison.rivals()).any(|(variant, rows, _)| {
+    (comparison.candidates()).any(|(variant, rows, _)| {
         (rows.iter()).any(|row| (row.baseline_boots, row.boots) != (baseline, variant.boots))
     })
+}
+
+pub fn values(row: &Row) -> [String; 2] {
+    [row.baseline_value, row.value].map(words::value)
+}
+
+pub fn ratio(row: &Row) -> String {
+    row.ratio.map_or("-".into(), words::ratio)
+}
+
+pub fn interval(row: &Row) -> String {
+    range(row.interval, words::ratio)
 }
 
 pub fn boots(row: &Row) -> String {
     format!("{}:{}", row.baseline_boots, row.boots)
 }
 
-pub fn mark(subject: &Subject) -> &'static str {
-    match (subject.control, subject.files_in_memory) {
+pub fn mark(metric: &Metric) -> &'static str {
+    match (metric.control, metric.files_in_memory) {
         (true, _) => " (c)",
         (_, true) => " (m)",
         _ => "",
@@ -47,41 +58,28 @@ pub fn mark(subject: &Subject) -> &'static str {
 }
 
 /// What a single variant has in place of rows.
-pub fn lone_values(comparison: &Comparison) -> Option<Appendix> {
-    (comparison.variants.len() == 1).then(|| Appendix {
-        title: "Results",
-        table: value_table(&comparison.values),
-        notes: Vec::new(),
-    })
-}
-
-fn value_table(values: &[Values]) -> Table {
+pub fn lone_values(comparison: &Comparison) -> Vec<Block> {
+    if comparison.variants.len() > 1 {
+        return Vec::new();
+    }
     let mut table = Table::new(&["test", ">value", "unit", ">95% interval", ">boots"]);
-    for values in values {
-        let interval = match values.interval {
-            Some(bounds) if bounds.low < bounds.high => {
-                [bounds.low, bounds.high].map(words::value).join(" to ")
-            }
-            bounds => words::interval(bounds),
-        };
-        let subject = &values.subject;
-        let name = words::row_name(&subject.test, subject.copies);
+    for values in &comparison.values {
         table.push([
-            name + words::setting(subject),
+            values.metric.name() + memory_note(&values.metric),
             words::value(values.value),
-            subject.unit.clone(),
-            interval,
+            values.metric.unit.clone(),
+            range(values.interval, words::value),
             values.boots.len().to_string(),
         ]);
     }
-    table
+    table.section("Results", [])
 }
 
 /// The rows of one variant at one copy count.
 pub fn sections(comparison: &Comparison) -> impl Iterator<Item = &[Row]> {
     comparison
         .rows
-        .chunk_by(|a, b| a.variant == b.variant && a.subject.copies == b.subject.copies)
+        .chunk_by(|a, b| a.variant == b.variant && a.metric.copies == b.metric.copies)
 }
 
 pub fn section_title(comparison: &Comparison, row: &Row) -> String {
@@ -89,7 +87,7 @@ pub fn section_title(comparison: &Comparison, row: &Row) -> String {
         "{} against {}, {}",
         row.variant,
         comparison.baseline,
-        words::copies(row.subject.copies)
+        words::copies(row.metric.copies)
     )
 }
 
@@ -98,10 +96,10 @@ pub fn legend(comparison: &Comparison) -> String {
         "The ratio is the variant's value over the baseline's. Changes within {}% count as the same.",
         comparison.threshold_percent
     );
-    if comparison.rows.iter().any(|row| row.subject.control) {
+    if comparison.rows.iter().any(|row| row.metric.control) {
         legend += " (c) marks a control, which never enters the kernel.";
     }
-    if (comparison.rows.iter()).any(|row| row.subject.files_in_memory) {
+    if (comparison.rows.iter()).any(|row| row.metric.files_in_memory) {
         legend += " (m) marks a test whose files were in memory.";
     }
     if has_uneven_boots(comparison) {
@@ -110,7 +108,7 @@ pub fn legend(comparison: &Comparison) -> String {
     if comparison
         .rows
         .iter()
-        .any(|row| row.obstacle == Some(Obstacle::Noise))
+        .any(|row| row.obstacle == Some(WhyInconclusive::Noise))
     {
         legend += " \"Needs\" is about how many boots a side would decide a row.";
     }
@@ -119,8 +117,8 @@ pub fn legend(comparison: &Comparison) -> String {
 
 pub fn needs(row: &Row) -> String {
     match (row.obstacle, row.boots_needed) {
-        (Some(Obstacle::Noise), Some(boots)) => format!("~{boots}"),
-        (Some(Obstacle::Noise), None) => ">1000".into(),
+        (Some(WhyInconclusive::Noise), Some(boots)) => format!("~{boots}"),
+        (Some(WhyInconclusive::Noise), None) => ">1000".into(),
         _ => String::new(),
     }
 }
@@ -142,28 +140,25 @@ fn row_table(comparison: &Comparison, rows: &[Row], with_boots: bool) -> Table {
         "needs",
     ]);
     for row in rows {
+        let [old, new] = values(row);
+        let boots = with_boots.then(|| boots(row));
         table.push([
-            format!("{}{}", row.subject.test, mark(&row.subject)).into(),
-            row.subject.unit.clone().into(),
-            words::value(row.baseline_value).into(),
-            words::value(row.value).into(),
-            row.ratio.map_or("-".into(), words::ratio).into(),
-            words::interval(row.interval).into(),
+            format!("{}{}", row.metric.test, mark(&row.metric)).into(),
+            row.metric.unit.clone().into(),
+            old.into(),
+            new.into(),
+            ratio(row).into(),
+            interval(row).into(),
             Tone::from(row.verdict).of(row.verdict.as_str()),
-            if with_boots {
-                boots(row)
-            } else {
-                String::new()
-            }
-            .into(),
+            boots.unwrap_or_default().into(),
             needs(row).into(),
         ]);
     }
-    table.without_empty_columns()
+    table
 }
 
 /// The tables after the rows.
-pub fn appendices(comparison: &Comparison) -> [Appendix; 3] {
+pub fn appendices(comparison: &Comparison) -> Vec<Block> {
     let mut families = Table::new(&[
         "variant",
         "family",
@@ -172,15 +167,14 @@ pub fn appendices(comparison: &Comparison) -> [Appendix; 3] {
         ">speed",
         ">95% interval",
     ]);
-    let copies = |copies: Option<u32>| copies.map_or("?".into(), |copies| copies.to_string());
     for mean in &comparison.families {
         families.push([
             mean.variant.clone(),
             mean.family.clone(),
-            copies(mean.copies),
+            words::copies_cell(mean.copies),
             mean.tests.to_string(),
             words::ratio(mean.speed),
-            words::interval(mean.interval),
+            range(mean.interval, words::ratio),
         ]);
     }
     let gaps = (comparison
@@ -196,76 +190,40 @@ pub fn appendices(comparison: &Comparison) -> [Appendix; 3] {
     });
     let mut scaling = Table::new(&["test", "variant", ">copies", ">speed-up", ">95% interval"]);
     for row in &comparison.scaling {
-        let (speedup, interval) = (words::ratio(row.speedup), words::interval(row.interval));
         scaling.push([
             row.test.clone(),
             row.variant.clone(),
-            copies(row.copies),
-            speedup,
-            interval,
+            words::copies_cell(row.copies),
+            words::ratio(row.speedup),
+            range(row.interval, words::ratio),
         ]);
     }
-    let tables = [
-        (
-            "Mean speed of each family (baseline = 1)",
-            families,
-            words::distinct(gaps),
-        ),
-        ("Scaling from 1 copy", scaling, Vec::new()),
-        (
-            "What differed in the machine's state",
-            state_table(comparison),
-            Vec::new(),
-        ),
-    ];
-    tables.map(|(title, table, notes)| Appendix {
-        title,
-        table,
-        notes,
-    })
+    let title = "Mean speed of each family (baseline = 1)";
+    let mut blocks = families.section(title, words::distinct(gaps));
+    blocks.extend(scaling.section("Scaling from 1 copy", []));
+    blocks.extend(state_table(comparison).section("What differed in the machine's state", []));
+    blocks
 }
 
 fn state_table(comparison: &Comparison) -> Table {
     let mut table = Table::new(&["key", "variant", "value"]);
-    let mut holders: HashMap<_, Vec<_>> = HashMap::new();
-    for variant in &comparison.variants {
-        for key in variant.state.keys() {
-            holders.entry(key).or_default().push(variant);
-        }
-    }
-    let whole: Vec<_> = (comparison.variants.iter())
-        .filter(|variant| is_whole(&variant.state))
-        .collect();
+    let variants = || comparison.variants.iter();
+    let keys = variants().flat_map(|variant| variant.state.keys().map(move |key| (key, variant)));
+    let mut holders = group::by_key(keys);
+    let whole = Vec::from_iter(variants().filter(|variant| is_whole(&variant.state)));
     for key in &comparison.state_differences {
         let holders = holders.remove(key).unwrap_or_default();
-        let (mut groups, mut places) = (Vec::new(), HashMap::new());
-        for variant in &holders {
-            let place = *places.entry(&variant.state[key]).or_insert(groups.len());
-            match groups.get_mut(place) {
-                None => groups.push((shown(&variant.state, key), variant.name.clone())),
-                Some((_, names)) => *names += &format!(", {}", variant.name),
-            }
-        }
+        let alike = group::in_order(holders.iter().map(|variant| (&variant.state[key], variant)));
+        let values = alike.iter().map(|variants| {
+            let names = Vec::from_iter(variants.iter().map(|variant| variant.name.as_str()));
+            [names.join(", "), shown(&variants[0].state, key)]
+        });
         let whole_holders = holders.iter().filter(|variant| is_whole(&variant.state));
         let lacking = whole.len() - whole_holders.count();
-        if lacking > 0 {
-            let names = (whole
-                .iter()
-                .filter(|variant| !variant.state.contains_key(key)))
-            .map(|variant| &variant.name);
-            groups.push((NOT_REPORTED.into(), first_of(names, lacking)));
-        }
-        for (index, (value, names)) in groups.into_iter().enumerate() {
-            table.push([
-                if index == 0 {
-                    key.clone()
-                } else {
-                    String::new()
-                },
-                names,
-                value,
-            ]);
-        }
+        let lackers = (whole.iter()).filter(|variant| !variant.state.contains_key(key));
+        let names = first_of(lackers.map(|variant| &variant.name), lacking);
+        let absent = (lacking > 0).then(|| [names, NOT_REPORTED.into()]);
+        table.push_group(vec![key.clone().into()], values.chain(absent));
     }
     table
 }

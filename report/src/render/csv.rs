@@ -1,17 +1,18 @@
 //! Reports as CSV.
 
-use crate::attribution::{Attribution, Bill, Share, Total};
-use crate::compare::Comparison;
 use bootbench_results::escape::to_cell;
+
+use crate::attribution::{Attribution, CostBreakdown, Share, TotalVerdict};
+use crate::compare::Comparison;
 
 pub fn comparison(comparison: &Comparison) -> String {
     let header =
         "test,copies,unit,baseline,variant,baseline_value,value,ratio,ci_low,ci_high,verdict";
     let rows = comparison.rows.iter().map(|row| {
         vec![
-            to_cell(&row.subject.test),
-            optional(row.subject.copies),
-            to_cell(&row.subject.unit),
+            to_cell(&row.metric.test),
+            optional(row.metric.copies),
+            to_cell(&row.metric.unit),
             to_cell(&comparison.baseline),
             to_cell(&row.variant),
             row.baseline_value.to_string(),
@@ -29,21 +30,21 @@ pub fn comparison(comparison: &Comparison) -> String {
 pub fn attribution(attribution: &Attribution) -> String {
     let header =
         "test,copies,unit,default_value,all_off_value,cost,total,mitigation,share,ci_low,ci_high";
-    let line = |bill: &Bill, share: Option<&Share>| {
+    let line = |breakdown: &CostBreakdown, share: Option<&Share>| {
         let interval = share.and_then(|share| share.interval);
-        let total = match bill.total {
-            Total::Cost => "cost",
-            Total::Gain => "gain",
-            Total::Undetected => "undetected",
-            Total::Unreplicated => "unreplicated",
+        let total = match breakdown.total {
+            TotalVerdict::Cost => "cost",
+            TotalVerdict::Gain => "gain",
+            TotalVerdict::Undetected => "undetected",
+            TotalVerdict::Unreplicated => "unreplicated",
         };
         vec![
-            to_cell(&bill.subject.test),
-            optional(bill.subject.copies),
-            to_cell(&bill.subject.unit),
-            bill.default_value.to_string(),
-            bill.all_off_value.to_string(),
-            optional(bill.cost),
+            to_cell(&breakdown.metric.test),
+            optional(breakdown.metric.copies),
+            to_cell(&breakdown.metric.unit),
+            breakdown.default_value.to_string(),
+            breakdown.all_off_value.to_string(),
+            optional(breakdown.cost),
             total.into(),
             optional(share.map(|share| to_cell(&share.mitigation))),
             optional(share.map(|share| share.percent)),
@@ -51,13 +52,13 @@ pub fn attribution(attribution: &Attribution) -> String {
             optional(interval.map(|interval| interval.high)),
         ]
     };
-    let lines = attribution.bills.iter().flat_map(|bill| {
-        let shares = bill
+    let lines = attribution.bills.iter().flat_map(|breakdown| {
+        let shares = breakdown
             .shares
             .iter()
             .map(Some)
-            .chain([bill.remainder.as_ref()]);
-        shares.map(move |share| line(bill, share))
+            .chain([breakdown.remainder.as_ref()]);
+        shares.map(move |share| line(breakdown, share))
     });
     sheet(header, lines)
 }

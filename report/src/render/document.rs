@@ -1,24 +1,26 @@
 //! A report as headings, sentences and tables, before it is laid out for a terminal or a page.
 
-use super::words::{self, NAMED};
-use crate::compare::{Level, Remark, Verdict, Warning};
+use std::mem::take;
+
 use bootbench_results::ProblemKind;
+
+use crate::compare::{Interval, Level, Metric, Verdict, Warning, WarningKind};
+use crate::words::{self, NAMED};
 
 pub enum Block {
     Heading(String),
-    /// A finding, and the points that back it.
-    Answer(Answer),
+    Finding(Finding),
     Text(String),
-    Remarks(Vec<Remark>),
+    Warnings(Vec<Warning>),
     Table(Table),
 }
 
-pub struct Answer {
-    pub finding: Cell,
+/// A headline, and the points that back it.
+pub struct Finding {
+    pub headline: Cell,
     pub points: Vec<Cell>,
 }
 
-#[derive(Default)]
 pub struct Table {
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
@@ -27,6 +29,8 @@ pub struct Table {
 pub struct Column {
     pub title: String,
     pub numeric: bool,
+    /// In a terminal, it is cut short before any other column has to wrap.
+    pub clipped: bool,
 }
 
 #[derive(Clone, Default)]
@@ -45,11 +49,12 @@ pub enum Tone {
 }
 
 impl Table {
-    /// A title that begins with `>` heads a column of numbers.
+    /// A title that begins with `>` heads a column of numbers, and one with `~` a clipped column.
     pub fn new(titles: &[&str]) -> Self {
         let column = |title: &&str| Column {
-            title: title.strip_prefix('>').unwrap_or(title).into(),
+            title: title.strip_prefix(['>', '~']).unwrap_or(title).into(),
             numeric: title.starts_with('>'),
+            clipped: title.starts_with('~'),
         };
         Self {
             columns: titles.iter().map(column).collect(),
@@ -61,20 +66,37 @@ impl Table {
         self.rows.push(cells.into_iter().map(Into::into).collect());
     }
 
-    pub fn without_empty_columns(mut self) -> Self {
+    /// Rows that share their first cells, which only the first of them shows.
+    pub fn push_group<const N: usize>(
+        &mut self,
+        mut shared: Vec<Cell>,
+        rows: impl IntoIterator<Item = [String; N]>,
+    ) {
+        for row in rows {
+            self.push(shared.iter_mut().map(take).chain(row.map(Cell::from)));
+        }
+    }
+
+    /// The table under its title, without its empty columns. Nothing if it has no rows.
+    pub fn section(
+        mut self,
+        title: impl Into<String>,
+        notes: impl IntoIterator<Item = String>,
+    ) -> Vec<Block> {
+        if self.rows.is_empty() {
+            return Vec::new();
+        }
         for index in (0..self.columns.len()).rev() {
-            if self
-                .rows
-                .iter()
-                .all(|row| matches!(row[index].text.as_str(), "" | "-"))
-            {
+            if (self.rows.iter()).all(|row| matches!(row[index].text.as_str(), "" | "-")) {
                 self.columns.remove(index);
                 for row in &mut self.rows {
                     row.remove(index);
                 }
             }
         }
-        self
+        let mut blocks = vec![Block::Heading(title.into()), Block::Table(self)];
+        blocks.extend(notes.into_iter().map(Block::Text));
+        blocks
     }
 }
 
@@ -104,55 +126,46 @@ impl From<Verdict> for Tone {
     }
 }
 
-/// A table with its title and its notes.
-pub struct Appendix {
-    pub title: &'static str,
-    pub table: Table,
-    pub notes: Vec<String>,
-}
-
-impl Appendix {
-    /// None if the table is empty.
-    pub fn blocks(self) -> Vec<Block> {
-        if self.table.rows.is_empty() {
-            return Vec::new();
-        }
-        let table = [
-            Block::Heading(self.title.into()),
-            Block::Table(self.table.without_empty_columns()),
-        ];
-        table
-            .into_iter()
-            .chain(self.notes.into_iter().map(Block::Text))
-            .collect()
+/// `end` spells one end of the interval.
+pub fn range(interval: Option<Interval>, end: fn(f64) -> String) -> String {
+    match interval {
+        None => "-".into(),
+        Some(Interval { low, high }) if low == high => "exact".into(),
+        Some(Interval { low, high }) => format!("{} to {}", end(low), end(high)),
     }
 }
 
-/// What went wrong in the run. It goes before any other answer.
-pub fn fault_answer(fault: Option<ProblemKind>, remarks: &[Remark]) -> Option<Answer> {
+/// What follows a figure that is stated in words.
+pub fn memory_note(metric: &Metric) -> &'static str {
+    match metric.files_in_memory {
+        true => " (files in memory)",
+        false => "",
+    }
+}
+
+/// What went wrong in the run. It goes before any other finding.
+pub fn fault_finding(fault: Option<ProblemKind>, warnings: &[Warning]) -> Option<Finding> {
     // Problems come with the gravest last.
-    let faults = remarks.iter().rev();
-    let mut faults = faults.filter(|remark| remark.kind == Warning::Fault);
+    let faults = warnings.iter().rev();
+    let mut faults = faults.filter(|warning| warning.kind == WarningKind::Fault);
     let named = faults.by_ref().take(NAMED);
     let mut points: Vec<_> = named.map(|fault| Tone::Bad.of(&fault.message)).collect();
     let more = faults.count();
     points.extend((more > 0).then(|| Tone::Bad.of(format!("and {more} more"))));
-    Some(Answer {
-        finding: Tone::Bad.of(words::unsound(fault?)),
+    Some(Finding {
+        headline: Tone::Bad.of(words::unsound(fault?)),
         points,
     })
 }
 
-/// The answers come first, unless an alarm says not to believe them.
-pub fn opening(answers: Vec<Answer>, remarks: &[Remark]) -> Vec<Block> {
-    let (alarms, others) = remarks
+/// The findings come first, unless an alarm says not to believe them.
+pub fn opening(findings: Vec<Finding>, warnings: &[Warning]) -> Vec<Block> {
+    let (alarms, others) = warnings
         .iter()
         .cloned()
-        .partition(|remark| remark.level == Level::Alarm);
-    let answers = answers.into_iter().map(Block::Answer);
-    [Block::Remarks(alarms)]
-        .into_iter()
-        .chain(answers)
-        .chain([Block::Remarks(others)])
-        .collect()
+        .partition(|warning| warning.level == Level::Alarm);
+    let mut blocks = vec![Block::Warnings(alarms)];
+    blocks.extend(findings.into_iter().map(Block::Finding));
+    blocks.push(Block::Warnings(others));
+    blocks
 }

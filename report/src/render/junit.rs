@@ -1,24 +1,27 @@
 //! JUnit XML: a suite for each variant, and a case for each row.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use askama::Template;
 
-use super::answers::in_words;
-use super::markup;
-use super::words::{self, count, row_name};
-use crate::compare::{Comparison, GateOutcome, LeftOut, Row, Skipped, Verdict, Warning};
+use super::comparison::{interval, ratio};
+use super::escape::markup;
+use super::findings::in_words;
+use crate::compare::{Comparison, GateOutcome, Row, Verdict, WarningKind};
+use crate::group;
+use crate::words::{self, count, row_name};
 
 #[derive(Template)]
 #[template(path = "junit.xml")]
 struct Suites {
     suites: Vec<Suite>,
+    /// Said once, in the first suite, since every variant can add to it.
+    output: Vec<String>,
 }
 
 struct Suite {
     name: String,
     cases: Vec<Case>,
-    output: Vec<String>,
 }
 
 struct Case {
@@ -28,87 +31,73 @@ struct Case {
     message: String,
 }
 
-impl Suite {
-    fn marked(&self, mark: &str) -> usize {
-        self.cases
-            .iter()
-            .filter(|case| case.mark == Some(mark))
-            .count()
-    }
+fn marked<'a>(cases: impl IntoIterator<Item = &'a Case>, mark: &str) -> usize {
+    let marks = cases.into_iter().filter_map(|case| case.mark);
+    marks.filter(|own| *own == mark).count()
 }
 
 impl Suites {
-    fn cases(&self) -> usize {
-        self.suites.iter().map(|suite| suite.cases.len()).sum()
-    }
-
-    fn marked(&self, mark: &str) -> usize {
-        self.suites.iter().map(|suite| suite.marked(mark)).sum()
+    fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.suites.iter().flat_map(|suite| &suite.cases)
     }
 }
 
 pub fn junit(comparison: &Comparison) -> String {
     let limit = comparison.gate.as_ref().map(|gate| gate.limit_percent);
-    let mut skips: HashMap<_, Vec<_>> = HashMap::new();
-    for skip in &comparison.skipped {
-        skips.entry(&skip.variant).or_default().push(skip);
-    }
+    let skips = group::by_key(comparison.skipped.iter().map(|skip| (&skip.variant, skip)));
     let suite = |name, variant: &String, mut cases: Vec<Case>| {
         // A test that some boots or the baseline measured has its case already.
         let mut names: HashSet<_> = cases.iter().map(|case| case.name.clone()).collect();
-        let skipped = skips
-            .get(variant)
-            .into_iter()
-            .flatten()
-            .copied()
-            .map(skipped_case);
+        let skipped = skips.get(variant).into_iter().flatten().map(|skip| Case {
+            name: row_name(&skip.test, skip.copies),
+            mark: Some("skipped"),
+            message: format!("skipped: {}", skip.reason),
+        });
         cases.extend(skipped.filter(|case| names.insert(case.name.clone())));
-        Suite {
-            name,
-            cases,
-            output: Vec::new(),
-        }
+        Suite { name, cases }
     };
-    let mut suites: Vec<_> = (comparison.rivals())
+    let mut suites: Vec<_> = (comparison.candidates())
         .map(|(variant, rows, left_out)| {
             let compared = rows.iter().map(|row| case(row, limit));
-            let left_out = left_out.iter().map(|row| left_out_case(row, limit));
+            let left_out = left_out.iter().map(|row| Case {
+                name: row.name(),
+                mark: Some(if limit.is_some() { "error" } else { "skipped" }),
+                message: format!("left out: {}", row.reason),
+            });
             let name = format!("{} against {}", variant.name, comparison.baseline);
             suite(name, &variant.name, compared.chain(left_out).collect())
         })
         .collect();
     if suites.is_empty() {
         let cases = comparison.values.iter().map(|values| Case {
-            name: row_name(&values.subject.test, values.subject.copies),
+            name: values.metric.name(),
             mark: None,
-            message: format!("{} {}", words::value(values.value), values.subject.unit),
+            message: format!("{} {}", words::value(values.value), values.metric.unit),
         });
         let name = &comparison.baseline;
         suites.push(suite(name.clone(), name, cases.collect()));
     }
-    // Said once, since every variant can add to it.
     let gate = comparison.gate.iter().map(|gate| gate.message.clone());
-    let warnings = comparison.warnings.iter().map(|remark| remark.text());
-    suites[0].output = gate.chain(warnings).collect();
+    let warnings = comparison.warnings.iter().map(|warning| warning.text());
+    let output = gate.chain(warnings).collect();
     let cases = outcome_cases(comparison);
     if !cases.is_empty() {
         suites.push(Suite {
             name: "bootbench".into(),
             cases,
-            output: Vec::new(),
         });
     }
-    markup(&Suites { suites })
+    markup(&Suites { suites, output })
 }
 
 /// A run that failed must not look green because the rows that survived are.
 fn outcome_cases(comparison: &Comparison) -> Vec<Case> {
     let faults = comparison.warnings.iter();
-    let faults = faults.filter(|remark| remark.kind == Warning::Fault);
-    let faults = faults.zip(1..).map(|(remark, number)| Case {
+    let faults = faults.filter(|warning| warning.kind == WarningKind::Fault);
+    let faults = faults.zip(1..).map(|(warning, number)| Case {
         name: format!("problem {number}"),
         mark: Some("error"),
-        message: remark.message.clone(),
+        message: warning.message.clone(),
     });
     let gate = comparison.gate.iter();
     let unjudged = gate.filter(|gate| gate.outcome == GateOutcome::Unjudged);
@@ -125,22 +114,6 @@ fn outcome_cases(comparison: &Comparison) -> Vec<Case> {
     failures.chain(faults).collect()
 }
 
-fn left_out_case(row: &LeftOut, limit: Option<f64>) -> Case {
-    Case {
-        name: row_name(&row.test, row.copies),
-        mark: Some(if limit.is_some() { "error" } else { "skipped" }),
-        message: format!("left out: {}", row.reason),
-    }
-}
-
-fn skipped_case(skip: &Skipped) -> Case {
-    Case {
-        name: row_name(&skip.test, skip.copies),
-        mark: Some("skipped"),
-        message: format!("skipped: {}", skip.reason),
-    }
-}
-
 /// With a gate, a case fails exactly where the gate does.
 fn case(row: &Row, limit: Option<f64>) -> Case {
     let mark = match (limit.map(|limit| row.at_gate(limit)), row.verdict) {
@@ -150,14 +123,14 @@ fn case(row: &Row, limit: Option<f64>) -> Case {
         _ => None,
     };
     Case {
-        name: row_name(&row.subject.test, row.subject.copies),
+        name: row.metric.name(),
         mark,
         message: format!(
             "{}: {} (ratio {}, 95% interval {}, from {} against {})",
             row.verdict.as_str(),
             in_words(row),
-            row.ratio.map_or("-".into(), words::ratio),
-            words::interval(row.interval),
+            ratio(row),
+            interval(row),
             count(row.boots, "boot"),
             row.baseline_boots
         ),

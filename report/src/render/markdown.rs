@@ -1,9 +1,10 @@
 //! A document as GitHub's and GitLab's Markdown.
 
-use super::document::{Block, Cell, Table, Tone};
-use super::words::plain;
-use crate::compare::{Level, Remark};
 use bootbench_results::escape::inert;
+
+use super::document::{Block, Cell, Table, Tone};
+use crate::compare::{Level, Warning};
+use crate::words::plain;
 
 /// A longer table is folded away, so that it does not bury a pull request's discussion.
 const LONGEST_OPEN_TABLE: usize = 20;
@@ -11,19 +12,15 @@ const LONGEST_OPEN_TABLE: usize = 20;
 pub fn render(blocks: &[Block]) -> String {
     let paragraphs = blocks.iter().map(|block| match block {
         Block::Heading(title) => format!("### {}\n", escaped(title)),
-        Block::Answer(answer) => {
-            let points = answer
-                .points
-                .iter()
-                .map(|point| format!("- {}\n", at_line_start(&point.text)));
-            format!(
-                "**{}**\n\n{}",
-                escaped(answer.finding.text.trim()),
-                points.collect::<String>()
-            )
+        Block::Finding(finding) => {
+            let mut text = format!("**{}**\n\n", escaped(finding.headline.text.trim()));
+            for point in &finding.points {
+                text += &format!("- {}\n", at_line_start(&point.text));
+            }
+            text
         }
         Block::Text(text) => at_line_start(text) + "\n",
-        Block::Remarks(remarks) => remarks.iter().map(remark).collect::<Vec<_>>().join(">\n"),
+        Block::Warnings(warnings) => warnings.iter().map(warning).collect::<Vec<_>>().join(">\n"),
         Block::Table(table) if table.rows.len() > LONGEST_OPEN_TABLE => {
             format!(
                 "<details><summary>{} rows</summary>\n\n{}\n</details>\n",
@@ -37,13 +34,13 @@ pub fn render(blocks: &[Block]) -> String {
     inert(&paragraphs.join("\n"))
 }
 
-fn remark(remark: &Remark) -> String {
-    let lead = match remark.level {
+fn warning(warning: &Warning) -> String {
+    let lead = match warning.level {
         Level::Alarm => "**CHECK THIS FIRST:**",
         Level::Warning => "**Warning:**",
         Level::Note => "Note:",
     };
-    format!("> {lead} {}\n", escaped(&remark.text()))
+    format!("> {lead} {}\n", escaped(&warning.text()))
 }
 
 fn grid(table: &Table) -> String {

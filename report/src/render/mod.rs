@@ -1,27 +1,35 @@
 //! Reports in every format. Renderers choose words and layout, and do no statistics.
 
-mod answers;
 mod attribution;
 mod comparison;
 mod csv;
 mod document;
+mod escape;
+mod findings;
 mod html;
 mod junit;
+mod listing;
 mod markdown;
 #[cfg(test)]
 mod schemas;
 mod terminal;
 mod trackers;
-pub(crate) mod words;
 
+use bootbench_record::catalogue::TestInfo;
+use bootbench_results::Results;
 use serde::Serialize;
 
 use crate::attribution::Attribution;
 use crate::compare::Comparison;
-use bootbench_results::escape::{inert, inert_json, without_commands};
 
+pub use escape::log_line;
 pub use junit::junit;
 pub use trackers::{bencher, github, gobench};
+
+/// The results as they are, without a comparison: the table that `collect` prints.
+pub fn listing(results: &Results, catalogue: &[TestInfo]) -> String {
+    terminal::render(&listing::document(results, catalogue), false)
+}
 
 /// The formats that every kind of report has.
 pub trait Report: Serialize {
@@ -31,7 +39,7 @@ pub trait Report: Serialize {
     fn html(&self) -> String;
 
     fn json(&self) -> String {
-        json(self)
+        escape::json(self)
     }
 }
 
@@ -69,23 +77,4 @@ impl Report for Attribution {
     fn html(&self) -> String {
         html::attribution(self)
     }
-}
-
-fn json(value: &(impl Serialize + ?Sized)) -> String {
-    inert_json(&serde_json::to_string_pretty(value).expect("reports are plain data"))
-}
-
-/// Text from an input, for one line of a log.
-pub fn log_line(text: &str) -> String {
-    inert(&words::plain(text))
-}
-
-/// The template escapes markup. This takes out the characters that no escape makes harmless.
-fn markup(template: &impl askama::Template) -> String {
-    let text = template
-        .render()
-        .expect("templates write plain data to memory");
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    let text: String = lines.map(|line| words::plain(line) + "\n").collect();
-    without_commands(&text, |c| format!("&#{};", u32::from(c))).into()
 }

@@ -1,15 +1,17 @@
 //! A document as text of at most 100 columns.
 
+use bootbench_results::escape::inert;
 use unicode_width::UnicodeWidthStr;
 
 use super::document::{Block, Cell, Table, Tone};
-use super::words::plain;
 use crate::compare::Level;
-use bootbench_results::escape::inert;
+use crate::words::plain;
 
 const WIDTH: usize = 100;
 const GAP: &str = "  ";
 const BOLD: &str = "1";
+/// A clipped column is not made narrower than this for the sake of the others.
+const LEAST_CLIPPED: usize = 12;
 
 /// `text` after `lead`, continued on indented lines.
 fn wrapped(lead: &str, text: &str) -> String {
@@ -37,23 +39,20 @@ pub fn render(blocks: &[Block], colour: bool) -> String {
                 heading = Some(pen.paint(BOLD, &wrapped("", title)));
                 continue;
             }
-            Block::Answer(answer) => {
-                let points = answer
-                    .points
-                    .iter()
-                    .map(|point| pen.toned(point.tone, &wrapped(GAP, &point.text)));
-                [pen.paint(BOLD, &wrapped("", &answer.finding.text))]
-                    .into_iter()
-                    .chain(points)
-                    .collect()
+            Block::Finding(finding) => {
+                let mut lines = vec![pen.paint(BOLD, &wrapped("", &finding.headline.text))];
+                for point in &finding.points {
+                    lines.push(pen.toned(point.tone, &wrapped(GAP, &point.text)));
+                }
+                lines
             }
             Block::Text(text) => vec![wrapped("", text)],
             // Warnings, and the advice on alarms, go to standard error.
-            Block::Remarks(remarks) => (remarks.iter())
-                .filter_map(|remark| match remark.level {
-                    Level::Alarm => Some(pen.paint("1;31", &wrapped("!!! ", &remark.message))),
+            Block::Warnings(warnings) => (warnings.iter())
+                .filter_map(|warning| match warning.level {
+                    Level::Alarm => Some(pen.paint("1;31", &wrapped("!!! ", &warning.message))),
                     Level::Warning => None,
-                    Level::Note => Some(wrapped("Note: ", &remark.text())),
+                    Level::Note => Some(wrapped("Note: ", &warning.text())),
                 })
                 .collect(),
             Block::Table(table) => pen.table(table),
@@ -91,19 +90,18 @@ impl Pen {
 
     /// A cell that is too wide goes on in the lines below.
     fn table(self, table: &Table) -> Vec<String> {
-        let titles: Vec<Cell> = table
-            .columns
-            .iter()
-            .map(|column| column.title.clone().into())
-            .collect();
         let widths = widths(table);
-        let rule: Vec<Cell> = widths
-            .iter()
-            .map(|&width| "-".repeat(width).into())
-            .collect();
+        let (titles, rule): (Vec<Cell>, Vec<Cell>) = (table.columns.iter().zip(&widths))
+            .map(|(column, &width)| (column.title.clone().into(), "-".repeat(width).into()))
+            .unzip();
         let mut lines = Vec::new();
         for row in [&titles, &rule].into_iter().chain(&table.rows) {
-            let texts: Vec<_> = row.iter().map(|cell| plain(&cell.text)).collect();
+            let texts: Vec<_> = (row.iter().zip(&table.columns).zip(&widths))
+                .map(|((cell, column), &width)| match column.clipped {
+                    true => clipped(plain(&cell.text), width),
+                    false => plain(&cell.text),
+                })
+                .collect();
             let pieces: Vec<_> = texts
                 .iter()
                 .zip(&widths)
@@ -125,6 +123,15 @@ impl Pen {
         }
         lines
     }
+}
+
+fn clipped(text: String, width: usize) -> String {
+    if text.width() <= width {
+        return text;
+    }
+    let mut kept: String = text.chars().take(width).collect();
+    while kept.width() >= width && kept.pop().is_some() {}
+    kept + "…"
 }
 
 /// Numbers keep their width. The widest columns of text give way until the table fits.
@@ -149,7 +156,9 @@ fn widths(table: &Table) -> Vec<usize> {
             .iter_mut()
             .zip(&table.columns)
             .filter(|(_, column)| !column.numeric);
-        if let Some((width, _)) = texts.max_by_key(|(width, _)| **width) {
+        let first_to_give = texts
+            .max_by_key(|(width, column)| (column.clipped && **width > LEAST_CLIPPED, **width));
+        if let Some((width, _)) = first_to_give {
             *width = (*width - 1).max(2);
         }
     }

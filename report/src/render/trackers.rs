@@ -3,25 +3,26 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::{Better, EXACT_UNIT};
+use bootbench_results::escape::inert;
 use serde::Serialize;
 
-use super::json;
-use super::words::{self, count, plain, row_name};
-use crate::compare::{Comparison, Level, Subject, Values, Warning};
-use bootbench_results::escape::inert;
+use super::escape::json;
+use crate::compare::{Comparison, Level, Metric, Values, WarningKind};
+use crate::group;
+use crate::words::{self, count, plain};
 
 /// The Go benchmark format: a line for each boot, under a `variant` key for `benchstat -col`.
 pub fn gobench(comparison: &Comparison) -> String {
     let mut lines: Vec<_> = comparison
         .warnings
         .iter()
-        .map(|remark| format!("# {}", plain(&remark.text())))
+        .map(|warning| format!("# {}", plain(&warning.text())))
         .collect();
     let mut directions = BTreeMap::new();
-    for Values { subject, .. } in &comparison.values {
+    for Values { metric, .. } in &comparison.values {
         // A unit can have only one direction in a file.
-        let better = directions.entry(go_unit(subject)).or_insert(subject.better);
-        *better = better.filter(|better| Some(*better) == subject.better);
+        let better = directions.entry(go_unit(metric)).or_insert(metric.better);
+        *better = better.filter(|better| Some(*better) == metric.better);
     }
     for (unit, better) in directions {
         let exact = if unit == EXACT_UNIT {
@@ -31,14 +32,12 @@ pub fn gobench(comparison: &Comparison) -> String {
         };
         lines.extend(better.map(|better| format!("Unit {unit} better={}{exact}", better.as_str())));
     }
-    let mut by_variant: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for values in &comparison.values {
-        by_variant.entry(&values.variant).or_default().push(values);
-    }
+    let mut by_variant =
+        group::by_key((comparison.values.iter()).map(|values| (&values.variant, values)));
     for variant in &comparison.variants {
         lines.push(format!("\nvariant: {}", plain(&variant.name)));
         for values in by_variant.remove(&variant.name).unwrap_or_default() {
-            let (name, unit) = (go_name(&values.subject), go_unit(&values.subject));
+            let (name, unit) = (go_name(&values.metric), go_unit(&values.metric));
             lines.extend(
                 values
                     .boots
@@ -55,22 +54,22 @@ fn go_field(text: &str) -> String {
     plain(text).replace(char::is_whitespace, "_")
 }
 
-fn go_unit(subject: &Subject) -> String {
-    if subject.unit.is_empty() {
+fn go_unit(metric: &Metric) -> String {
+    if metric.unit.is_empty() {
         "value".into()
     } else {
-        go_field(&subject.unit)
+        go_field(&metric.unit)
     }
 }
 
 /// After `Benchmark`, a name goes on with a capital.
-fn go_name(subject: &Subject) -> String {
-    let mut name = go_field(&subject.test);
+fn go_name(metric: &Metric) -> String {
+    let mut name = go_field(&metric.test);
     match name.get_mut(..1) {
         Some(first) if first.as_bytes()[0].is_ascii_alphabetic() => first.make_ascii_uppercase(),
         _ => name.insert_str(0, "Test_"),
     }
-    let copies = subject
+    let copies = metric
         .copies
         .map_or("unknown".into(), |copies| copies.to_string());
     format!("Benchmark{name}/copies={copies}")
@@ -78,7 +77,7 @@ fn go_name(subject: &Subject) -> String {
 
 /// A lone variant is not named, so that a series goes on when the kernel's release changes.
 fn series_name(comparison: &Comparison, values: &Values) -> String {
-    let name = row_name(&values.subject.test, values.subject.copies);
+    let name = values.metric.name();
     plain(&if comparison.variants.len() == 1 {
         name
     } else {
@@ -105,7 +104,7 @@ pub fn bencher(comparison: &Comparison) -> String {
         };
         (
             series_name(comparison, values),
-            BTreeMap::from([(bencher_measure(&values.subject.unit), metric)]),
+            BTreeMap::from([(bencher_measure(&values.metric.unit), metric)]),
         )
     });
     json(&benchmarks.collect::<BTreeMap<_, _>>())
@@ -147,38 +146,22 @@ pub fn github(comparison: &Comparison) -> String {
         .warnings
         .iter()
         // Every entry repeats these, so those that can come in thousands stay out.
-        .filter(|remark| !matches!(remark.kind, Warning::Skipped | Warning::SameSetup))
-        .filter(|remark| remark.level == Level::Note);
+        .filter(|warning| !matches!(warning.kind, WarningKind::Skipped | WarningKind::SameSetup))
+        .filter(|warning| warning.level == Level::Note);
     let notes: String = notes
         .map(|note| format!("\n{}", plain(&note.message)))
         .collect();
     let entry = |values: &Values| {
-        let unit = plain(&values.subject.unit);
-        let (cost_unit, value, interval) = match values.subject.better? {
-            Better::Lower => (
-                unit.clone(),
-                values.value,
-                values
-                    .interval
-                    .map(|interval| (interval.low, interval.high)),
-            ),
-            Better::Higher => {
-                let (cost_unit, scale) = reciprocal(&unit);
-                (
-                    cost_unit,
-                    scale / values.value,
-                    values
-                        .interval
-                        .map(|interval| (scale / interval.high, scale / interval.low)),
-                )
-            }
-        };
-        let reach = interval
-            .map(|(low, high)| (high - low) / 2.0)
+        let unit = plain(&values.metric.unit);
+        let per_rate = (values.metric.better? == Better::Higher).then(|| reciprocal(&unit));
+        let cost = |value: f64| per_rate.as_ref().map_or(value, |(_, scale)| scale / value);
+        let value = cost(values.value);
+        let reach = (values.interval)
+            .map(|interval| (cost(interval.high) - cost(interval.low)).abs() / 2.0)
             .filter(|reach| reach.is_finite());
         value.is_finite().then(|| GithubEntry {
             name: series_name(comparison, values),
-            unit: cost_unit,
+            unit: per_rate.map_or(unit.clone(), |(unit, _)| unit),
             value,
             range: reach.map(|reach| format!("± {}", words::value(reach))),
             extra: format!(

@@ -1,4 +1,4 @@
-use bootbench_report::attribution::{Attribution, Bill, Effect, Total, attribute};
+use bootbench_report::attribution::{Attribution, CostBreakdown, Effect, TotalVerdict, attribute};
 use bootbench_report::compare::Options;
 use bootbench_report::render::Report;
 use bootbench_results::Results;
@@ -50,7 +50,7 @@ fn attributed(results: &Results) -> Attribution {
     attribute(results, &Options::default()).expect("an attribution")
 }
 
-fn shares(bill: &Bill) -> Vec<String> {
+fn shares(bill: &CostBreakdown) -> Vec<String> {
     let shares = bill.shares.iter().chain(&bill.remainder);
     shares
         .map(|share| format!("{} {:.1}", share.mitigation, share.percent))
@@ -99,9 +99,9 @@ fn rates_are_shared_out_as_times() {
 #[test]
 fn a_total_that_may_be_zero_has_no_shares() {
     for (values, total) in [
-        (&STEADY[..], Total::Undetected),
-        (&[50.0], Total::Unreplicated),
-        (&steady(2.0), Total::Gain),
+        (&STEADY[..], TotalVerdict::Undetected),
+        (&[50.0], TotalVerdict::Unreplicated),
+        (&steady(2.0), TotalVerdict::Gain),
     ] {
         let bill = attributed(&experiment(
             "ns/op",

@@ -1,5 +1,4 @@
 use bootbench_report::compare::Comparison;
-use bootbench_report::listing::{self, Format};
 use bootbench_report::render::{self, Report};
 use bootbench_results::{Problem, ProblemKind, Results};
 use proptest::prelude::*;
@@ -148,8 +147,11 @@ fn no_line_gives_ci_a_command() {
         set_state(&mut results.variants[0], &[(&name, &name)]);
         let problem = Problem::new(ProblemKind::Incomplete, &name);
         results.problems.push(problem);
-        let listings = [Format::Table, Format::Csv, Format::Json];
-        let listings = listings.map(|format| listing::render(&results, format));
+        let listings = [
+            render::listing(&results, &[]),
+            bootbench_results::to_csv(&results),
+            bootbench_results::to_json(&results),
+        ];
         let comparison = gated(&results, 5.0);
         for text in every_format(&comparison).iter().chain(&listings) {
             let anywhere = [

@@ -5,6 +5,7 @@ mod formats;
 mod gate;
 mod gate_simulations;
 mod growth;
+mod listing;
 mod made_up;
 mod omissions;
 mod simulations;

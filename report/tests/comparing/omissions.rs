@@ -3,7 +3,7 @@
 use bootbench_record::measurement::Status;
 use bootbench_report::attribution::attribute;
 use bootbench_report::compare::{Comparison, GateOutcome, Options};
-use bootbench_report::listing;
+
 use bootbench_report::render::{self, Report};
 use bootbench_results::{Measurement, Problem, ProblemKind, Results};
 
@@ -38,7 +38,7 @@ fn every_report(results: &Results) -> Vec<String> {
     texts.extend(pages(
         &attribute(results, &options).expect("an attribution"),
     ));
-    texts.push(unwrapped(listing::table(results, &catalogue)));
+    texts.push(unwrapped(render::listing(results, &catalogue)));
     texts
 }
 

@@ -1,6 +1,6 @@
 //! The error rates that `docs/statistics.md` states. `--nocapture` prints them.
 
-use bootbench_report::compare::{Comparison, Row, Verdict, Warning};
+use bootbench_report::compare::{Comparison, Row, Verdict, WarningKind};
 use bootbench_results::{BootResults, Results};
 use fastrand::Rng;
 
@@ -100,13 +100,13 @@ impl World {
             });
             let last = &looks[looks.len() - 1];
             let warned =
-                |kind| each * f64::from(last.warnings.iter().any(|remark| remark.kind == kind));
+                |kind| each * f64::from(last.warnings.iter().any(|warning| warning.kind == kind));
             rates.false_alarms +=
                 each * f64::from((0..TESTS).any(|test| truth(test) == 1.0 && ever(test, &accused)));
             rates.coverage += each * covered.count() as f64 / TESTS as f64;
             rates.found += each * f64::from(last.rows[0].verdict == Verdict::Slower);
-            rates.outlier_warnings += warned(Warning::OutlyingBoot);
-            rates.drift_warnings += warned(Warning::Drift);
+            rates.outlier_warnings += warned(WarningKind::OutlyingBoot);
+            rates.drift_warnings += warned(WarningKind::Drift);
         }
         println!("{self:?}, {tables} tables:\n    {rates:.1?}");
         assert!(rates.false_alarms <= 5.0, "{rates:?}");

@@ -1,5 +1,5 @@
 use bootbench_record::measurement::Status;
-use bootbench_report::compare::{GateOutcome, Obstacle, Options, Row, Verdict, compare};
+use bootbench_report::compare::{GateOutcome, Options, Row, Verdict, WhyInconclusive, compare};
 use bootbench_results::{Measurement, Results};
 
 use crate::made_up::*;
@@ -40,14 +40,14 @@ fn each_verdict_is_given_where_the_contract_says() {
             &STEADY,
             &steady(0.985),
             Verdict::Inconclusive,
-            Some(Obstacle::Noise),
+            Some(WhyInconclusive::Noise),
         ),
         (
             "lps",
             &STEADY,
             &wild,
             Verdict::Inconclusive,
-            Some(Obstacle::Noise),
+            Some(WhyInconclusive::Noise),
         ),
         ("lps", &STEADY, &[50.0], Verdict::Unreplicated, None),
         (
@@ -55,28 +55,28 @@ fn each_verdict_is_given_where_the_contract_says() {
             &STEADY,
             &[0.0, 90.0],
             Verdict::Inconclusive,
-            Some(Obstacle::Zero),
+            Some(WhyInconclusive::Zero),
         ),
         (
             "lps",
             &[0.0],
             &[0.0],
             Verdict::Inconclusive,
-            Some(Obstacle::Zero),
+            Some(WhyInconclusive::Zero),
         ),
         (
             "lps",
             &[0.1; 3],
             &[0.7; 3],
             Verdict::Inconclusive,
-            Some(Obstacle::NoSpread),
+            Some(WhyInconclusive::NoSpread),
         ),
         (
             "frobs",
             &STEADY,
             &steady(0.5),
             Verdict::Inconclusive,
-            Some(Obstacle::NoDirection),
+            Some(WhyInconclusive::NoDirection),
         ),
         ("insn/op", &[337.0], &[345.0], Verdict::Slower, None),
         ("insn/op", &[100.0], &[102.0; 3], Verdict::Same, None),
@@ -95,7 +95,10 @@ fn each_verdict_is_given_where_the_contract_says() {
             "{unit} {old:?} {new:?}"
         );
         let bounded = verdict != Verdict::Unreplicated
-            && !matches!(obstacle, Some(Obstacle::Zero | Obstacle::NoSpread));
+            && !matches!(
+                obstacle,
+                Some(WhyInconclusive::Zero | WhyInconclusive::NoSpread)
+            );
         assert_eq!(row.interval.is_some(), bounded);
     }
 }

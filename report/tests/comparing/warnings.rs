@@ -1,19 +1,19 @@
 use bootbench_record::measurement::{Noise, Sample};
-use bootbench_report::compare::{Level, Warning};
+use bootbench_report::compare::{Level, WarningKind};
 use bootbench_results::{BootResults, Results};
 
 use crate::made_up::*;
 
-fn said(results: &Results, kind: Warning) -> String {
-    let remarks = compared(results)
+fn said(results: &Results, kind: WarningKind) -> String {
+    let warnings = compared(results)
         .warnings
         .into_iter()
-        .filter(|remark| remark.kind == kind);
-    remarks.map(|remark| remark.message).collect()
+        .filter(|warning| warning.kind == kind);
+    warnings.map(|warning| warning.message).collect()
 }
 
 #[track_caller]
-fn assert_says(results: &Results, kind: Warning, words: &str) {
+fn assert_says(results: &Results, kind: WarningKind, words: &str) {
     assert!(
         said(results, kind).contains(words),
         "no `{words}` in {:#?}",
@@ -54,7 +54,7 @@ fn a_parameter_that_changed_nothing_is_an_alarm() {
     );
     assert_says(
         &misspelt,
-        Warning::SameState,
+        WarningKind::SameState,
         "same state (pti=on), although their command lines differ in `nopit`.",
     );
     assert_eq!(compared(&misspelt).warnings[0].level, Level::Alarm);
@@ -65,7 +65,7 @@ fn a_parameter_that_changed_nothing_is_an_alarm() {
     );
     assert_says(
         &overridden,
-        Warning::PtiNotAsAsked,
+        WarningKind::PtiNotAsAsked,
         "new was booted with `nopti`, but PTI was on",
     );
 
@@ -73,7 +73,7 @@ fn a_parameter_that_changed_nothing_is_an_alarm() {
         &old,
         &[("cmdline", "quiet bootbench.variant=new"), ("pti", "on")],
     );
-    assert_eq!(compared(&itself).warnings[0].kind, Warning::SameSetup);
+    assert_eq!(compared(&itself).warnings[0].kind, WarningKind::SameSetup);
 }
 
 #[test]
@@ -87,9 +87,9 @@ fn part_of_a_state_proves_no_likeness_and_no_difference() {
             boot.state.remove("arch");
         }
         assert_eq!(compared(&results).state_differences, ["cmdline"]);
-        assert_eq!(said(&results, Warning::SameState), "");
+        assert_eq!(said(&results, WarningKind::SameState), "");
     }
-    assert_says(&results, Warning::SameAsFarAsKnown, "`mds=off`");
+    assert_says(&results, WarningKind::SameAsFarAsKnown, "`mds=off`");
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn the_figures_of_threads_are_not_taken_for_their_number() {
                 measurement.facts.insert("threads".into(), fact.into());
             }
         }
-        said(&results, Warning::UnlikeSides)
+        said(&results, WarningKind::UnlikeSides)
     };
     assert_eq!(warning("cyclictest", ["90 75", "21 18"]), "");
     assert_eq!(warning("cyclictest", ["90", "21"]), "");
@@ -159,7 +159,11 @@ fn variants_on_separate_machines_are_compared_with_a_warning() {
             .iter_mut()
             .for_each(|boot| boot.machine = Some(machine.into()));
     }
-    assert_says(&results, Warning::NoSharedMachine, "old ran on x, new on y");
+    assert_says(
+        &results,
+        WarningKind::NoSharedMachine,
+        "old ran on x, new on y",
+    );
     assert_near(compared(&results).rows[0].ratio.unwrap(), 0.5);
 }
 
@@ -173,7 +177,7 @@ fn moved_controls_come_with_what_could_explain_them() {
     set_state(&mut results.variants[1], &[("governor", "powersave")]);
     assert_says(
         &results,
-        Warning::ControlsMoved,
+        WarningKind::ControlsMoved,
         "governor (powersave against performance)",
     );
 }
@@ -193,7 +197,7 @@ fn single_boots_need_most_controls_to_move_the_same_way() {
     let warning = |new| {
         said(
             &results([controls("old", [100.0; 3]), controls("new", new)]),
-            Warning::ControlsMoved,
+            WarningKind::ControlsMoved,
         )
     };
     assert!(warning([96.0, 96.0, 100.0]).contains("2 of 3, typically 4.0% worse"));
@@ -205,28 +209,28 @@ fn unsteady_boots_are_named() {
     let with = |new: &[f64]| single("lps", &STEADY, new);
     assert_says(
         &with(&[100.0, 101.0, 60.0, 99.0, 100.5]),
-        Warning::OutlyingBoot,
+        WarningKind::OutlyingBoot,
         "Boot 3 of new is far from its siblings in t.a (-40%)",
     );
     assert_says(
         &with(&[70.0, 130.0, 90.0, 115.0, 100.0]),
-        Warning::NoisyTest,
+        WarningKind::NoisyTest,
         "t.a (17%)",
     );
     let falling = [100.0, 98.1, 95.9, 94.1, 92.0];
     assert_says(
         &single("lps", &falling, &falling),
-        Warning::Drift,
+        WarningKind::Drift,
         "t.a (-8.0%)",
     );
     assert_says(
         &single("insn/op", &[5.0, 5.1], &[5.0]),
-        Warning::InexactCounts,
+        WarningKind::InexactCounts,
         "t.a",
     );
     assert_says(
         &with_states(&[], &[("settled", "no")]),
-        Warning::Unsettled,
+        WarningKind::Unsettled,
         "5 boots of new",
     );
 
@@ -239,6 +243,6 @@ fn unsteady_boots_are_named() {
         });
         measurement.samples = vec![[Sample(10, 100), Sample(10, 300)].repeat(5)];
     }
-    assert_says(&disturbed, Warning::Disturbed, "t.a");
-    assert_says(&disturbed, Warning::NoisyTest, "Samples");
+    assert_says(&disturbed, WarningKind::Disturbed, "t.a");
+    assert_says(&disturbed, WarningKind::NoisyTest, "Samples");
 }

@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bootbench_record::catalogue::family;
 use bootbench_record::state::{ARCH, CPU_MODEL, CPUS_PRESENT, HYPERVISOR, SCRATCH};
-
-use super::setting::accel;
-use crate::compare::grid::Grid;
-use crate::compare::side::{Point, Side};
-use crate::compare::{Remark, Warning};
-use crate::render::words::{first_of, some_of};
 use bootbench_results::VariantResults;
 
-type Aspect = (&'static str, fn(&Point) -> Option<String>);
+use super::setting::accel;
+use crate::compare::estimate::extent;
+use crate::compare::grid::Grid;
+use crate::compare::side::{Observation, Side};
+use crate::compare::warning::{Warning, WarningKind};
+use crate::words::{first_of, some_of};
+
+type Aspect = (&'static str, fn(&Observation) -> Option<String>);
 
 const LENGTH: &str = "number of wake-ups";
 
@@ -23,26 +24,17 @@ const ASPECTS: [Aspect; 18] = [
         Some(point.measurement.source.clone()).filter(|source| !source.is_empty())
     }),
     ("test revision", |point| {
-        point
-            .measurement
-            .revision
-            .map(|revision| revision.to_string())
+        Some(point.measurement.revision?.to_string())
     }),
-    ("CPU", |point| point.boot.state.get(CPU_MODEL).cloned()),
+    ("CPU", |point| state(point, CPU_MODEL)),
     // `nosmt` and `maxcpus=` take CPUs offline on purpose, and leave this count alone.
-    ("number of CPUs", |point| {
-        point.boot.state.get(CPUS_PRESENT).cloned()
-    }),
-    ("architecture", |point| point.boot.state.get(ARCH).cloned()),
+    ("number of CPUs", |point| state(point, CPUS_PRESENT)),
+    ("architecture", |point| state(point, ARCH)),
     ("accelerator", |point| accel(point.boot).cloned()),
-    ("hypervisor", |point| {
-        point.boot.state.get(HYPERVISOR).cloned()
-    }),
+    ("hypervisor", |point| state(point, HYPERVISOR)),
     (MEMORY, |point| Some(point.boot.memory_mib()?.to_string())),
     ("emulator", |point| point.boot.emulator.clone()),
-    ("scratch file system", |point| {
-        point.boot.state.get(SCRATCH).cloned()
-    }),
+    ("scratch file system", |point| state(point, SCRATCH)),
     // A count means nothing without its program, so there an unknown one is a difference too.
     ("guest program", |point| {
         let counted = point.is_counted();
@@ -76,7 +68,11 @@ const ASPECTS: [Aspect; 18] = [
     }),
 ];
 
-fn latency_fact(point: &Point, name: &str) -> Option<String> {
+fn state(point: &Observation, key: &str) -> Option<String> {
+    point.boot.state.get(key).cloned()
+}
+
+fn latency_fact(point: &Observation, name: &str) -> Option<String> {
     let measurement = point.measurement;
     measurement
         .facts
@@ -86,27 +82,23 @@ fn latency_fact(point: &Point, name: &str) -> Option<String> {
 }
 
 /// The values of one aspect on one side.
-struct Seen {
+struct AspectValues {
     values: BTreeSet<String>,
     /// The least and the greatest of those that are numbers.
-    range: (f64, f64),
+    range: Option<(f64, f64)>,
 }
 
-impl Seen {
+impl AspectValues {
     fn of(side: &Side, (_, read): &Aspect) -> Self {
         let values: BTreeSet<_> = side.points.iter().filter_map(read).collect();
         let numbers = values.iter().filter_map(|value| value.parse::<f64>().ok());
-        let range = numbers.fold((f64::MAX, 0.0_f64), |(least, greatest), number| {
-            (least.min(number), greatest.max(number))
-        });
+        let range = extent(numbers);
         Self { values, range }
     }
 
     fn differs_from(&self, other: &Self, what: &str) -> bool {
-        let (least, greatest) = (
-            self.range.0.min(other.range.0),
-            self.range.1.max(other.range.1),
-        );
+        let ends = [self.range, other.range].into_iter().flatten();
+        let (least, greatest) = extent(ends.flat_map(<[f64; 2]>::from)).unwrap_or_default();
         // Runs of one duration differ by a few wake-ups, and kernels in the memory that they keep.
         let near = [LENGTH, MEMORY].contains(&what) && greatest <= 1.25 * least;
         !self.values.is_empty() && !other.values.is_empty() && self.values != other.values && !near
@@ -117,48 +109,48 @@ impl Seen {
     }
 }
 
-/// A line's index and test, and the baseline's and a variant's sides on it.
+/// A case's index and test, and the baseline's and a variant's sides in it.
 type Pair<'a> = (usize, &'a str, [&'a Side<'a>; 2]);
 
-pub fn check(grid: &Grid) -> Vec<Remark> {
+pub fn check(grid: &Grid) -> Vec<Warning> {
     let baseline = grid.variants[0];
     let baseline_machines = machines(baseline);
     let mut in_baseline: Vec<_> = ASPECTS.iter().map(|_| HashMap::new()).collect();
-    let mut remarks = Vec::new();
-    for (side, variant) in grid.rivals() {
+    let mut warnings = Vec::new();
+    for (side, variant) in grid.candidates() {
         let names = [&baseline.name, &variant.name];
         let pairs: Vec<Pair> = (grid.measured[side].iter())
             .filter_map(|&place| {
-                let line = &grid.lines[place];
-                Some((place, line.test, [line.side(0)?, line.side(side)?]))
+                let case = &grid.cases[place];
+                Some((place, case.test, [case.side(0)?, case.side(side)?]))
             })
             .collect();
         for (aspect, in_baseline) in ASPECTS.iter().zip(&mut in_baseline) {
-            remarks.extend(unlike(aspect, &pairs, in_baseline, names));
+            warnings.extend(unlike(aspect, &pairs, in_baseline, names));
         }
         // Instruction counts are the same on every host.
         let mut sides = pairs.iter().flat_map(|(.., sides)| sides);
         if !sides.all(|side| side.exact) {
-            remarks.extend(unshared([&baseline_machines, &machines(variant)], names));
+            warnings.extend(unshared([&baseline_machines, &machines(variant)], names));
         }
     }
-    remarks
+    warnings
 }
 
-/// `in_baseline` keeps what was seen on each line, for the next variant.
+/// `in_baseline` keeps what was seen in each case, for the next variant.
 fn unlike(
     aspect @ (what, _): &Aspect,
     pairs: &[Pair],
-    in_baseline: &mut HashMap<usize, Seen>,
+    in_baseline: &mut HashMap<usize, AspectValues>,
     names: [&String; 2],
-) -> Vec<Remark> {
+) -> Vec<Warning> {
     let mut tests_by_values: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for (place, test, [old, new]) in pairs {
-        let new = Seen::of(new, aspect);
+        let new = AspectValues::of(new, aspect);
         if new.values.is_empty() {
             continue;
         }
-        let old = (in_baseline.entry(*place)).or_insert_with(|| Seen::of(old, aspect));
+        let old = (in_baseline.entry(*place)).or_insert_with(|| AspectValues::of(old, aspect));
         if old.differs_from(&new, what) {
             let values = [old.shown(), new.shown()];
             tests_by_values.entry(values).or_default().insert(*test);
@@ -168,9 +160,9 @@ fn unlike(
         return Vec::new();
     }
     let kind = if *what == LENGTH {
-        Warning::UnlikeLengths
+        WarningKind::UnlikeLengths
     } else {
-        Warning::UnlikeSides
+        WarningKind::UnlikeSides
     };
     let all_tests: BTreeSet<_> = pairs.iter().map(|(_, test, _)| *test).collect();
     (tests_by_values.into_iter())
@@ -194,10 +186,13 @@ fn machines(variant: &VariantResults) -> BTreeSet<&str> {
         .collect()
 }
 
-fn unshared([old, new]: [&BTreeSet<&str>; 2], [baseline, variant]: [&String; 2]) -> Option<Remark> {
+fn unshared(
+    [old, new]: [&BTreeSet<&str>; 2],
+    [baseline, variant]: [&String; 2],
+) -> Option<Warning> {
     let shared = new.iter().filter(|name| old.contains(*name)).count();
     if shared == 0 {
-        return Some(Warning::NoSharedMachine.says(format!(
+        return Some(WarningKind::NoSharedMachine.says(format!(
             "No machine ran both variants: {baseline} ran on {}, {variant} on {}.",
             first_of(old, old.len()),
             some_of(new)
@@ -205,7 +200,7 @@ fn unshared([old, new]: [&BTreeSet<&str>; 2], [baseline, variant]: [&String; 2])
     }
     let unshared = old.len() + new.len() - 2 * shared;
     (unshared > 0).then(|| {
-        Warning::UnpairedBoots.says(format!(
+        WarningKind::UnpairedBoots.says(format!(
             "Boots on {} are not used in comparing {variant} with {baseline}: only one of the two ran there.",
             first_of(old.symmetric_difference(new), unshared)
         ))

@@ -7,24 +7,26 @@ mod skips;
 mod steadiness;
 mod switches;
 
-use super::grid::Grid;
-use super::{Comparison, Remark, Warning};
 use bootbench_results::ProblemKind;
 
-pub fn all(grid: &Grid, comparison: &Comparison) -> Vec<Remark> {
-    let mut remarks = switches::check(grid, &comparison.variants);
-    remarks.extend(grid.problems.iter().map(|problem| match problem.kind {
-        ProblemKind::Notice => Warning::Input.says(&problem.message),
-        _ => Warning::Fault.says(&problem.message),
+use super::grid::Grid;
+use crate::compare::model::Comparison;
+use crate::compare::warning::{Warning, WarningKind};
+
+pub fn all(grid: &Grid, comparison: &Comparison) -> Vec<Warning> {
+    let mut warnings = switches::check(grid, &comparison.variants);
+    warnings.extend(grid.problems.iter().map(|problem| match problem.kind {
+        ProblemKind::Notice => WarningKind::Input.says(&problem.message),
+        _ => WarningKind::Fault.says(&problem.message),
     }));
-    remarks.extend(likeness::check(grid));
-    remarks.extend(rows::check(comparison));
-    remarks.extend(steadiness::check(
+    warnings.extend(likeness::check(grid));
+    warnings.extend(rows::check(comparison));
+    warnings.extend(steadiness::check(
         grid,
         comparison.threshold_percent / 100.0,
     ));
-    remarks.extend(setting::check(grid));
-    remarks.extend(skips::check(grid, &comparison.skipped));
-    remarks.sort_by_key(|remark| remark.level);
-    remarks
+    warnings.extend(setting::check(grid));
+    warnings.extend(skips::check(grid, &comparison.skipped));
+    warnings.sort_by_key(|warning| warning.level);
+    warnings
 }

@@ -1,12 +1,12 @@
 //! Doubts that the finished rows raise.
 
-use std::collections::BTreeMap;
-
 use bootbench_record::state;
 
+use crate::compare::model::{Comparison, GateOutcome, Row, Variant, Verdict, WhyInconclusive};
 use crate::compare::states::{differ_in, shown};
-use crate::compare::{Comparison, GateOutcome, Obstacle, Remark, Row, Variant, Verdict, Warning};
-use crate::render::words::{count, distinct, percent, row_name, some_of};
+use crate::compare::warning::{Warning, WarningKind};
+use crate::group;
+use crate::words::{count, distinct, percent, some_of};
 
 /// The keys of the state that bear on how fast user code runs.
 const MOVES_CONTROLS: [&str; 13] = [
@@ -25,69 +25,53 @@ const MOVES_CONTROLS: [&str; 13] = [
     "vuln.spectre_v2",
 ];
 
-fn names<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<String> {
-    distinct(
-        rows.into_iter()
-            .map(|row| row_name(&row.subject.test, row.subject.copies)),
-    )
-}
-
-pub fn check(comparison: &Comparison) -> Vec<Remark> {
-    let mut remarks = left_out(comparison);
-    remarks.extend(
-        (comparison.rivals()).filter_map(|(variant, rows, _)| controls(comparison, variant, rows)),
+pub fn check(comparison: &Comparison) -> Vec<Warning> {
+    let mut warnings = left_out(comparison);
+    warnings.extend(
+        (comparison.candidates())
+            .filter_map(|(variant, rows, _)| controls(comparison, variant, rows)),
     );
     let rows = || comparison.rows.iter();
-    for (obstacle, warning, message) in [
-        (Obstacle::Zero, Warning::Zero, "A value is 0 or less in"),
-        (
-            Obstacle::NoSpread,
-            Warning::NoSpread,
+    let with = |obstacle| {
+        let held_up = rows().filter(move |row| row.obstacle == Some(obstacle));
+        held_up.map(|row| row.metric.name())
+    };
+    let obstacles = [
+        WarningKind::Zero.naming("A value is 0 or less in", with(WhyInconclusive::Zero)),
+        WarningKind::NoSpread.naming(
             "Timed boots have no spread at all in",
+            with(WhyInconclusive::NoSpread),
         ),
-        (
-            Obstacle::NoDirection,
-            Warning::NoDirection,
+        WarningKind::NoDirection.naming(
             "Nothing says which way is better in",
+            with(WhyInconclusive::NoDirection),
         ),
-    ] {
-        let tests = names(rows().filter(|row| row.obstacle == Some(obstacle)));
-        if !tests.is_empty() {
-            remarks.push(warning.says(format!("{message} {}.", some_of(tests))));
-        }
-    }
+    ];
+    warnings.extend(obstacles.into_iter().flatten());
     let single = rows()
         .filter(|row| row.verdict == Verdict::Unreplicated)
         .count();
     if single > 0 {
-        remarks.push(Warning::Unreplicated.says(format!(
+        warnings.push(WarningKind::Unreplicated.says(format!(
             "A side has a single boot in {}.",
             count(single, "row")
         )));
     }
     if (comparison.gate.as_ref()).is_some_and(|gate| gate.outcome == GateOutcome::Passed) {
-        let passed = names(rows().filter(|row| row.verdict == Verdict::Inconclusive));
-        if !passed.is_empty() {
-            remarks.push(Warning::PassedUndecided.says(format!(
-                "The gate lets inconclusive rows pass: {}.",
-                some_of(passed)
-            )));
-        }
+        let passed = rows().filter(|row| row.verdict == Verdict::Inconclusive);
+        let names = passed.map(|row| row.metric.name());
+        warnings.extend(
+            WarningKind::PassedUndecided.naming("The gate lets inconclusive rows pass:", names),
+        );
     }
-    remarks
+    warnings
 }
 
-fn left_out(comparison: &Comparison) -> Vec<Remark> {
-    let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for row in &comparison.left_out {
-        by_reason
-            .entry(&row.reason)
-            .or_default()
-            .push(row_name(&row.test, row.copies));
-    }
-    (by_reason.into_iter())
+fn left_out(comparison: &Comparison) -> Vec<Warning> {
+    let names = (comparison.left_out.iter()).map(|row| (&row.reason, row.name()));
+    (group::by_key(names).into_iter())
         .map(|(reason, tests)| {
-            Warning::LeftOut.says(format!(
+            WarningKind::LeftOut.says(format!(
                 "Left out, {reason}: {}.",
                 distinct(tests).join(", ")
             ))
@@ -95,20 +79,14 @@ fn left_out(comparison: &Comparison) -> Vec<Remark> {
         .collect()
 }
 
-fn controls(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> Option<Remark> {
-    let controls: Vec<_> = rows.iter().filter(|row| row.subject.control).collect();
-    let single = || {
-        controls
-            .iter()
-            .filter(|row| row.verdict == Verdict::Unreplicated)
-    };
-    let mut moved: Vec<_> = controls
-        .iter()
-        .filter(|row| matches!(row.verdict, Verdict::Slower | Verdict::Faster))
-        .collect();
+fn controls(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> Option<Warning> {
+    let controls = || rows.iter().filter(|row| row.metric.control);
+    let single = || controls().filter(|row| row.verdict == Verdict::Unreplicated);
+    let changed = |row: &&Row| matches!(row.verdict, Verdict::Slower | Verdict::Faster);
+    let mut moved: Vec<_> = controls().filter(changed).collect();
     // Single boots have no verdicts, but noise would not push most controls the same way.
     for sign in [1.0, -1.0] {
-        let beyond = |row: &&&Row| {
+        let beyond = |row: &&Row| {
             row.loss_percent
                 .is_some_and(|loss| sign * loss > comparison.threshold_percent)
         };
@@ -119,14 +97,14 @@ fn controls(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> Option<
     let mut losses: Vec<_> = moved.iter().filter_map(|row| row.loss_percent).collect();
     losses.sort_by(f64::total_cmp);
     let median = *losses.get(losses.len() / 2)?;
-    Some(Warning::ControlsMoved.says(format!(
+    Some(WarningKind::ControlsMoved.says(format!(
         "Controls moved in {}: {} of {}, typically {} {} ({}). {}",
         variant.name,
         moved.len(),
-        controls.len(),
+        controls().count(),
         percent(median.abs()),
         if median > 0.0 { "worse" } else { "better" },
-        some_of(names(moved.into_iter().copied())),
+        some_of(distinct(moved.iter().map(|row| row.metric.name()))),
         explanation(&comparison.variants[0], variant),
     )))
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use bootbench_record::state::ACCEL;
-
-use crate::compare::grid::{Grid, Line};
-use crate::compare::side::Point;
-use crate::compare::{Remark, Warning};
-use crate::render::words::{distinct, some_of};
 use bootbench_results::BootResults;
+
+use crate::compare::grid::{Grid, TestCase};
+use crate::compare::side::Observation;
+use crate::compare::warning::{Warning, WarningKind};
+use crate::words::some_of;
 
 pub fn accel(boot: &BootResults) -> Option<&String> {
     boot.accel
@@ -18,65 +18,55 @@ pub fn accel(boot: &BootResults) -> Option<&String> {
 }
 
 /// `lead` says what the `chosen` tests did in memory.
-fn in_memory(grid: &Grid, lead: &str, chosen: fn(&Line) -> bool) -> Option<Remark> {
-    let (mut tests, mut inside, mut everywhere) = (Vec::new(), BTreeSet::new(), true);
-    for line in grid.lines.iter().filter(|line| chosen(line)) {
-        for (index, side) in &line.sides {
-            everywhere &= side.scratch_in_memory;
-            if side.scratch_in_memory {
-                tests.push(line.test.to_owned());
-                inside.insert(&grid.variants[*index].name);
-            }
-        }
-    }
-    let scope = match everywhere {
+fn in_memory(grid: &Grid, lead: &str, chosen: fn(&TestCase) -> bool) -> Option<Warning> {
+    let sides = grid.sides().filter(|(case, ..)| chosen(case));
+    let (inside, outside): (Vec<_>, Vec<_>) = sides.partition(|(.., side)| side.scratch_in_memory);
+    let variants: BTreeSet<_> = inside.iter().map(|(_, variant, _)| variant).collect();
+    let scope = match outside.is_empty() {
         true => String::new(),
-        false => format!(" in {}", some_of(inside)),
+        false => format!(" in {}", some_of(variants)),
     };
-    (!tests.is_empty()).then(|| {
-        let tests = some_of(distinct(tests));
-        Warning::FilesInMemory.says(format!("{lead} in memory (tmpfs){scope}: {tests}."))
-    })
+    let tests = inside.iter().map(|(case, ..)| case.test.to_owned());
+    WarningKind::FilesInMemory.naming(&format!("{lead} in memory (tmpfs){scope}:"), tests)
 }
 
-pub fn check(grid: &Grid) -> Vec<Remark> {
-    let counted = |point: &Point| point.is_counted();
-    let emulated = |point: &Point| {
-        !counted(point)
+pub fn check(grid: &Grid) -> Vec<Warning> {
+    let emulated = |point: &Observation| {
+        !point.is_counted()
             && accel(point.boot).is_some_and(|accel| accel == "tcg" || accel == "icount")
     };
     let notes = [
         (
             grid.points().any(emulated),
-            Warning::Emulated,
+            WarningKind::Emulated,
             "These numbers are emulated (QEMU's TCG).",
         ),
         (
-            grid.points().any(counted),
-            Warning::InstructionCounts,
+            grid.points().any(Observation::is_counted),
+            WarningKind::InstructionCounts,
             "These numbers are emulated instruction counts, not times.",
         ),
         (
             grid.boots().any(|boot| boot.hosted),
-            Warning::Hosted,
+            WarningKind::Hosted,
             "These numbers were measured on a running system (hosted).",
         ),
         (
             grid.boots().any(|boot| boot.unoptimised),
-            Warning::Unoptimised,
+            WarningKind::Unoptimised,
             "The guest program was built without optimisation, which hides the kernel's part.",
         ),
         (
             grid.alpha.first_look.is_some(),
-            Warning::Budgeted,
+            WarningKind::Budgeted,
             "This run had a --budget, so intervals and verdicts allow for a look after every block.",
         ),
     ];
     (notes.into_iter().filter(|(applies, ..)| *applies))
         .map(|(_, warning, message)| warning.says(message))
-        .chain(in_memory(grid, "File tests ran", |line| line.uses_files()))
-        .chain(in_memory(grid, "Payloads had their files", |line| {
-            line.info.is_none()
+        .chain(in_memory(grid, "File tests ran", |case| case.uses_files()))
+        .chain(in_memory(grid, "Payloads had their files", |case| {
+            case.info.is_none()
         }))
         .collect()
 }

@@ -1,14 +1,14 @@
 //! Did the machine behave the same from boot to boot?
 
-use std::collections::BTreeMap;
-
 use bootbench_record::state::SETTLED;
+use bootbench_results::BootResults;
 
-use crate::compare::estimate::{Moments, NO_SPREAD, StandardError};
-use crate::compare::grid::{Grid, Line, mean_speeds};
-use crate::compare::side::{Logged, Point, log_moments, logged};
-use crate::compare::{Remark, Warning};
-use crate::render::words::{count, distinct, percent, row_name, signed_percent, some_of};
+use crate::compare::estimate::{Moments, NO_SPREAD, StandardError, extent};
+use crate::compare::grid::{Grid, TestCase, mean_speeds};
+use crate::compare::side::{LogValue, Observation, log_moments, log_values};
+use crate::compare::warning::{Warning, WarningKind};
+use crate::group;
+use crate::words::{count, percent, signed_percent, some_of};
 
 /// The chance that steady boots are accused of an outlier, and that they are accused of drift.
 const FALSE_ACCUSATION: f64 = 0.01;
@@ -25,35 +25,32 @@ const DISTURBED: f64 = 0.05;
 struct Series<'a> {
     name: String,
     /// A variant's name, and its boots on one machine.
-    groups: Vec<(&'a str, Vec<Logged<'a>>)>,
+    groups: Vec<(&'a str, Vec<LogValue<'a>>)>,
     /// The chance of a false accusation that this series may take.
     alpha: f64,
 }
 
-pub fn check(grid: &Grid, threshold: f64) -> Vec<Remark> {
+pub fn check(grid: &Grid, threshold: f64) -> Vec<Warning> {
     let (counted, timed): (Vec<_>, Vec<_>) =
-        (grid.lines.iter()).partition(|line| line.points().any(Point::is_counted));
+        (grid.cases.iter()).partition(|case| case.points().any(Observation::is_counted));
     let each: Vec<_> = (timed.iter())
-        .map(|line| {
-            let logs = (line.sides.iter())
-                .filter(|(_, side)| side.is_positive() && line.subject(&[side]).is_ok())
-                .map(|(index, side)| (*index, logged(&side.points)));
-            Series::new(grid, row_name(line.test, line.copies), timed.len(), logs)
+        .map(|case| {
+            let logs = (case.sides.iter())
+                .filter(|(_, side)| side.is_positive() && case.metric(&[side]).is_ok())
+                .map(|(index, side)| (*index, log_values(&side.points)));
+            Series::new(grid, case.name(), timed.len(), logs)
         })
         .collect();
     let overall = overall(grid, &timed);
     let all = || overall.iter().chain(&each);
 
-    let mut outliers: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (series, (boot, distance)) in all().filter_map(|series| Some((series, series.outlier()?))) {
-        outliers
-            .entry(boot)
-            .or_default()
-            .push(format!("{} ({})", series.name, change(distance)));
-    }
-    let mut remarks: Vec<_> = (outliers.into_iter())
+    let outliers = all().filter_map(|series| {
+        let (boot, distance) = series.outlier()?;
+        Some((boot, format!("{} ({})", series.name, change(distance))))
+    });
+    let mut warnings: Vec<_> = (group::by_key(outliers).into_iter())
         .map(|((variant, boot), tests)| {
-            Warning::OutlyingBoot.says(format!(
+            WarningKind::OutlyingBoot.says(format!(
                 "Boot {boot} of {variant} is far from its siblings in {}.",
                 some_of(tests)
             ))
@@ -65,63 +62,48 @@ pub fn check(grid: &Grid, threshold: f64) -> Vec<Remark> {
     });
     let inexact = counted
         .iter()
-        .filter(|line| line.sides.iter().any(|(_, side)| side.constant.is_none()));
+        .filter(|case| case.sides.iter().any(|(_, side)| side.constant.is_none()));
     let unsettled = grid.variants.iter().filter_map(|variant| {
-        let boots = variant.boots.iter().filter(|boot| {
-            boot.state
-                .get(SETTLED)
-                .is_some_and(|settled| settled == "no")
-        });
-        Some(boots.count())
-            .filter(|&boots| boots > 0)
-            .map(|boots| format!("{} of {}", count(boots, "boot"), variant.name))
+        let settled = variant
+            .boots
+            .iter()
+            .filter_map(|boot| boot.state.get(SETTLED));
+        let boots = settled.filter(|settled| *settled == "no").count();
+        (boots > 0).then(|| format!("{} of {}", count(boots, "boot"), variant.name))
     });
-    let line_name = |line: &&Line| row_name(line.test, line.copies);
-    let mostly = |holds: fn(&Point) -> bool| {
-        let lines = timed.iter().filter(|line| {
-            (line.sides.iter()).any(|(_, side)| {
+    let mostly = |holds: fn(&Observation) -> bool| {
+        let cases = timed.iter().filter(move |case| {
+            (case.sides.iter()).any(|(_, side)| {
                 2 * side.points.iter().filter(|point| holds(point)).count() > side.points.len()
             })
         });
-        lines.map(line_name).collect()
+        cases.map(|case| case.name())
     };
-    for (warning, message, names) in [
-        (
-            Warning::Drift,
-            "Results drift from the first boot to the last in",
-            drifting.collect(),
-        ),
-        (
-            Warning::NoisyTest,
+    let others = [
+        WarningKind::Drift.naming("Results drift from the first boot to the last in", drifting),
+        WarningKind::NoisyTest.naming(
             "Boots of one variant are noisy (standard deviation) in",
             noisy(&each),
         ),
-        (
-            Warning::NoisyTest,
+        WarningKind::NoisyTest.naming(
             "Samples within a boot are noisy in",
             mostly(has_noisy_samples),
         ),
-        (
-            Warning::Disturbed,
+        WarningKind::Disturbed.naming(
             "Other tasks or the host took over 5% of the time of",
             mostly(was_disturbed),
         ),
-        (
-            Warning::Unsettled,
+        WarningKind::Unsettled.naming(
             "The machine did not go quiet before the tests in",
-            unsettled.collect(),
+            unsettled,
         ),
-        (
-            Warning::InexactCounts,
+        WarningKind::InexactCounts.naming(
             "Instruction counts differ between boots of one variant in",
-            inexact.map(line_name).collect(),
+            inexact.map(|case| case.name()),
         ),
-    ] {
-        if !names.is_empty() {
-            remarks.push(warning.says(format!("{message} {}.", some_of(distinct(names)))));
-        }
-    }
-    remarks
+    ];
+    warnings.extend(others.into_iter().flatten());
+    warnings
 }
 
 fn change(log: f64) -> String {
@@ -129,13 +111,13 @@ fn change(log: f64) -> String {
 }
 
 /// A small shift in every test of a boot shows only in their mean.
-fn overall<'a>(grid: &Grid<'a>, timed: &[&Line<'a>]) -> Option<Series<'a>> {
+fn overall<'a>(grid: &Grid<'a>, timed: &[&TestCase<'a>]) -> Option<Series<'a>> {
     let variants = grid.variants.len();
-    let lines: Vec<_> = (timed.iter().filter(|line| !line.is_derived()))
-        .filter_map(|&line| Some((line, line.common_direction(variants)?)))
+    let cases: Vec<_> = (timed.iter().filter(|case| !case.is_derived()))
+        .filter_map(|&case| Some((case, case.common_direction(variants)?)))
         .collect();
-    let speeds = (0..variants).map(|side| (side, mean_speeds(&lines, side)));
-    (lines.len() > 1).then(|| Series::new(grid, "overall speed".into(), 1, speeds))
+    let speeds = (0..variants).map(|side| (side, mean_speeds(&cases, side)));
+    (cases.len() > 1).then(|| Series::new(grid, "overall speed".into(), 1, speeds))
 }
 
 fn noisy(each: &[Series]) -> Vec<String> {
@@ -150,11 +132,11 @@ fn noisy(each: &[Series]) -> Vec<String> {
         .collect()
 }
 
-fn has_noisy_samples(point: &Point) -> bool {
+fn has_noisy_samples(point: &Observation) -> bool {
     (point.measurement.spread()).is_some_and(|spread| spread > NOISY_SAMPLES)
 }
 
-fn was_disturbed(point: &Point) -> bool {
+fn was_disturbed(point: &Observation) -> bool {
     point.measurement.noise.as_ref().is_some_and(|noise| {
         let taken: f64 = [noise.steal_us, noise.others_us]
             .iter()
@@ -172,22 +154,16 @@ impl<'a> Series<'a> {
         grid: &Grid<'a>,
         name: String,
         peers: usize,
-        sides: impl Iterator<Item = (usize, Vec<Logged<'a>>)>,
+        sides: impl Iterator<Item = (usize, Vec<LogValue<'a>>)>,
     ) -> Self {
-        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (side, logs) in sides {
-            let variant = grid.variants[side];
-            for logged in logs {
-                groups
-                    .entry((variant.name.as_str(), &logged.boot.machine))
-                    .or_default()
-                    .push(logged);
-            }
-        }
+        let boots = sides.flat_map(|(side, logs)| {
+            let variant = grid.variants[side].name.as_str();
+            logs.into_iter()
+                .map(move |log| ((variant, &log.boot.machine), log))
+        });
         Self {
             name,
-            groups: groups
-                .into_iter()
+            groups: (group::by_key(boots).into_iter())
                 .map(|((variant, _), logs)| (variant, logs))
                 .collect(),
             alpha: FALSE_ACCUSATION / 2.0 / peers as f64,
@@ -217,13 +193,12 @@ impl<'a> Series<'a> {
             .filter(|(_, logs)| logs.len() >= 3)
             .filter_map(|(variant, logs)| {
                 let group = log_moments(logs);
-                let furthest = logs.iter().max_by(|a, b| {
-                    (a.log - group.mean)
-                        .abs()
-                        .total_cmp(&(b.log - group.mean).abs())
-                })?;
+                let offsets = logs
+                    .iter()
+                    .map(|log_value| (log_value.boot, log_value.log - group.mean));
+                let (furthest, offset) = offsets.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))?;
                 let inflation = group.count / (group.count - 1.0);
-                let distance = (furthest.log - group.mean) * inflation;
+                let distance = offset * inflation;
                 let own_part = distance.powi(2) / inflation;
                 // A variant that is noisier than the rest is judged by its own noise.
                 let variance = ((squares - own_part) / (freedom - 1.0))
@@ -235,7 +210,7 @@ impl<'a> Series<'a> {
                 let unlikely =
                     error.size > NO_SPREAD.sqrt() && error.p_value(distance) * boots < self.alpha;
                 (unlikely && distance.abs() > FAR)
-                    .then_some(((*variant, furthest.boot.number), distance))
+                    .then_some(((*variant, furthest.number), distance))
             });
         candidates.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))
     }
@@ -247,26 +222,22 @@ impl<'a> Series<'a> {
             .groups
             .iter()
             .flat_map(|(_, logs)| logs)
-            .all(|logged| logged.boot.position.is_some());
+            .all(|log_value| log_value.boot.position.is_some());
         for (_, logs) in &self.groups {
-            let when = |logged: &Logged| {
-                logged
-                    .boot
-                    .position
-                    .filter(|_| placed)
-                    .unwrap_or(logged.boot.number)
-            };
-            let times: Vec<_> = logs.iter().map(|logged| f64::from(when(logged))).collect();
+            let when = |boot: &BootResults| boot.position.filter(|_| placed).unwrap_or(boot.number);
+            let times: Vec<f64> = logs
+                .iter()
+                .map(|log_value| when(log_value.boot).into())
+                .collect();
             let (time, level) = (Moments::of(&times), log_moments(logs).mean);
             time_squares += time.squares;
             products += times
                 .iter()
                 .zip(logs)
-                .map(|(at, logged)| (at - time.mean) * (logged.log - level))
+                .map(|(at, log_value)| (at - time.mean) * (log_value.log - level))
                 .sum::<f64>();
-            span = span.max(f64::from(
-                logs.iter().map(when).max()? - logs.iter().map(when).min()?,
-            ));
+            let (first, last) = extent(times)?;
+            span = span.max(last - first);
         }
         let (squares, freedom) = self.scatter();
         if freedom < 3.0 || time_squares == 0.0 {

@@ -5,30 +5,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use bootbench_record::state::{CMDLINE, PTI, PTI_EVIDENCE, SETTLED, TWEAK};
 
 use crate::compare::grid::Grid;
+use crate::compare::model::Variant;
 use crate::compare::states::{is_whole, shown};
-use crate::compare::{Remark, Variant, Warning};
-use crate::render::words::some_of;
+use crate::compare::warning::{Warning, WarningKind};
+use crate::group;
+use crate::words::some_of;
 
-pub fn check(grid: &Grid, variants: &[Variant]) -> Vec<Remark> {
-    let mut alike: BTreeMap<_, Vec<&Variant>> = BTreeMap::new();
-    for (variant, results) in variants.iter().zip(&grid.variants) {
-        let kernel = results
-            .boots
-            .iter()
-            .find_map(|boot| boot.kernel_hash.as_ref());
-        let effects: Vec<_> = variant
-            .state
-            .iter()
-            .filter(|(key, _)| is_effect(key))
-            .collect();
-        if variant.state.contains_key(CMDLINE) {
-            alike.entry((kernel, effects)).or_default().push(variant);
-        }
-    }
-    let same = alike
-        .values()
-        .filter(|group| group.len() > 1)
-        .map(|group| same_state(group));
+pub fn check(grid: &Grid, variants: &[Variant]) -> Vec<Warning> {
+    let setups = variants
+        .iter()
+        .zip(&grid.variants)
+        .map(|(variant, results)| {
+            let kernel = (results.boots.iter()).find_map(|boot| boot.kernel_hash.as_ref());
+            let effects = variant.state.iter().filter(|(key, _)| is_effect(key));
+            ((kernel, Vec::from_iter(effects)), variant)
+        });
+    let alike = group::by_key(setups.filter(|(_, variant)| variant.state.contains_key(CMDLINE)));
+    let shared = alike.values().filter(|group| group.len() > 1);
+    let same = shared.map(|group| same_state(group));
     same.chain(variants.iter().filter_map(pti_not_as_asked))
         .collect()
 }
@@ -43,7 +37,7 @@ fn parameters(variant: &Variant) -> impl Iterator<Item = &str> {
     lines.flat_map(|line| line.split_whitespace())
 }
 
-fn same_state(group: &[&Variant]) -> Remark {
+fn same_state(group: &[&Variant]) -> Warning {
     let names = some_of(group.iter().map(|variant| &variant.name));
     let mut asked: BTreeMap<_, usize> = BTreeMap::new();
     for variant in group {
@@ -54,16 +48,16 @@ fn same_state(group: &[&Variant]) -> Remark {
     asked.retain(|_, variants| *variants < group.len());
     let differing: Vec<_> = asked.into_keys().collect();
     if differing.is_empty() {
-        return Warning::SameSetup.says(format!(
+        return WarningKind::SameSetup.says(format!(
             "{names} had the same kernel release and build, the same command line and the same state."
         ));
     }
     let about_pti = differing.iter().any(|word| word.contains("pti"));
     let sure = is_whole(&group[0].state) || (about_pti && group[0].state.contains_key(PTI));
     let kind = if sure {
-        Warning::SameState
+        WarningKind::SameState
     } else {
-        Warning::SameAsFarAsKnown
+        WarningKind::SameAsFarAsKnown
     };
     kind.says(format!(
         "{names} were found in the same state (pti={}), although their command lines differ in {}.",
@@ -72,7 +66,7 @@ fn same_state(group: &[&Variant]) -> Remark {
     ))
 }
 
-fn pti_not_as_asked(variant: &Variant) -> Option<Remark> {
+fn pti_not_as_asked(variant: &Variant) -> Option<Warning> {
     let found = variant.state.get(PTI)?;
     parameters(variant).find_map(|word| {
         let contrary = match word {
@@ -81,7 +75,7 @@ fn pti_not_as_asked(variant: &Variant) -> Option<Remark> {
             _ => return None,
         };
         found.iter().any(|state| state == contrary).then(|| {
-            Warning::PtiNotAsAsked.says(format!(
+            WarningKind::PtiNotAsAsked.says(format!(
                 "{} was booted with `{word}`, but PTI was {contrary}.",
                 variant.name
             ))

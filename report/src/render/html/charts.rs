@@ -1,9 +1,10 @@
 //! Line charts on two logarithmic axes: the sweep's curves and the latency histograms.
 
-use super::scale::{Scale, Tick, extent, rounded};
-use super::{COLOURS, Colours, Key, colours};
+use super::colours::{COLOURS, Colours, colours};
+use super::scale::{Scale, Tick, rounded};
+use crate::compare::estimate::extent;
 use crate::compare::{Comparison, Latencies, Sweep};
-use crate::render::words::{self, round_value, row_name};
+use crate::words::{self, round_value, row_name};
 
 pub struct Chart {
     pub title: String,
@@ -15,10 +16,11 @@ pub struct Chart {
 }
 
 pub struct Curve {
-    pub key: Key,
+    pub name: String,
+    pub colour: usize,
     /// SVG coordinates, in a square of 100.
-    pub points: String,
-    pub filled: bool,
+    pub points: Vec<(f64, f64)>,
+    /// A curve without marks is an outline, and is filled.
     pub marks: Vec<Mark>,
 }
 
@@ -35,21 +37,11 @@ fn downwards(position: f64) -> f64 {
 }
 
 fn y_ticks(scale: Scale, label: impl Fn(f64) -> String) -> Vec<Tick> {
-    scale
-        .ticks(label)
-        .into_iter()
-        .map(|tick| Tick {
-            at: downwards(tick.at),
-            ..tick
-        })
-        .collect()
-}
-
-fn coordinates(points: impl Iterator<Item = (f64, f64)>) -> String {
-    points
-        .map(|(x, y)| format!("{x},{y}"))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let mut ticks = scale.ticks(label);
+    for tick in &mut ticks {
+        tick.at = downwards(tick.at);
+    }
+    ticks
 }
 
 pub fn sweeps(comparison: &Comparison) -> Vec<Chart> {
@@ -65,32 +57,25 @@ fn sweep(baseline: &str, sweeps: &[Sweep]) -> Chart {
     let points = || sweeps.iter().flat_map(|sweep| &sweep.points);
     let x = Scale::covering(points().map(|point| point.calls_per_second));
     let y = Scale::covering(points().map(|point| point.cost).chain([0.98, 1.02]));
+    let height = |cost| downwards(y.at(cost));
     let curve = |(index, sweep): (usize, &Sweep)| {
         let marks: Vec<_> = (sweep.points.iter())
             .map(|point| Mark {
                 x: x.at(point.calls_per_second),
-                y: downwards(y.at(point.cost)),
-                whisker: point.interval.map(|interval| {
-                    (
-                        downwards(y.at(interval.low)),
-                        downwards(y.at(interval.high)),
-                    )
-                }),
+                y: height(point.cost),
+                whisker: (point.interval).map(|cost| (height(cost.low), height(cost.high))),
                 tooltip: format!(
                     "{}: {} at {} calls/s",
                     point.test,
-                    words::signed_percent((point.cost - 1.0) * 100.0),
+                    words::growth(point.cost),
                     words::value(point.calls_per_second)
                 ),
             })
             .collect();
         Curve {
-            key: Key {
-                name: working_set(sweep.working_set_bytes),
-                colour: (index + 1) % COLOURS,
-            },
-            points: coordinates(marks.iter().map(|mark| (mark.x, mark.y))),
-            filled: false,
+            name: working_set(sweep.working_set_bytes),
+            colour: (index + 1) % COLOURS,
+            points: marks.iter().map(|mark| (mark.x, mark.y)).collect(),
             marks,
         }
     };
@@ -150,12 +135,9 @@ fn histogram(colours: &Colours, sides: &[Latencies]) -> Chart {
             outline.extend([(left, top), (right, top), (right, 100.0)]);
         }
         Curve {
-            key: Key {
-                name: side.variant.clone(),
-                colour: colours[side.variant.as_str()],
-            },
-            points: coordinates(outline.into_iter()),
-            filled: true,
+            name: side.variant.clone(),
+            colour: colours[side.variant.as_str()],
+            points: outline,
             marks: Vec::new(),
         }
     };

@@ -2,72 +2,64 @@
 
 mod bars;
 mod charts;
+mod colours;
 mod forest;
 mod scale;
 mod strips;
 
-use std::collections::HashMap;
-
 use askama::Template;
 use bootbench_record::state::{ACCEL, CPU_MODEL, RELEASE};
 
-use super::document::{Answer, Appendix, Block, Table, Tone, opening};
-use super::words::{self, count, some_of};
-use super::{answers, attribution, comparison, markup};
+use super::document::{Block, Finding, Table, Tone, opening};
+use super::escape::markup;
+use super::{attribution, comparison, findings};
 use crate::attribution::Attribution;
-use crate::compare::{Comparison, Level, Remark, Values, Variant};
-
-/// How many colours the style sheet has for series.
-const COLOURS: usize = 8;
+use crate::compare::{Comparison, Level, Row, Values, Variant, Warning};
+use crate::words::{self, count, some_of};
 
 #[derive(Template)]
 #[template(path = "page.html")]
-struct Page {
+struct Page<'a> {
     title: String,
     /// What was booted, and where.
     facts: Vec<String>,
-    parts: Vec<Part>,
+    parts: Vec<Part<'a>>,
+    /// Ordinary warnings wait until after the plot, which they would push off the screen.
+    deferred: Vec<Warning>,
 }
 
-enum Part {
+enum Part<'a> {
     Block(Block),
-    Forest(forest::Forest),
-    Bars(bars::Bars),
+    Forest(&'a forest::Forest<'a>, &'a [Row]),
+    Bars(bars::Bars<'a>),
     Charts(Vec<charts::Chart>),
-    Strips(Vec<strips::Card>),
-}
-
-/// An entry of a legend.
-struct Key {
-    name: String,
-    colour: usize,
+    Strips(Vec<strips::Card<'a>>),
 }
 
 pub fn comparison(report: &Comparison) -> String {
-    let (baseline, rivals) = (&report.baseline, &report.variants[1..]);
+    let forest = forest::Forest::new(report);
+    let (baseline, candidates) = (&report.baseline, &report.variants[1..]);
     let mut page = Page::new(
-        match rivals {
+        match candidates {
             [] => baseline.clone(),
             _ => format!(
                 "{} against {baseline}",
-                some_of(rivals.iter().map(|variant| &variant.name))
+                some_of(candidates.iter().map(|variant| &variant.name))
             ),
         },
         &report.variants,
     );
-    page.open(answers::answers(report), &report.warnings);
-    let frame = forest::Frame::new(report);
+    page.open(findings::findings(report), &report.warnings);
+
     for rows in comparison::sections(report) {
-        page.section(
-            comparison::section_title(report, &rows[0]),
-            Part::Forest(forest::Forest::new(&frame, rows)),
-        );
+        let title = comparison::section_title(report, &rows[0]);
+        page.section(title, Part::Forest(&forest, rows));
     }
-    page.append(comparison::lone_values(report));
-    if !rivals.is_empty() {
+    page.add(comparison::lone_values(report));
+    if !candidates.is_empty() {
         page.add([Block::Text(comparison::legend(report))]);
     }
-    page.doubts(&report.warnings);
+    page.add_deferred();
     for (title, charts) in [
         (
             "Cost against the rate of system calls",
@@ -79,26 +71,23 @@ pub fn comparison(report: &Comparison) -> String {
             page.section(title, Part::Charts(charts));
         }
     }
-    page.append(comparison::appendices(report));
+    page.add(comparison::appendices(report));
     page.close(&report.variants, &report.values)
 }
 
 pub fn attribution(report: &Attribution) -> String {
     let mut page = Page::new("What each mitigation costs".into(), &report.variants);
-    page.open(attribution::answers(report), &report.warnings);
-    if attribution::billed(report).next().is_some() {
-        page.section(
-            "Each mitigation's share of the cost",
-            Part::Bars(bars::Bars::new(report)),
-        );
+    page.open(attribution::findings(report), &report.warnings);
+    if report.billed().next().is_some() {
+        page.section(attribution::TITLE, Part::Bars(bars::Bars::new(report)));
         page.add([Block::Text(attribution::LEGEND.into())]);
     }
-    page.doubts(&report.warnings);
-    page.append(attribution::appendices(report));
+    page.add_deferred();
+    page.add(attribution::appendices(report));
     page.close(&report.variants, &report.values)
 }
 
-impl Page {
+impl<'a> Page<'a> {
     fn new(title: String, variants: &[Variant]) -> Self {
         let found = |key: &str| {
             let values = variants
@@ -120,6 +109,7 @@ impl Page {
             title,
             facts: facts.into_iter().flatten().collect(),
             parts: Vec::new(),
+            deferred: Vec::new(),
         }
     }
 
@@ -127,41 +117,30 @@ impl Page {
         self.parts.extend(blocks.into_iter().map(Part::Block));
     }
 
-    fn append(&mut self, appendices: impl IntoIterator<Item = Appendix>) {
-        self.add(appendices.into_iter().flat_map(Appendix::blocks));
-    }
-
-    fn section(&mut self, title: impl Into<String>, part: Part) {
+    fn section(&mut self, title: impl Into<String>, part: Part<'a>) {
         self.parts
             .extend([Part::Block(Block::Heading(title.into())), part]);
     }
 
-    /// Ordinary warnings wait until after the plot, which they would push off the screen.
-    fn open(&mut self, mut answers: Vec<Answer>, remarks: &[Remark]) {
-        let (doubts, others): (Vec<_>, Vec<_>) = remarks
-            .iter()
-            .cloned()
-            .partition(|remark| remark.level == Level::Warning);
-        if let Some(answer) = answers.last_mut().filter(|_| !doubts.is_empty()) {
-            answer
-                .points
-                .push(Tone::Doubtful.of(format!("{} below", count(doubts.len(), "warning"))));
+    fn open(&mut self, mut findings: Vec<Finding>, warnings: &[Warning]) {
+        let others: Vec<_>;
+        (self.deferred, others) =
+            (warnings.iter().cloned()).partition(|warning| warning.level == Level::Warning);
+        if let Some(finding) = findings.last_mut().filter(|_| !self.deferred.is_empty()) {
+            let below = count(self.deferred.len(), "warning") + " below";
+            finding.points.push(Tone::Doubtful.of(below));
         }
-        self.add(opening(answers, &others));
+        self.add(opening(findings, &others));
     }
 
-    fn doubts(&mut self, remarks: &[Remark]) {
-        let doubts: Vec<_> = remarks
-            .iter()
-            .filter(|remark| remark.level == Level::Warning)
-            .cloned()
-            .collect();
-        if !doubts.is_empty() {
-            self.section("Warnings", Part::Block(Block::Remarks(doubts)));
+    fn add_deferred(&mut self) {
+        let warnings = std::mem::take(&mut self.deferred);
+        if !warnings.is_empty() {
+            self.section("Warnings", Part::Block(Block::Warnings(warnings)));
         }
     }
 
-    fn close(mut self, variants: &[Variant], values: &[Values]) -> String {
+    fn close(mut self, variants: &'a [Variant], values: &'a [Values]) -> String {
         if !values.is_empty() {
             self.section(
                 "Each boot's values",
@@ -177,22 +156,10 @@ impl Page {
                 table.push([key.clone(), found.join(" or ")]);
             }
         }
-        self.append([Appendix {
-            title: "The state that all variants shared",
-            table,
-            notes: Vec::new(),
-        }]);
+        self.add(table.section("The state that all variants shared", []));
         markup(&self)
     }
 }
-
-/// A variant has the same colour in every plot.
-fn colours(variants: &[Variant]) -> Colours<'_> {
-    let names = variants.iter().map(|variant| variant.name.as_str());
-    names.zip((0..COLOURS).cycle()).collect()
-}
-
-type Colours<'a> = HashMap<&'a str, usize>;
 
 impl Tone {
     fn class(&self) -> &'static str {

@@ -1,5 +1,7 @@
 //! Axes. A position is a percentage of the axis's length.
 
+use crate::compare::estimate::extent;
+
 /// More labels than this would run into each other.
 const MOST_TICKS: usize = 8;
 
@@ -75,11 +77,6 @@ impl Scale {
     }
 }
 
-/// The least and the greatest.
-pub fn extent(values: impl IntoIterator<Item = f64>) -> Option<(f64, f64)> {
-    (values.into_iter().map(|value| (value, value))).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-}
-
 /// Finer positions would only make the file longer.
 pub fn rounded(position: f64) -> f64 {
     (position * 100.0).round() / 100.0
@@ -88,7 +85,7 @@ pub fn rounded(position: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::words::round_value;
+    use crate::words::round_value;
 
     #[test]
     fn ticks_are_round_and_few() {

@@ -1,85 +1,52 @@
 //! A small plot for each test, with a dot for every boot.
 
-use super::scale::{extent, rounded};
-use super::{Colours, colours};
-use crate::compare::{Values, Variant};
-use crate::render::words::{self, row_name};
+use super::colours::{Colours, colours};
+use super::scale::rounded;
+use crate::compare::estimate::extent;
+use crate::compare::{Metric, Values, Variant};
+use crate::words;
 
-pub struct Card {
-    pub title: String,
-    pub unit: String,
+pub struct Card<'a> {
+    pub metric: &'a Metric,
     /// The values at the two ends of the axis.
     pub ends: [String; 2],
-    pub strips: Vec<Strip>,
+    pub strips: Vec<Strip<'a>>,
 }
 
-pub struct Strip {
-    pub variant: String,
+pub struct Strip<'a> {
+    pub values: &'a Values,
     pub colour: usize,
     pub value: String,
+    /// The position of the mean, and of each boot.
     pub mean: f64,
-    /// A position and its tooltip.
-    pub dots: Vec<(f64, String)>,
+    pub dots: Vec<f64>,
 }
 
-pub fn cards(variants: &[Variant], values: &[Values]) -> Vec<Card> {
-    let same_axis = |a: &Values, b: &Values| {
-        let [a, b] = [a, b].map(|values| {
-            (
-                &values.subject.test,
-                values.subject.copies,
-                &values.subject.unit,
-            )
-        });
-        a == b
-    };
+pub fn cards<'a>(variants: &[Variant], values: &'a [Values]) -> Vec<Card<'a>> {
+    let axis = |metric: &Metric| (metric.test.clone(), metric.copies, metric.unit.clone());
     let colours = colours(variants);
     values
-        .chunk_by(same_axis)
+        .chunk_by(|a, b| axis(&a.metric) == axis(&b.metric))
         .map(|sides| card(&colours, sides))
         .collect()
 }
 
-fn card(colours: &Colours, sides: &[Values]) -> Card {
-    let subject = &sides[0].subject;
-    let (low, high) = extent(
-        sides
-            .iter()
-            .flat_map(|side| &side.boots)
-            .map(|boot| boot.value),
-    )
-    .unwrap_or_default();
+fn card<'a>(colours: &Colours, sides: &'a [Values]) -> Card<'a> {
+    let boots = sides.iter().flat_map(|side| &side.boots);
+    let (low, high) = extent(boots.map(|boot| boot.value)).unwrap_or_default();
     let at = |value: f64| {
         let part = Some((value - low) / (high - low)).filter(|part| part.is_finite());
         rounded(3.0 + 94.0 * part.unwrap_or(0.5))
     };
-    let strip = |side: &Values| Strip {
-        variant: side.variant.clone(),
-        colour: colours[side.variant.as_str()],
-        value: words::value(side.value),
-        mean: at(side.value),
-        dots: (side.boots.iter())
-            .map(|boot| {
-                let machine = boot
-                    .machine
-                    .as_ref()
-                    .map_or(String::new(), |machine| format!(" on {machine}"));
-                (
-                    at(boot.value),
-                    format!(
-                        "boot {}{machine}: {} {}",
-                        boot.boot, boot.value, subject.unit
-                    ),
-                )
-            })
-            .collect(),
+    let strip = |values: &'a Values| Strip {
+        values,
+        colour: colours[values.variant.as_str()],
+        value: words::value(values.value),
+        mean: at(values.value),
+        dots: values.boots.iter().map(|boot| at(boot.value)).collect(),
     };
     Card {
-        title: row_name(&subject.test, subject.copies),
-        unit: match subject.better {
-            Some(better) => format!("{}, {} is better", subject.unit, better.as_str()),
-            None => subject.unit.clone(),
-        },
+        metric: &sides[0].metric,
         ends: [low, high].map(words::value),
         strips: sides.iter().map(strip).collect(),
     }

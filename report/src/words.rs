@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 
-use crate::compare::{Interval, Subject};
 use bootbench_results::ProblemKind;
 use bootbench_results::escape::is_unsafe;
 
@@ -61,20 +60,17 @@ pub fn unsound(kind: ProblemKind) -> String {
     format!("These results are not sound: {}.", fault(kind))
 }
 
-/// What follows a figure that is stated in words.
-pub fn setting(subject: &Subject) -> &'static str {
-    match subject.files_in_memory {
-        true => " (files in memory)",
-        false => "",
-    }
-}
-
 pub fn copies(copies: Option<u32>) -> String {
     match copies {
         Some(1) => "1 copy".into(),
         Some(number) => format!("{number} copies"),
         None => "unknown copies".into(),
     }
+}
+
+/// For a column of copy counts.
+pub fn copies_cell(copies: Option<u32>) -> String {
+    copies.map_or("?".into(), |copies| copies.to_string())
 }
 
 pub fn row_name(test: &str, copy_count: Option<u32>) -> String {
@@ -139,12 +135,18 @@ pub fn ratio(ratio: f64) -> String {
     }
 }
 
-pub fn interval(interval: Option<Interval>) -> String {
-    match interval {
-        None => "-".into(),
-        Some(Interval { low, high }) if low == high => "exact".into(),
-        Some(Interval { low, high }) => format!("{} to {}", ratio(low), ratio(high)),
+/// A ratio as a change: 1.5 is `+50%`.
+pub fn growth(ratio: f64) -> String {
+    signed_percent((ratio - 1.0) * 100.0)
+}
+
+/// With one decimal, unless that is too long.
+pub fn fine_percent(value: f64) -> String {
+    if value.abs() >= 1e3 {
+        return percent(value);
     }
+    // Adding 0 turns -0 into 0.
+    format!("{:.1}%", (value * 10.0).round() / 10.0 + 0.0)
 }
 
 pub fn percent(percent: f64) -> String {

@@ -1,55 +1,54 @@
 //! The sentences that a comparison opens with. They never look better than the exit code.
 
-use std::collections::BTreeMap;
-
 use bootbench_record::catalogue::Better;
 
-use super::document::{Answer, Cell, Tone, fault_answer};
-use super::words::{self, NAMED, count, row_name, some_of};
+use super::document::{Cell, Finding, Tone, fault_finding, memory_note};
 use crate::compare::{Comparison, Gate, GateOutcome, LeftOut, Row, Variant, Verdict};
+use crate::group;
+use crate::words::{self, NAMED, count, some_of};
 
-/// How many losses, and how many gains, the answer names.
+/// How many losses, and how many gains, a finding names.
 const LOSSES_NAMED: usize = 3;
 const GAINS_NAMED: usize = 1;
 /// An apparent loss of this many percent is named, however noisy its row.
 const LARGE_LOSS: f64 = 25.0;
 
-pub fn answers(comparison: &Comparison) -> Vec<Answer> {
+pub fn findings(comparison: &Comparison) -> Vec<Finding> {
     let (passed, not_passed): (Vec<_>, Vec<_>) =
         (comparison.gate.iter()).partition(|gate| gate.outcome == GateOutcome::Passed);
-    let variants = comparison.rivals();
-    (fault_answer(comparison.fault, &comparison.warnings).into_iter())
-        .chain(not_passed.into_iter().map(gate_answer))
+    let variants = comparison.candidates();
+    (fault_finding(comparison.fault, &comparison.warnings).into_iter())
+        .chain(not_passed.into_iter().map(gate_finding))
         .chain(
-            variants.map(|(variant, rows, left_out)| answer(comparison, variant, rows, left_out)),
+            variants.map(|(variant, rows, left_out)| finding(comparison, variant, rows, left_out)),
         )
-        .chain(passed.into_iter().map(gate_answer))
+        .chain(passed.into_iter().map(gate_finding))
         .collect()
 }
 
-fn gate_answer(gate: &Gate) -> Answer {
-    let (finding, detail) = gate.message.split_once(": ").unwrap_or((&gate.message, ""));
+fn gate_finding(gate: &Gate) -> Finding {
+    let (headline, detail) = gate.message.split_once(": ").unwrap_or((&gate.message, ""));
     let tone = match gate.outcome {
         GateOutcome::Passed => Tone::Plain,
         GateOutcome::Unjudged => Tone::Doubtful,
         GateOutcome::Regression => Tone::Bad,
     };
-    Answer {
-        finding: tone.of(format!("{finding}:")),
+    Finding {
+        headline: tone.of(format!("{headline}:")),
         points: vec![tone.of(detail)],
     }
 }
 
-fn answer(
+fn finding(
     comparison: &Comparison,
     variant: &Variant,
     rows: &[Row],
     left_out: &[LeftOut],
-) -> Answer {
+) -> Finding {
     let (name, other) = (&variant.name, &comparison.baseline);
     let tally = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
     let tests = count(rows.len(), "test");
-    let finding = match Verdict::ALL.map(tally) {
+    let headline = match Verdict::ALL.map(tally) {
         [0, 0, 0, 0, 0] => format!("{name} has no result that can be compared with {other}."),
         [0, 0, _, 0, 0] if !left_out.is_empty() || comparison.fault.is_some() => format!(
             "{name} could be compared with {other} only in part, and is within {}% in {tests}.",
@@ -70,38 +69,18 @@ fn answer(
         }
     };
     let mut changed: Vec<_> = (rows.iter())
-        .filter(|row| {
-            matches!(
-                row.verdict,
-                Verdict::Slower | Verdict::Faster | Verdict::Unreplicated
-            )
-        })
+        .filter(|row| !matches!(row.verdict, Verdict::Same | Verdict::Inconclusive))
         .filter_map(|row| Some((row, row.loss_percent?, row.ratio?)))
         .filter(|(_, loss, _)| loss.abs() > comparison.threshold_percent)
         .collect();
     // Half the rate and twice the time are the same loss. Proven changes go first.
-    let rank = |(row, _, ratio): &(&Row, f64, f64)| {
-        (
-            row.verdict != Verdict::Unreplicated,
-            ratio.max(ratio.recip()),
-        )
-    };
-    changed.sort_by(|a, b| {
-        rank(b)
-            .0
-            .cmp(&rank(a).0)
-            .then(rank(b).1.total_cmp(&rank(a).1))
-    });
-    let losses = changed
-        .iter()
-        .filter(|(_, loss, _)| *loss > 0.0)
-        .take(LOSSES_NAMED);
-    let gains = changed
-        .iter()
-        .filter(|(_, loss, _)| *loss < 0.0)
-        .take(GAINS_NAMED);
-    let mut points: Vec<Cell> = losses
-        .chain(gains)
+    let size = |ratio: f64| ratio.max(ratio.recip());
+    changed.sort_by(|a, b| size(b.2).total_cmp(&size(a.2)));
+    changed.sort_by_key(|(row, ..)| row.verdict == Verdict::Unreplicated);
+    let (losses, gains): (Vec<_>, Vec<_>) =
+        changed.into_iter().partition(|(_, loss, _)| *loss > 0.0);
+    let mut points: Vec<Cell> = (losses.iter().take(LOSSES_NAMED))
+        .chain(gains.iter().take(GAINS_NAMED))
         .map(|(row, ..)| Tone::from(row.verdict).of(in_words(row)))
         .collect();
     // With few boots, even a tenfold loss can fail its test. It must not go unmentioned.
@@ -111,11 +90,11 @@ fn answer(
         let large =
             (row.apparent_loss_percent).is_some_and(|loss| loss > threshold.max(LARGE_LOSS));
         row.verdict == Verdict::Inconclusive
-            && row.subject.better.is_some()
+            && row.metric.better.is_some()
             && (large || least.is_some_and(|least| least > threshold))
     });
-    let suspects = some_of(suspects.map(|row| row_name(&row.subject.test, row.subject.copies)));
-    let absent = some_of((left_out.iter()).map(|row| row_name(&row.test, row.copies)));
+    let suspects = some_of(suspects.map(|row| row.metric.name()));
+    let absent = some_of(left_out.iter().map(LeftOut::name));
     for (lead, names) in [
         ("may be slower, but these boots cannot tell", suspects),
         ("left out, and not compared", absent),
@@ -134,8 +113,8 @@ fn answer(
         points.push(format!("{}; from {}", verdicts.join(", "), boot_range(rows)).into());
         points.extend(short_of_boots(comparison, variant, rows));
     }
-    Answer {
-        finding: finding.into(),
+    Finding {
+        headline: headline.into(),
         points,
     }
 }
@@ -158,17 +137,12 @@ fn boot_range(rows: &[Row]) -> String {
 /// Names the rows that rest on fewer boots than their variants have, the weakest first.
 fn short_of_boots(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> Vec<Cell> {
     let baseline = &comparison.variants[0];
-    let mut tests: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for row in rows {
+    let short = rows.iter().filter_map(|row| {
         let (new, old) = (row.boots, row.baseline_boots);
-        if (new, old) != (variant.boots, baseline.boots) {
-            let name = row_name(&row.subject.test, row.subject.copies);
-            tests
-                .entry((new.min(old), new, old))
-                .or_default()
-                .push(name);
-        }
-    }
+        let is_short = (new, old) != (variant.boots, baseline.boots);
+        is_short.then(|| ((new.min(old), new, old), row.metric.name()))
+    });
+    let tests = group::by_key(short);
     let sentences = tests.into_iter().take(NAMED).map(|((_, new, old), tests)| {
         let rest = if tests.len() == 1 { "rests" } else { "rest" };
         Tone::Doubtful.of(format!(
@@ -185,8 +159,8 @@ fn short_of_boots(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> V
 pub fn in_words(row: &Row) -> String {
     let ratio = row.ratio.unwrap_or(1.0);
     let percent = words::percent((ratio - 1.0).abs() * 100.0);
-    let change = match (row.subject.better, ratio > 1.0, words::factor(ratio)) {
-        _ if row.ratio.is_none() || row.subject.better.is_none() => "went".into(),
+    let change = match (row.metric.better, ratio > 1.0, words::factor(ratio)) {
+        _ if row.ratio.is_none() || row.metric.better.is_none() => "went".into(),
         (Some(Better::Higher), _, Some(factor)) => format!("is {factor} as fast"),
         (Some(Better::Higher), true, None) => format!("gains {percent}"),
         (Some(Better::Higher), false, None) => format!("loses {percent}"),
@@ -196,10 +170,10 @@ pub fn in_words(row: &Row) -> String {
     };
     format!(
         "{} {change}: from {} to {} {}{}",
-        row_name(&row.subject.test, row.subject.copies),
+        row.metric.name(),
         words::value(row.baseline_value),
         words::value(row.value),
-        row.subject.unit,
-        words::setting(&row.subject)
+        row.metric.unit,
+        memory_note(&row.metric)
     )
 }

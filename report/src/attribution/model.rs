@@ -1,0 +1,130 @@
+//! A finished attribution. It is also the JSON report, so the comments here are the descriptions in
+//! the published schema.
+
+use bootbench_results::ProblemKind;
+use serde::Serialize;
+
+use crate::compare::{Interval, Metric, Skipped, Values, Variant, Warning};
+
+/// The report of `bootbench attribute --format json`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Attribution {
+    /// The version of this format. Fields may be added without raising it.
+    pub format: u32,
+    /// The default comes first.
+    pub variants: Vec<Variant>,
+    /// The mitigations in force by default; null if the results do not hold the machine's state.
+    pub active: Option<Vec<ActiveMitigation>>,
+    /// Those still in force under `mitigations=off`: compiled in, and in no bill.
+    pub fixed: Vec<ActiveMitigation>,
+    pub switches: Vec<Switch>,
+    /// What `mitigations=off` did; null if there was nothing for it to do and it was not booted.
+    pub all_off: Option<Switch>,
+    /// The costliest test comes first.
+    pub bills: Vec<CostBreakdown>,
+    /// Tests that a variant did not run, or ran too fast to time.
+    pub skipped: Vec<Skipped>,
+    /// The gravest thing that went wrong: `incomplete`, `unmet-expectation`, `boot-failed`, or null.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub fault: Option<ProblemKind>,
+    /// The gravest comes first.
+    pub warnings: Vec<Warning>,
+    pub values: Vec<Values>,
+}
+
+/// A key of the machine's state that shows a mitigation in force.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Mitigated"))]
+pub struct ActiveMitigation {
+    pub key: String,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Switch {
+    pub mitigation: String,
+    pub variant: String,
+    pub effect: Effect,
+    /// The evidence.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    TookEffect,
+    /// Not billed.
+    ChangedNothing,
+    /// The results do not hold the state that would tell. Billed all the same.
+    Unproven,
+    /// No boot gave a result. Not billed.
+    Unmeasured,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Change {
+    pub key: String,
+    pub default: String,
+    pub found: String,
+    /// The other mitigations whose own switches change this key.
+    pub shared_with: Vec<String>,
+}
+
+/// What the mitigations cost one test. Cost is time, or instructions, per operation.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Bill"))]
+pub struct CostBreakdown {
+    #[serde(flatten)]
+    pub metric: Metric,
+    pub default_value: f64,
+    pub all_off_value: f64,
+    /// The default's cost, as a multiple of the cost with all off.
+    pub cost: Option<f64>,
+    pub cost_interval: Option<Interval>,
+    pub total: TotalVerdict,
+    /// Largest first. Empty unless the total is a cost.
+    pub shares: Vec<Share>,
+    /// The part of the total that the shares do not add up to; negative where they overlap.
+    pub remainder: Option<Share>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Total"))]
+#[serde(rename_all = "kebab-case")]
+pub enum TotalVerdict {
+    Cost,
+    /// The default is the faster.
+    Gain,
+    /// Not distinguishable from zero.
+    Undetected,
+    Unreplicated,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Share {
+    pub mitigation: String,
+    /// What switching it off alone gives back, of all that `mitigations=off` gives back.
+    pub percent: f64,
+    /// In percent; null if the boots put no bounds on it.
+    pub interval: Option<Interval>,
+}
+
+impl Effect {
+    pub(super) fn is_billed(self) -> bool {
+        matches!(self, Self::TookEffect | Self::Unproven)
+    }
+}
+
+impl Attribution {
+    /// The tests whose total is a cost, and is shared out.
+    pub(crate) fn billed(&self) -> impl Iterator<Item = &CostBreakdown> {
+        self.bills
+            .iter()
+            .filter(|breakdown| breakdown.total == TotalVerdict::Cost)
+    }
+}
