@@ -10,9 +10,9 @@ mod html;
 mod junit;
 mod listing;
 mod markdown;
-#[cfg(test)]
-mod schemas;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod trackers;
 
 use bootbench_record::catalogue::TestInfo;
