@@ -289,3 +289,26 @@ fn histograms_with_equal_figures_are_not_taken_for_one() {
         .replace("000010", "000009");
     assert_eq!(names(&format!("{HISTOGRAM}{other}")), ["f", "f"]);
 }
+
+#[test]
+fn a_half_empty_bonnie_line_that_lost_its_start_is_named() {
+    let damaged = BONNIE_CSV.replacen("1.98", "#REF!", 1);
+    let both = format!("{BONNIE_CSV}{damaged}");
+    check(&both, "putc", "line 2: a bonnie++ CSV line is cut");
+}
+
+#[test]
+fn a_results_row_whose_boot_is_no_number_is_named() {
+    let header = "variant,boot,test,value,unit\n";
+    let rows = |boots: [&str; 2]| {
+        format!(
+            "{header}a,{},t.a,5,lps\na,{},t.a,6,lps\n",
+            boots[0], boots[1]
+        )
+    };
+    assert!(said(&rows(["1", "n/a"])).contains("line 3: `boot` is no number"));
+    assert_eq!(
+        said(&rows(["0", "1"])) + &said(&rows(["monday", "tuesday"])),
+        ""
+    );
+}

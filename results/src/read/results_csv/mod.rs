@@ -12,7 +12,8 @@ use self::row::{Columns, Row};
 use super::found::{Catalogue, Contents, Found};
 use super::limits::{self, MOST_BOOTS, MOST_ROWS, MOST_VARIANTS};
 use super::number::{Notation, Written};
-use crate::model::Problem;
+use super::problems::some_of;
+use crate::model::{Problem, ProblemKind};
 use crate::read::error::Cause;
 use crate::write::csv::STAND_IN;
 
@@ -30,6 +31,8 @@ struct Table {
     size: usize,
     variants: HashSet<String>,
     problems: Vec<Problem>,
+    /// The first lines of the boots whose `boot` cell is no number.
+    unnumbered: Vec<u64>,
 }
 
 impl Table {
@@ -40,6 +43,8 @@ impl Table {
         let boot = *self.boots.entry(key).or_insert(self.found.len());
         if boot == self.found.len() {
             let found = cells.boot()?;
+            self.unnumbered
+                .extend((cells.has_no_boot_number()).then_some(line));
             self.variants.insert(found.name.clone());
             self.found.push(found);
             limits::check(self.variants.len(), MOST_VARIANTS, "variants")?;
@@ -112,7 +117,17 @@ pub fn read(text: impl BufRead, delimiter: u8, catalogue: &Catalogue) -> Result<
     if table.found.is_empty() {
         return Err(Cause::unusable("it has a header and no rows"));
     }
+    // Boots may go by names, but one among numbers is more likely a damaged cell.
+    let strays = (1..table.found.len())
+        .contains(&table.unnumbered.len())
+        .then(|| {
+            let lines = some_of(&table.unnumbered);
+            let message =
+                format!("line {lines}: `boot` is no number, so it begins a boot of its own");
+            Problem::new(ProblemKind::Notice, message)
+        });
     Ok(Contents {
+        remarks: Vec::from_iter(strays),
         problems: table.problems,
         ..Contents::of_found(table.found)
     })

@@ -137,6 +137,10 @@ impl Row<'_> {
         self.raw(column).map(parse).transpose()
     }
 
+    pub fn has_no_boot_number(&self) -> bool {
+        !matches!(self.whole("boot"), Ok(Some(_)))
+    }
+
     pub fn boot(&self) -> Result<Found, String> {
         let name = self.text("variant");
         if name.is_none() && self.columns.0.contains_key("variant") {
@@ -181,13 +185,13 @@ impl Row<'_> {
         &self,
         catalogue: &Catalogue,
     ) -> Result<(Measurement, Option<Written>), String> {
+        let test = self.text("test").ok_or("the row names no test")?;
         if let Some(format) = self.whole("format")?.filter(|&format| format != FORMAT) {
             return Err(format!(
                 "it has format {format}, and this bootbench reads format {FORMAT}; \
                  upgrade bootbench"
             ));
         }
-        let test = self.text("test").ok_or("the row names no test")?;
         let status = match self.raw("status") {
             Some(status) => (status.to_lowercase().parse()).map_err(|error| format!("{error}"))?,
             None => Status::Ok,

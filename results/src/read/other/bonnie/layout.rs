@@ -14,6 +14,9 @@ static FORMAT: LazyLock<Regex> = LazyLock::new(|| pattern(r"1[.,]9([3-8])[a-z]?$
 pub static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[12](?:[.,]\d{1,2}[\w.]*)?$"));
 static SIZE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d+[MGT]\S*$"));
 
+/// The fields of version 1.03's record.
+pub const SHORTEST: usize = 27;
+
 /// Where the fields of a CSV record lie.
 pub struct CsvLayout {
     /// From 1.93 on, a record starts with its format and the program's version.
@@ -35,7 +38,7 @@ impl CsvLayout {
             Some(format) if VERSION.is_match(second) && &format[1] == "8" => (true, 9, 26, 50),
             Some(_) if VERSION.is_match(second) => (true, 7, 24, 48),
             _ if !first.is_empty() && (SIZE.is_match(second) || has_only_files) => {
-                (false, 2, 15, 27)
+                (false, 2, 15, SHORTEST)
             }
             _ => return None,
         };

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use self::layout::{CsvLayout, VERSION};
+use self::layout::{CsvLayout, SHORTEST, VERSION};
 pub use self::rates::too_fast;
 use self::text::{Row, Table};
 use super::figures::start_of;
@@ -188,9 +188,7 @@ impl Reader {
         let (mut text, mut last) = (page.line(first).to_owned(), first);
         let (mut fields, mut from) = (cells(&text, delimiter), 0);
         let line = page.number(first);
-        if lacks_its_start(&fields) {
-            self.suspects.push(line);
-        }
+        let mut has_record = false;
         while from < fields.len() {
             let Some(layout) = CsvLayout::at(&fields[from..]) else {
                 from += 1;
@@ -225,7 +223,10 @@ impl Reader {
                 }
             }
             // Where line breaks were lost, the last field holds the next record's first.
-            from += layout.width - 1;
+            (from, has_record) = (from + layout.width - 1, true);
+        }
+        if !has_record && is_mostly_figures(&fields) {
+            self.suspects.push(line);
         }
         page.offset_of(last) + page.line(last).len()
     }
@@ -272,10 +273,12 @@ impl Reader {
     }
 }
 
-fn lacks_its_start(fields: &[String]) -> bool {
+fn is_mostly_figures(fields: &[String]) -> bool {
     let is_figure = |field: &&String| FIGURE.is_match(field);
-    fields.iter().filter(is_figure).count() > fields.len() / 2
-        && (0..fields.len()).all(|from| CsvLayout::at(&fields[from..]).is_none())
+    // Phases that were not run leave a whole record half empty.
+    let empty = fields.iter().filter(|field| field.is_empty()).count();
+    let counted = fields.len() - if fields.len() >= SHORTEST { empty } else { 0 };
+    fields.iter().filter(is_figure).count() > counted / 2
 }
 
 fn add(mut run: Run, runs: &mut Runs) {
