@@ -113,7 +113,7 @@ test)
     "$0" up
     trap '"$0" down' EXIT
     need_rust
-    BOOTBENCH_LAB_TOKEN=$LAB/token cargo test --release --locked --manifest-path "$root/Cargo.toml" --test lava -- \
+    BOOTBENCH_LAB_TOKEN=$LAB/token cargo test --release --locked --workspace --manifest-path "$root/Cargo.toml" --test lava -- \
         --ignored --test-threads 1
     ;;
 *) usage >&2 && exit 2 ;;
