@@ -12,8 +12,7 @@ use bootbench_record::folder::read_plan;
 use bootbench_record::params;
 use bootbench_record::record::{BootId, Record};
 use bootbench_record::serial::Scanner;
-use bootbench_results::Input;
-use bootbench_results::{Problem, ProblemKind, Results};
+use bootbench_results::{Input, Problem, ProblemKind, Results};
 
 use super::source::Source;
 use crate::exit::{Exit, Failure};

@@ -3,8 +3,7 @@
 use std::ffi::OsStr;
 
 use bootbench_record::plan::Plan;
-use bootbench_results::Input;
-use bootbench_results::{Results, VariantResults};
+use bootbench_results::{Input, Results, VariantResults};
 
 use crate::collect;
 use crate::exit::Failure;

@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use bootbench_record::folder::{Report, read_plan};
 use bootbench_record::plan::{Plan, Shard};
 use bootbench_record::selection::Span;
-use bootbench_results::Results;
-use bootbench_results::{Input, read};
+use bootbench_results::{Input, Results, read};
 use bootbench_runner::{Experiment, LabAccess, Request, Run, Store, TimeLimits};
 
 use self::against::Stored;

@@ -7,8 +7,7 @@ use std::sync::LazyLock;
 use bootbench_record::catalogue::TestInfo;
 use bootbench_report::compare::{Comparison, Options, compare};
 use bootbench_report::render::{self, Report};
-use bootbench_results::Results;
-use bootbench_results::{Input, read};
+use bootbench_results::{Input, Results, read};
 
 static CATALOGUE: LazyLock<Vec<TestInfo>> = LazyLock::new(bootbench_suite::catalogue);
 

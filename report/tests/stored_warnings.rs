@@ -5,9 +5,7 @@ use bootbench_record::measurement::{Measurement, Noise, Sample};
 use bootbench_record::record::{BootId, End, Record, Role, Start, Witness};
 use bootbench_record::serial::encode;
 use bootbench_report::compare::{Options, compare};
-use bootbench_results::to_csv;
-use bootbench_results::{Input, read};
-use bootbench_results::{ProblemKind, Results};
+use bootbench_results::{Input, ProblemKind, Results, read, to_csv};
 
 fn try_read(text: &str) -> Result<Results, String> {
     let folder = tempfile::tempdir().unwrap();

@@ -9,9 +9,7 @@ use bootbench_record::measurement::Measurement;
 use bootbench_record::plan::Plan;
 use bootbench_record::record::{BootId, End, Record, Role, Start, Witness};
 use bootbench_record::serial::encode;
-use bootbench_results::{Input, read};
-use bootbench_results::{ProblemKind, Results};
-use bootbench_results::{to_csv, to_json};
+use bootbench_results::{Input, ProblemKind, Results, read, to_csv, to_json};
 
 const PLAN: &str = r#"
     format = 1

@@ -2,9 +2,9 @@
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
 mod odd_reports;
+mod support;
 
-use bootbench_results::Results;
-use bootbench_results::{Input, read};
+use support::{found, try_read};
 
 const UNIXBENCH: &str = include_str!("fixtures/unixbench.txt");
 const AIM9: &str = include_str!("fixtures/aim9.txt");
@@ -13,31 +13,6 @@ const BONNIE_CSV: &str = include_str!("fixtures/bonnie.csv");
 const SUMMARY: &str = include_str!("fixtures/cyclictest-summary.txt");
 const HISTOGRAM: &str = include_str!("fixtures/cyclictest-histogram.txt");
 const JSON: &str = include_str!("fixtures/cyclictest.json");
-
-fn try_read(bytes: &[u8]) -> Result<Results, String> {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("f.txt");
-    std::fs::write(&path, bytes).unwrap();
-    read(&[Input { name: None, path }], &[]).map_err(|error| error.to_string())
-}
-
-/// Each boot as `variant: test*copies=value ...`.
-fn found(text: impl AsRef<[u8]>) -> String {
-    let mut boots = Vec::new();
-    for variant in try_read(text.as_ref()).unwrap().variants {
-        for boot in variant.boots {
-            let rows = boot.measurements.iter().map(|row| {
-                let copies = row.copies.map_or("?".into(), |copies| copies.to_string());
-                let value = row
-                    .value
-                    .map_or(row.status.to_string(), |value| value.to_string());
-                format!(" {}*{copies}={value}", row.test.split_once('.').unwrap().1)
-            });
-            boots.push(format!("{}:{}", variant.name, rows.collect::<String>()));
-        }
-    }
-    boots.join("; ")
-}
 
 #[test]
 fn every_report_reads_alike_however_it_was_saved() {

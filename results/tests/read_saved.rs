@@ -3,9 +3,7 @@
 
 use std::io::Write;
 
-use bootbench_results::Results;
-use bootbench_results::to_json;
-use bootbench_results::{Input, read};
+use bootbench_results::{Input, Results, read, to_json};
 use flate2::write::GzEncoder;
 
 const CSV: &str = "variant,boot,test,value,unit\n\"a, é\",1,x.y,1000,µs\nb,1,x.y,500.5,µs\n";

@@ -1,33 +1,10 @@
 //! Home-made tables, as people type them.
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
-use bootbench_results::{Input, read};
-use bootbench_results::{ProblemKind, Results};
+mod support;
 
-fn try_read(bytes: &[u8]) -> Result<Results, String> {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("f.txt");
-    std::fs::write(&path, bytes).unwrap();
-    read(&[Input { name: None, path }], &[]).map_err(|error| error.to_string())
-}
-
-/// Each boot as `variant: test*copies=value ...`.
-fn found(text: impl AsRef<[u8]>) -> String {
-    let mut boots = Vec::new();
-    for variant in try_read(text.as_ref()).unwrap().variants {
-        for boot in variant.boots {
-            let rows = boot.measurements.iter().map(|row| {
-                let copies = row.copies.map_or("?".into(), |copies| copies.to_string());
-                let value = row
-                    .value
-                    .map_or(row.status.to_string(), |value| value.to_string());
-                format!(" {}*{copies}={value}", row.test.split_once('.').unwrap().1)
-            });
-            boots.push(format!("{}:{}", variant.name, rows.collect::<String>()));
-        }
-    }
-    boots.join("; ")
-}
+use bootbench_results::ProblemKind;
+use support::{found, try_read};
 
 #[test]
 fn tables_of_every_shape_read_alike() {

@@ -1,0 +1,28 @@
+//! Reading a text as a file, for the tests of reports and tables.
+
+use bootbench_results::{Input, Results, read};
+
+pub fn try_read(bytes: &[u8]) -> Result<Results, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("f.txt");
+    std::fs::write(&path, bytes).unwrap();
+    read(&[Input { name: None, path }], &[]).map_err(|error| error.to_string())
+}
+
+/// Each boot as `variant: test*copies=value ...`.
+pub fn found(text: impl AsRef<[u8]>) -> String {
+    let mut boots = Vec::new();
+    for variant in try_read(text.as_ref()).unwrap().variants {
+        for boot in variant.boots {
+            let rows = boot.measurements.iter().map(|row| {
+                let copies = row.copies.map_or("?".into(), |copies| copies.to_string());
+                let value = row
+                    .value
+                    .map_or(row.status.to_string(), |value| value.to_string());
+                format!(" {}*{copies}={value}", row.test.split_once('.').unwrap().1)
+            });
+            boots.push(format!("{}:{}", variant.name, rows.collect::<String>()));
+        }
+    }
+    boots.join("; ")
+}
