@@ -1,5 +1,7 @@
 //! Reports with figures that cannot be, damaged rows, or runs of unlike settings.
 
+use bootbench_results::{Input, read};
+
 use super::{AIM9, BONNIE, BONNIE_CSV, HISTOGRAM, JSON, SUMMARY, UNIXBENCH, found, try_read};
 
 const PIPE: &str = "Pipe Throughput   1244000.0 lps   (10.0 s, 7 samples)\n";
@@ -248,9 +250,9 @@ fn equal_titles_in_two_files_do_not_pool_unlike_runs() {
         let text = format!("old:\n{old}new:\n{new}").replace("I:200", interval);
         let text = text.replace("Max:      ", &format!("Max: {}", &interval[2..]));
         std::fs::write(&path, text).unwrap();
-        super::Input { name: None, path }
+        Input { name: None, path }
     });
-    let results = super::read(&inputs, &[]).unwrap();
+    let results = read(&inputs, &[]).unwrap();
     let names: Vec<_> = results.variants.iter().map(|it| &it.name).collect();
     assert_eq!(names, ["old", "new", "old-2", "new-2"]);
 }
