@@ -195,9 +195,16 @@ pub fn attribution_html(results: &Results, args: &ReportArgs) -> Result<String, 
     Ok(attributed(results, args)?.html())
 }
 
-/// Whether further boots could add nothing: to the gate's answer if there is a gate, else to any row.
-pub fn all_decided(results: &Results, args: &ReportArgs) -> bool {
-    compared(results, args).is_ok_and(|comparison| comparison.all_decided())
+/// Those that further boots could tell more about: for the gate if there is one, else for any row.
+pub fn open_tests(results: &Results, args: &ReportArgs) -> Vec<String> {
+    let open = |comparison: Comparison| {
+        comparison
+            .open_tests()
+            .into_iter()
+            .map(Into::into)
+            .collect()
+    };
+    compared(results, args).map(open).unwrap_or_default()
 }
 
 fn compared(results: &Results, args: &ReportArgs) -> Result<Comparison, Failure> {

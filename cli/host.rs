@@ -40,7 +40,7 @@ pub fn execute(args: &Args) -> Ended {
         check_tests(&experiment.orders())
     })?;
     let _locked = progress::observed(|observer| {
-        run.carry_out(&|| true, observer)
+        run.carry_out(&Vec::new, observer)
             .map_err(|error| match error {
                 RunError::Interrupted => Failure::new(
                     Exit::Interrupted,

@@ -153,6 +153,16 @@ fn an_exact_baseline_gates_and_repeats_digit_for_digit() {
 
 #[test]
 #[ignore = "slow: builds the released program; see scripts/compat.sh"]
+fn the_released_guest_program_measures_without_turns() {
+    let place = with_kernel();
+    let run = format!("run {PTI} {BRIEFLY} --accel tcg --boots 1 --out out");
+    let pinned = today(&place, &format!("{run} --init {}-init", *RELEASED));
+    pinned.expect(0).saying("take no turns");
+    assert_eq!(column(&place, "out", "turns"), [""; 4]);
+}
+
+#[test]
+#[ignore = "slow: builds the released program; see scripts/compat.sh"]
 fn serial_logs_open_and_boot_parameters_keep_their_meaning() {
     let place = with_kernel();
     for (program, name) in [(&RELEASED[..], "then"), (BOOTBENCH, "now")] {

@@ -138,7 +138,13 @@ fn a_variant_that_is_given_up_keeps_no_paused_guest() {
         "--expect",
         "bad:pti=on",
     ];
-    let run = place.start(&[&variants[..], &["--boots", "2", "--seed", "13"]].concat());
+    let run = place.start(
+        &[
+            &variants[..],
+            &["--boots", "2", "--seed", "13", "--turns", "off"],
+        ]
+        .concat(),
+    );
     let third = place.path("out/logs/0003-bad.log");
     let fifth = ["a", "b"].map(|name| place.path(&format!("out/logs/0005-{name}.partial")));
     wait_until("the fifth boot begins", LONG, || {

@@ -35,6 +35,7 @@ fn run(orders: &Orders, cpus: usize) -> Vec<Measurement> {
         sched_getaffinity(None).unwrap(),
     );
     let config = JobConfig {
+        checkpoints: None,
         scratch: scratch.path().into(),
         program: env!("CARGO_BIN_EXE_bootbench-init").into(),
         cpus: (0..CpuSet::MAX_CPU)

@@ -69,6 +69,7 @@ fn probe(args: &run::Args, plan: &mut Plan, common: &str) -> Result<State, Failu
     let once = Plan {
         boots: 1,
         budget: None,
+        turns: None,
         shard: None,
         scratch: None,
         expect: Vec::new(),
@@ -86,7 +87,7 @@ fn probe(args: &run::Args, plan: &mut Plan, common: &str) -> Result<State, Failu
         ..args.request(None)
     };
     let run = Run::open(once, request, |_| Ok(()))?;
-    let store = progress::observed(|observer| Ok(run.carry_out(&|| true, observer)?))?;
+    let store = progress::observed(|observer| Ok(run.carry_out(&Vec::new, observer)?))?;
     plan.qemu.accel = store.stored_plan()?.and_then(|stored| stored.qemu.accel);
     let results = run::load(&folder)?;
     let states = results

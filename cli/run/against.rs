@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 
 use bootbench_record::plan::Plan;
+use bootbench_record::turns::Turns;
 use bootbench_results::{Input, Results, VariantResults};
 
 use crate::collect;
@@ -61,6 +62,18 @@ impl Stored {
 
     pub fn name(&self) -> &str {
         &self.0.variants[0].name
+    }
+
+    /// Pausing costs a little, so the new side should be measured the same way.
+    pub fn turns(&self) -> Turns {
+        match self.0.variants[0]
+            .boots
+            .iter()
+            .any(|boot| boot.turns.is_some())
+        {
+            true => Turns::On,
+            false => Turns::Off,
+        }
     }
 
     /// Whether `name` is what the stored variant was called before it got its prefix.

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use bootbench_record::folder::{Report, read_plan};
 use bootbench_record::plan::{Plan, Shard};
 use bootbench_record::selection::Span;
+use bootbench_record::turns::Turns;
 use bootbench_results::{Input, Results, read};
 use bootbench_runner::{Experiment, LabAccess, Request, Run, Store, TimeLimits};
 
@@ -23,9 +24,9 @@ use crate::output::{deliver, say, warn};
 use crate::{collect, progress};
 
 /// What a plan settles, and so cannot be given beside one.
-const PLANNED: [&str; 16] = [
+const PLANNED: [&str; 17] = [
     "kernels", "variants", "expect", "tests", "copies", "time", "payloads", "boots", "budget",
-    "seed", "cpu", "smp", "memory", "machine", "dtb", "scratch",
+    "seed", "turns", "cpu", "smp", "memory", "machine", "dtb", "scratch",
 ];
 
 /// The options of `run` that `attribute` takes too.
@@ -41,9 +42,12 @@ pub struct Args {
     /// After --boots, add boots until every row is decided, the gate can judge, or this time is spent
     #[arg(long, value_name = "TIME", conflicts_with_all = ["shard", "jobs"])]
     budget: Option<Span>,
-    /// Decides the order of the boots
+    /// Decides the order of boots and turns
     #[arg(long, value_name = "N", default_value_t = USUAL_SEED)]
     seed: u32,
+    /// Whether the guests of a block are up together and measure in turns: auto, on or off
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    turns: Turns,
     /// Make only the I-th of N shares of the boots; `compare` merges the folders
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -81,6 +85,9 @@ pub fn execute(
         against.map(|argument| Stored::read(&argument, args.report.baseline.as_deref(), &plan));
     let stored = stored.transpose()?;
     if let Some(stored) = &stored {
+        if plan.turns == Some(Turns::Auto) {
+            plan.turns = Some(stored.turns());
+        }
         // It comes first in the results, which makes it the baseline under any name.
         args.report
             .baseline
@@ -144,6 +151,7 @@ impl Args {
                 let mut plan = draft_plan(&self.variants, &self.tests, 0);
                 self.machine.complete(&mut plan);
                 (plan.budget, plan.seed) = (self.budget, self.seed);
+                plan.turns = Some(self.turns);
                 plan
             }
         };
@@ -186,16 +194,16 @@ impl Args {
 
     /// Returns the folder, still locked, with whatever could be booted in it.
     pub fn boot(&self, run: Run, stored: Option<&Stored>) -> Result<Store, Failure> {
-        let decided = || match (
+        let open_tests = || match (
             read(&[unnamed(&self.out)], &bootbench_suite::catalogue()),
             stored,
         ) {
-            (Ok(own), Some(stored)) => compare::all_decided(&stored.beside(own), &self.report),
-            (Ok(own), None) => compare::all_decided(&own, &self.report),
+            (Ok(own), Some(stored)) => compare::open_tests(&stored.beside(own), &self.report),
+            (Ok(own), None) => compare::open_tests(&own, &self.report),
             // More boots will not make the folder readable; reporting will say what is wrong.
-            (Err(_), _) => true,
+            (Err(_), _) => Vec::new(),
         };
-        progress::observed(|observer| Ok(run.carry_out(&decided, observer)?))
+        progress::observed(|observer| Ok(run.carry_out(&open_tests, observer)?))
     }
 }
 

@@ -4,6 +4,7 @@
 use bootbench_record::boot::Boot;
 use bootbench_record::record::Record;
 use bootbench_record::serial::{encode, scan};
+use bootbench_record::turns::Checkpoint;
 
 use crate::{Parser, files, reporting};
 
@@ -14,6 +15,7 @@ pub const PARSER: Parser = Parser {
 };
 
 fn feed(input: &[u8]) -> bool {
+    std::hint::black_box(Checkpoint::last_in(&String::from_utf8_lossy(input)));
     let lines = input.split(|&byte| byte == b'\n');
     let log: Vec<u8> = lines.flat_map(as_sent).collect();
     reporting::report(files::put("serial.log", &log), input.len())

@@ -7,6 +7,7 @@ use std::{env, fmt, io};
 
 use bootbench_record::hash::sha256;
 use bootbench_record::orders::GUEST_MARK;
+use bootbench_record::turns::CHECKPOINT_MARK;
 use memchr::memmem;
 use object::LittleEndian;
 use object::elf::{FileHeader32, FileHeader64, PT_INTERP};
@@ -94,6 +95,10 @@ impl GuestProgram {
 
     pub fn hash(&self) -> &str {
         &self.hash
+    }
+
+    pub fn takes_turns(&self) -> bool {
+        memmem::find(&self.bytes, CHECKPOINT_MARK.as_bytes()).is_some()
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -52,6 +52,11 @@ impl Consoles {
         Self { ports, screens }
     }
 
+    /// The first serial port, for talking with the host.
+    pub fn line_to_host(&self) -> Option<File> {
+        self.ports.first()?.0.try_clone().ok()
+    }
+
     pub fn has_port(&self) -> bool {
         !self.ports.is_empty()
     }
@@ -89,7 +94,7 @@ struct Terminal(File);
 
 impl Terminal {
     fn open(name: &str, speed: Option<u32>) -> Option<Self> {
-        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let file = File::from(rustix::fs::open(format!("/dev/{name}"), flags, Mode::empty()).ok()?);
         let mut settings = termios::tcgetattr(&file).ok()?;
         // Nothing at the other end may stop our output, or be echoed into it.

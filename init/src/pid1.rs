@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bootbench_record::orders::{Ending, ORDERS_PATH, Orders};
 use bootbench_record::state::{State, TWEAK};
+use bootbench_suite::Checkpoints;
 use rustix::system::{RebootCommand, reboot};
 
 use crate::console::Consoles;
@@ -54,9 +55,15 @@ impl Machine {
         self.has_port = consoles.has_port();
         self.ending = orders.ending;
 
+        let line_to_host = orders.turns.then(|| consoles.line_to_host()).flatten();
         let mut transcript = Transcript::new(Box::new(consoles));
         transcript.keep(|transcript| {
-            let session = Session::announce(transcript, &orders, false);
+            let mut session = Session::announce(transcript, &orders, false);
+            transcript.drain();
+            match line_to_host.map(Checkpoints::open).transpose() {
+                Ok(checkpoints) => session.checkpoints = checkpoints,
+                Err(cause) => failures.push(format!("cannot take turns: {cause}")),
+            }
             transcript.note(failures);
             transcript.note(modules::load(&orders.modules));
             let mut drivers = Drivers::new(&orders);

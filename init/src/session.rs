@@ -7,7 +7,7 @@ use bootbench_record::measurement::Measurement;
 use bootbench_record::orders::Orders;
 use bootbench_record::record::{Record, Start};
 use bootbench_record::state::{PTI, State};
-use bootbench_suite::{Job, JobConfig, allowed_cpus};
+use bootbench_suite::{Checkpoints, Job, JobConfig, allowed_cpus};
 
 use crate::state::{self, cpus, kernel};
 use crate::thermal::ThermalMonitor;
@@ -26,6 +26,8 @@ pub struct Session<'a> {
     orders: &'a Orders,
     jobs: Vec<Job>,
     hosted: bool,
+    /// Present if the guest takes turns.
+    pub checkpoints: Option<Checkpoints>,
 }
 
 impl<'a> Session<'a> {
@@ -66,6 +68,7 @@ impl<'a> Session<'a> {
             orders,
             jobs,
             hosted,
+            checkpoints: None,
         }
     }
 
@@ -93,7 +96,8 @@ impl<'a> Session<'a> {
         ));
         transcript.emit(Record::State(state));
 
-        let config = JobConfig {
+        let mut config = JobConfig {
+            checkpoints: None,
             scratch: scratch.into(),
             program,
             cpus: allowed_cpus()
@@ -108,6 +112,9 @@ impl<'a> Session<'a> {
             transcript.show(&format!("[{number}/{}] {}", jobs.len(), job.name()));
             transcript.note(watchdog.allow(job.time_limit(config.time)).err());
             transcript.drain();
+            let bears_pausing = job.bears_pausing(orders.scratch_disk);
+            config.checkpoints =
+                (self.checkpoints.as_ref()).map(|all| all.of_job(number, bears_pausing));
             let measured = job.run(&config, &measurements);
             thermal.sample();
             for measurement in measured {

@@ -19,6 +19,7 @@ pub mod selection;
 pub mod serial;
 pub mod size;
 pub mod state;
+pub mod turns;
 pub mod tweaks;
 
 /// Serde writes and reads the type through its `Display` and `FromStr`.

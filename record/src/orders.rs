@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::payload::Payload;
 use crate::record::Role;
 use crate::selection::Selection;
+use crate::turns::Turns;
 use crate::tweaks::Tweaks;
 use crate::{BadValue, name, params};
 pub use driver::{Driver, Purpose};
@@ -47,6 +48,9 @@ pub struct Orders {
     /// The partition UUID of the results partition.
     pub results: Option<String>,
     pub tweaks: Tweaks,
+    /// Wait for the host at checkpoints. Only a boot parameter asks for it.
+    #[serde(skip)]
+    pub turns: bool,
 }
 
 impl Orders {
@@ -70,6 +74,7 @@ impl Orders {
             "tests" => self.selection.tests = list().map(String::from).collect(),
             "copies" => self.selection.copies = list().map(str::parse).collect::<Result<_, _>>()?,
             "time" => self.selection.time = value.parse()?,
+            "turns" => self.turns = value.parse::<Turns>()? == Turns::On,
             "end" => self.ending = value.parse()?,
             "results" => {
                 let uuid = value.strip_prefix("PARTUUID=");

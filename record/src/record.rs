@@ -136,6 +136,9 @@ pub struct Witness {
     /// The emulator and its version.
     pub emulator: Option<String>,
     pub wall_ms: u64,
+    /// Shared by the boots that took turns with each other, and by no others.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turns: Option<String>,
     /// Why the boot failed.
     pub failure: Option<String>,
 }

@@ -1,6 +1,7 @@
 //! The boots that a plan stands for, and their order.
 
 use crate::hash::sha256_u64;
+use crate::params::PREFIX;
 use crate::plan::Plan;
 use crate::record::Role;
 
@@ -13,11 +14,22 @@ pub struct Variant {
     pub cmdline: String,
 }
 
-/// One planned boot. Both numbers count from 1.
+impl Variant {
+    /// One of bootbench's boot parameters goes first, so that the variant's own words override it.
+    pub fn with_parameter(mut self, key: &str, value: &str) -> Self {
+        let words = format!("{PREFIX}{key}={value} {}", self.cmdline);
+        self.cmdline = words.trim_end().into();
+        self
+    }
+}
+
+/// One planned boot. All numbers count from 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slot {
     pub position: u32,
     pub block: u32,
+    /// The boots of a block that are up together when they take turns.
+    pub group: u32,
     pub variant: Variant,
 }
 
@@ -47,18 +59,34 @@ impl Plan {
     }
 
     /// One boot of each variant, in seeded random order. Sorting by hash, unlike a library's
-    /// shuffle, gives the same order in every release.
+    /// shuffle, gives the same order in every release. A block that is split into groups boots the
+    /// baseline in each.
     pub fn block(&self, block: u32) -> Vec<Slot> {
+        let shuffled = |mut variants: Vec<Variant>| {
+            variants.sort_by_cached_key(|variant| {
+                sha256_u64(format!("{} {block} {}", self.seed, variant.name).as_bytes())
+            });
+            variants
+        };
         let mut variants = self.variants();
-        variants.sort_by_cached_key(|variant| {
-            sha256_u64(format!("{} {block} {}", self.seed, variant.name).as_bytes())
+        let groups = match self.group_size.map(|size| size as usize) {
+            Some(size @ 2..) if self.takes_turns() && size < variants.len() => {
+                let others = shuffled(variants.split_off(1));
+                let group = |others| shuffled([&variants[..], others].concat());
+                others.chunks(size - 1).map(group).collect()
+            }
+            _ => vec![shuffled(variants)],
+        };
+        let boots = groups.iter().map(Vec::len).sum::<usize>();
+        let before = (block.saturating_sub(1)).saturating_mul(boots.try_into().unwrap_or(u32::MAX));
+        let numbered = (groups.into_iter().zip(1..)).flat_map(|(variants, group)| {
+            variants.into_iter().map(move |variant| (variant, group))
         });
-        let per_block = u32::try_from(variants.len()).unwrap_or(u32::MAX);
-        let before = block.saturating_sub(1).saturating_mul(per_block);
-        (variants.into_iter().zip(1..))
-            .map(|(variant, within)| Slot {
+        (numbered.zip(1..))
+            .map(|((variant, group), within)| Slot {
                 position: before.saturating_add(within),
                 block,
+                group,
                 variant,
             })
             .collect()
@@ -135,6 +163,24 @@ mod tests {
         }
         slots.sort_by_key(|slot| slot.position);
         assert_eq!(slots, example().schedule());
+    }
+
+    #[test]
+    fn every_group_of_a_split_block_boots_the_baseline() {
+        let mut plan = example();
+        plan.kernels.push(plan.kernels[0].clone());
+        plan.kernels[1].name = "new".into();
+        (plan.turns, plan.group_size) = (Some(crate::turns::Turns::On), Some(3));
+        let block = plan.block(2);
+        assert!(block.iter().map(|slot| slot.position).eq(6..=10));
+        let groups = |name| {
+            let boots = block.iter().filter(|slot| slot.variant.name == name);
+            Vec::from_iter(boots.map(|slot| slot.group))
+        };
+        assert_eq!(groups("k/off"), [1, 2]);
+        let mut others = ["k/on", "new/off", "new/on"].map(groups).concat();
+        others.sort_unstable();
+        assert_eq!(others, [1, 1, 2]);
     }
 
     #[test]

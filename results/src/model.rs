@@ -29,6 +29,9 @@ pub struct BootResults {
     /// The block of its plan, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub block: Option<u32>,
+    /// Shared by the boots that took turns with each other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turns: Option<String>,
     /// Its place in the plan's order of booting, over all variants.
     pub position: Option<u32>,
     /// With `--budget`, the number of blocks before the results were first looked at.

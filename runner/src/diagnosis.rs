@@ -1,5 +1,7 @@
 //! Tells from a console's text why a boot failed, and what to try.
 
+use bootbench_record::turns::Checkpoint;
+
 /// How much of the end of a console is kept to judge by.
 const KEPT_BYTES: usize = 64 << 10;
 const SHOWN_LINES: usize = 8;
@@ -44,6 +46,10 @@ impl ConsoleTail {
 
     pub fn contains(&self, text: &str) -> bool {
         self.0.contains(text)
+    }
+
+    pub fn checkpoint(&self) -> Option<Checkpoint> {
+        Checkpoint::last_in(&self.0)
     }
 
     pub fn shows_panic(&self) -> bool {

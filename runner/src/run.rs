@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bootbench_record::folder::RunFolder;
 use bootbench_record::plan::{Plan, Target as PlannedTarget};
+use bootbench_record::turns::Turns;
 
 use crate::driver::drive;
 use crate::error::RunError;
@@ -70,11 +71,11 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Makes the boots that the folder lacks, and returns it, still locked. `decided` says whether
-    /// its results leave nothing open, and is asked only under a budget.
+    /// Makes the boots that the folder lacks, and returns it, still locked. `open_tests` names
+    /// those that its results leave open, and is asked only under a budget.
     pub fn carry_out(
         mut self,
-        decided: &dyn Fn() -> bool,
+        open_tests: &dyn Fn() -> Vec<String>,
         observer: Observer,
     ) -> Result<Store, RunError> {
         let Some(experiment) = self.adopt(observer)? else {
@@ -86,7 +87,7 @@ impl<'a> Run<'a> {
                 &experiment.plan,
                 &self.store,
                 &mut *target,
-                decided,
+                open_tests,
                 observer,
             );
             holds_work = target.holds_work();
@@ -134,15 +135,23 @@ impl<'a> Run<'a> {
                 }
                 return Ok(Some(experiment));
             }
-            // `auto` keeps to its first choice: a run never mixes accelerators.
-            (PlannedTarget::Qemu, Some(stored)) if !stored.is_exact() => {
-                plan.qemu.accel = plan.qemu.accel.or(stored.qemu.accel);
+            // `auto` keeps to its first choice: a run never mixes accelerators, or turns with none.
+            (PlannedTarget::Qemu, Some(stored)) => {
+                let timed = stored.qemu.accel.filter(|_| !stored.is_exact());
+                plan.qemu.accel = plan.qemu.accel.or(timed);
+                let is_auto = experiment.plan.turns == Some(Turns::Auto);
+                qemu::choose_turns(&mut experiment, self.request.jobs, observer.muted());
+                if is_auto || experiment.plan.takes_turns() == stored.takes_turns() {
+                    (experiment.plan.turns, experiment.plan.group_size) =
+                        (stored.turns, stored.group_size);
+                }
             }
             (PlannedTarget::Qemu, None) => {
                 let accel = qemu::choose_accel(&experiment, &self.store, observer)?;
                 experiment.plan.qemu.accel = Some(accel);
+                qemu::choose_turns(&mut experiment, self.request.jobs, observer);
             }
-            _ => {}
+            (PlannedTarget::Lava(_), _) => (plan.turns, plan.group_size) = (None, None),
         }
         self.store.adopt(&experiment.plan, &experiment.guest)?;
         let plan = &experiment.plan;

@@ -8,6 +8,12 @@ use std::process::{Child, Command};
 use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
+pub fn cpu_set(cpus: &[usize]) -> CpuSet {
+    let mut set = CpuSet::new();
+    cpus.iter().for_each(|&cpu| set.set(cpu));
+    set
+}
+
 /// Killed and reaped when dropped, and killed by the kernel if this thread dies first.
 pub struct OwnedChild(pub Child);
 
@@ -15,8 +21,7 @@ impl OwnedChild {
     /// The child gets a process group of its own, so that Ctrl-C reaches us alone. It is pinned to
     /// `cpus`, if there are any.
     pub fn spawn(command: &mut Command, cpus: &[usize]) -> io::Result<Self> {
-        let (parent, mut pinned) = (getpid(), CpuSet::new());
-        cpus.iter().for_each(|&cpu| pinned.set(cpu));
+        let (parent, pinned) = (getpid(), cpu_set(cpus));
         let prepare = move || {
             if pinned.count() > 0 {
                 sched_setaffinity(None, &pinned)?;

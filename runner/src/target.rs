@@ -23,6 +23,11 @@ pub trait Target {
         Vec::new()
     }
 
+    /// How many bytes can be added to the command line of any variant.
+    fn cmdline_room(&self) -> usize {
+        0
+    }
+
     /// Whether it has boots under way that outlive this command.
     fn holds_work(&self) -> bool {
         false

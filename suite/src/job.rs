@@ -6,6 +6,7 @@ use std::time::Duration;
 use bootbench_record::measurement::Measurement;
 
 use crate::error::{Error, Result};
+use crate::turns::Checkpoints;
 
 /// How long after its limit a supervised run has certainly returned.
 pub const CLEAN_UP_TIME: Duration = Duration::from_secs(30);
@@ -24,6 +25,8 @@ pub struct JobConfig {
     pub exact: bool,
     /// On a running system, perhaps without root: nothing outside `scratch` is changed.
     pub hosted: bool,
+    /// Present if the guest takes turns.
+    pub checkpoints: Option<Checkpoints>,
 }
 
 /// A kind of job.
@@ -33,6 +36,11 @@ pub(crate) trait Work {
 
     /// The time to give `supervise`, in all.
     fn limit(&self, time: Duration) -> Duration;
+
+    /// Whether it may be paused, clocks and all, with its files on a disk or in memory.
+    fn bears_pausing(&self, on_disk: bool) -> bool {
+        !on_disk
+    }
 
     /// Runs in the caller's process, so what can crash or hang belongs under a supervisor.
     /// An error stands for every row. Measurements that are not among `rows` are dropped.
@@ -64,6 +72,11 @@ impl Job {
     /// `run` returns within this time.
     pub fn time_limit(&self, time: Duration) -> Duration {
         self.work.limit(time).saturating_add(CLEAN_UP_TIME)
+    }
+
+    /// A disk goes on working while its guest stands still, and a timer's wake-up would be missed.
+    pub fn bears_pausing(&self, on_disk: bool) -> bool {
+        self.work.bears_pausing(on_disk)
     }
 
     /// Forks, so the caller must have no other threads. `earlier` holds this boot's results so far.

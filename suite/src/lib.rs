@@ -22,6 +22,7 @@ mod supervise;
 mod sweep;
 #[allow(unsafe_code)]
 mod sys;
+mod turns;
 mod unixbench;
 mod workload;
 
@@ -29,6 +30,7 @@ pub use catalogue::{catalogue, check_selection, jobs, test_ids, time_limits};
 pub use job::{Job, JobConfig};
 pub use sys::memory::meminfo_mebibytes;
 pub use sys::process::allowed_cpus;
+pub use turns::Checkpoints;
 
 /// Whether the timed code was built with optimisation.
 pub const OPTIMISED: bool = !matches!(env!("OPT_LEVEL").as_bytes(), b"0");

@@ -48,7 +48,16 @@ fn a_run_killed_at_random_moments_resumes() {
 #[ignore = "slow: some ten boots; see scripts/faults.sh"]
 fn a_killed_qemu_is_named_and_its_boot_made_again() {
     let (place, mut saved) = (Place::new(), Saved::default());
-    let options = ["--boots", "6", "--time", "3s", "--variant", "a:"];
+    let options = [
+        "--boots",
+        "6",
+        "--time",
+        "3s",
+        "--variant",
+        "a:",
+        "--turns",
+        "off",
+    ];
     // The newest QEMU is one that waits for its turn, where the host has the CPUs for that.
     for (how, measuring, newest) in [
         (Signal::KILL, false, true),
@@ -107,7 +116,7 @@ fn assert_two_cpus() {
 fn guests_that_measured_side_by_side_are_booted_again() {
     assert_two_cpus();
     let place = Place::new();
-    let run = place.start(&["--boots", "2"]);
+    let run = place.start(&["--boots", "2", "--turns", "off"]);
     wait_until("both guests start", LONG, || place.guests().len() == 2);
     signal(run.0.id(), Signal::STOP);
     wait_until("both power off", LONG, || place.guests().is_empty());
@@ -126,7 +135,7 @@ fn guests_whose_qemu_does_not_answer_are_booted_again() {
         [ "${*: -2:1}" = -mon ] || exec qemu-system-x86_64 "$@"
         qemu-system-x86_64 "${@:1:$#-2}"
         exec sleep 600"#;
-    let ran = place.run_with_qemu(deaf, &["--boots", "2"]);
-    ran.expect(0).saying("did not obey `stop`");
+    let ran = place.run_with_qemu(deaf, &["--boots", "2"]).expect(0);
+    ran.saying("did not obey `stop`").saying("no more turns");
     assert_whole(&place, &place.path("out"), 2);
 }

@@ -49,6 +49,9 @@ impl Plan {
         require(self.budget.is_none() || self.shard.is_none(), || {
             "a budget cannot be shared among shards; leave out one of them".into()
         })?;
+        require(self.group_size.is_none_or(|size| size >= 2), || {
+            "a group holds the baseline and another variant; raise group_size".into()
+        })?;
         Tweaks::of(&self.tweaks)?;
         check_names("kernels", self.kernels.iter().map(|kernel| &kernel.name))?;
         check_names(

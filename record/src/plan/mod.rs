@@ -19,6 +19,7 @@ use crate::expect::Expectation;
 use crate::hash::sha256;
 use crate::scratch::Scratch;
 use crate::selection::{Selection, Span};
+use crate::turns::Turns;
 use crate::{BadValue, is_default, name, stored_as_text};
 
 pub const FORMAT: u32 = 1;
@@ -34,9 +35,15 @@ pub struct Plan {
     /// Blocks are added after `boots` until every row is decided or this time is spent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub budget: Option<Span>,
-    /// Decides the order of boots within each block.
+    /// Decides the order of boots within each block, and of turns.
     #[serde(default)]
     pub seed: u32,
+    /// Absent means off. A run folder's plan holds what `auto` chose.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turns: Option<Turns>,
+    /// The most guests that take turns together, where that is fewer than the variants.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group_size: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub shard: Option<Shard>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -178,7 +185,7 @@ impl Plan {
     /// The same wherever the plan's files lie, and whichever machine takes which shard.
     pub fn id(&self) -> String {
         let mut portable = self.without_paths();
-        portable.shard = None;
+        (portable.shard, portable.turns, portable.group_size) = (None, None, None);
         // Ids are stored, so a lab is hashed in the form that format 1 began with.
         if let Target::Lava(lab) = std::mem::take(&mut portable.target) {
             portable.device_type = Some(lab.device_type);
@@ -197,6 +204,8 @@ impl Plan {
             boots,
             budget,
             seed,
+            turns,
+            group_size,
             shard,
             guest_hash,
             expect,
@@ -217,6 +226,10 @@ impl Plan {
             ("number of boots", boots == b.boots),
             ("budget", budget == b.budget),
             ("seed", seed == b.seed),
+            (
+                "turns",
+                (turns == Some(Turns::On), group_size) == (b.takes_turns(), b.group_size),
+            ),
             ("shard", shard == b.shard),
             ("guest program", guest_hash == b.guest_hash),
             ("expectations", expect == b.expect),
@@ -272,6 +285,10 @@ impl Plan {
             Target::Lava(lab) => Some(lab),
             _ => None,
         }
+    }
+
+    pub fn takes_turns(&self) -> bool {
+        self.turns == Some(Turns::On)
     }
 
     pub fn is_exact(&self) -> bool {

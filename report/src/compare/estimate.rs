@@ -118,7 +118,7 @@ impl StandardError {
     }
 }
 
-/// The logarithms of what one machine measured on each side.
+/// The logarithms of what one machine, or one pair of boots in turns, measured on each side.
 pub type Stratum = [Moments; 2];
 
 /// `values` is not empty.
@@ -149,6 +149,8 @@ pub struct Difference {
     /// The baseline's, then the variant's.
     pub means: [f64; 2],
     pub counts: [usize; 2],
+    /// Each stratum is one boot a side.
+    paired: bool,
     /// Rival estimates, of which the most cautious counts. Empty if a side has one boot.
     errors: Vec<StandardError>,
 }
@@ -184,6 +186,7 @@ impl Difference {
         Self {
             means,
             counts,
+            paired: counts == [cells.len(); 2],
             errors,
         }
     }
@@ -225,7 +228,11 @@ impl Difference {
         let boots = f64::from(boots);
         StandardError {
             size: size * (2.0 / boots / (old.recip() + new.recip())).sqrt(),
-            freedom: 2.0 * boots - 2.0,
+            freedom: if self.paired {
+                boots - 1.0
+            } else {
+                2.0 * boots - 2.0
+            },
         }
     }
 }

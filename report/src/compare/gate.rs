@@ -1,5 +1,7 @@
 //! `--fail-on-regression`
 
+use std::collections::BTreeSet;
+
 use bootbench_record::catalogue::Better;
 
 use super::judge::ROUNDING;
@@ -117,18 +119,18 @@ impl Row {
 }
 
 impl Comparison {
-    /// Whether a budget has done its work: no row is left that further boots could decide. With a
-    /// gate, only the gate's question counts, and a proven regression or a fault settles the
-    /// exit code.
-    pub fn all_decided(&self) -> bool {
+    /// The tests with a row that further boots could decide. With a gate, only the gate's question
+    /// counts, and a proven regression or a fault settles the exit code.
+    pub fn open_tests(&self) -> BTreeSet<&str> {
         // A stored baseline gets no more boots, however many the others get.
         let stored_once = |row: &Row| self.variants[0].boots == 1 && row.boots > 1;
-        let mut rows = self.rows.iter().filter(|row| !stored_once(row));
-        match &self.gate {
-            None => !rows.any(Row::is_open),
-            Some(gate) if gate.outcome == GateOutcome::Regression || self.fault.is_some() => true,
-            Some(gate) => !rows.any(|row| row.is_open_at_gate(gate.limit_percent)),
-        }
+        let is_open = |row: &Row| match &self.gate {
+            None => row.is_open(),
+            Some(gate) if gate.outcome == GateOutcome::Regression || self.fault.is_some() => false,
+            Some(gate) => row.is_open_at_gate(gate.limit_percent),
+        };
+        let open = (self.rows.iter()).filter(|row| !stored_once(row) && is_open(row));
+        open.map(|row| row.metric.test.as_str()).collect()
     }
 }
 

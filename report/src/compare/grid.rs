@@ -8,6 +8,7 @@ use bootbench_results::{BootResults, Measurement, Problem, Results, VariantResul
 
 use super::estimate::Alpha;
 use super::model::Metric;
+use super::pairs::{Groups, groups_of};
 use super::side::{LogValue, Observation, Side};
 use crate::words::row_name;
 
@@ -21,6 +22,8 @@ pub struct Grid<'a> {
     pub cases: Vec<TestCase<'a>>,
     /// For each variant, the indices of the cases that it has a side in, ascending.
     pub measured: Vec<Vec<usize>>,
+    /// For each variant.
+    pub groups: Vec<Groups<'a>>,
     pub problems: &'a [Problem],
     pub alpha: Alpha,
 }
@@ -46,6 +49,7 @@ impl<'a> Grid<'a> {
         let catalogue: HashMap<_, _> = (catalogue.iter())
             .map(|info| (info.id.as_str(), info))
             .collect();
+        let groups: Vec<_> = variants.iter().map(|variant| groups_of(variant)).collect();
         let (mut cases, mut places) = (Vec::new(), HashMap::new());
         for (side, variant) in variants.iter().enumerate() {
             let mut points: HashMap<usize, Vec<_>> = HashMap::new();
@@ -74,7 +78,7 @@ impl<'a> Grid<'a> {
                 }
             }
             for (place, points) in points {
-                let found = Side::new(points).map(|found| (side, found));
+                let found = Side::new(points, &groups[side]).map(|found| (side, found));
                 cases[place].sides.extend(found);
             }
         }
@@ -90,6 +94,7 @@ impl<'a> Grid<'a> {
             variants,
             cases,
             measured,
+            groups,
             problems: &results.problems,
         }
     }
@@ -126,10 +131,13 @@ fn alpha<'a>(variants: &[&'a VariantResults]) -> Alpha {
     let first_looks =
         |variant: &&'a VariantResults| variant.boots.iter().filter_map(|boot| boot.first_look);
     let budgeted = (variants.iter()).filter(|variant| first_looks(variant).next().is_some());
-    let boots = budgeted
-        .map(|variant| variant.boots.len())
-        .max()
-        .unwrap_or(0);
+    // The baseline of a block that is split into groups boots once for each.
+    let looks = |variant: &&VariantResults| {
+        let again =
+            |pair: &&[BootResults]| pair[0].block.is_some() && pair[0].block == pair[1].block;
+        variant.boots.len() - variant.boots.windows(2).filter(again).count()
+    };
+    let boots = budgeted.map(looks).max().unwrap_or(0);
     Alpha {
         first_look: variants.iter().flat_map(first_looks).min(),
         boots: u32::try_from(boots).unwrap_or(u32::MAX),

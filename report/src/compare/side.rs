@@ -7,6 +7,7 @@ use bootbench_record::state::SCRATCH;
 use bootbench_results::{BootResults, Measurement};
 
 use super::estimate::{Difference, Moments, median, typical};
+use super::pairs::{ByGroup, Groups};
 use crate::group;
 
 /// One boot's value.
@@ -38,12 +39,12 @@ pub struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub fn new(points: Vec<Observation<'a>>) -> Option<Self> {
+    pub fn new(points: Vec<Observation<'a>>, groups: &Groups<'a>) -> Option<Self> {
         let first = *points.first()?;
         let mut values: Vec<_> = points.iter().map(|point| point.value).collect();
         let constant = Some(first.value).filter(|first| values.iter().all(|value| value == first));
         let least = values.iter().copied().fold(f64::MAX, f64::min);
-        let logs = (least > 0.0).then(|| LogsByMachine::of(&log_values(&points)));
+        let logs = (least > 0.0).then(|| LogsByMachine::of(&log_values(&points), groups));
         let traits: [fn(&Observation<'a>) -> Option<&'a str>; 3] = [
             |point| Some(&point.measurement.unit),
             |point| point.measurement.better.map(|better| better.as_str()),
@@ -121,6 +122,7 @@ pub fn log_moments(logs: &[LogValue]) -> Moments {
 pub struct LogsByMachine<'a> {
     pub all: LogSummary,
     machines: Vec<(Option<&'a str>, LogSummary)>,
+    by_group: Option<ByGroup<'a, LogSummary>>,
 }
 
 #[derive(Clone, Copy)]
@@ -144,18 +146,28 @@ impl LogSummary {
 
 impl<'a> LogsByMachine<'a> {
     /// `logs` is not empty.
-    pub fn of(logs: &[LogValue<'a>]) -> Self {
+    pub fn of(logs: &[LogValue<'a>], groups: &Groups<'a>) -> Self {
         let machines = group::by_key(logs.iter().map(|log| (log.boot.machine.as_deref(), *log)));
         Self {
             all: LogSummary::of(logs),
+            by_group: ByGroup::of(
+                (logs.iter()).map(|log| (log.boot.turns.as_deref(), LogSummary::of(&[*log]))),
+                groups,
+            ),
             machines: (machines.iter())
                 .map(|(machine, logs)| (*machine, LogSummary::of(logs)))
                 .collect(),
         }
     }
 
-    /// A pair for each machine that ran both sides; one of all boots if there is no such machine.
+    /// A pair for each two boots that took turns, or else for each machine that ran both sides; one
+    /// of all boots if there is no such machine.
     fn pairs(&self, new: &LogsByMachine) -> Vec<[LogSummary; 2]> {
+        if let (Some(old), Some(new)) = (&self.by_group, &new.by_group)
+            && let Some(pairs) = old.pairs(new)
+        {
+            return pairs;
+        }
         let shared = new.machines.iter().filter_map(|(machine, new)| {
             let place = self.machines.binary_search_by(|(old, _)| old.cmp(machine));
             Some([self.machines[place.ok()?].1, *new])

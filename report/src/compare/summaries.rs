@@ -80,7 +80,7 @@ fn family_means(grid: &Grid, cases: &[&TestCase]) -> Vec<Family> {
     if cases.len() < 2 || baseline.is_empty() {
         return Vec::new();
     }
-    let baseline = LogsByMachine::of(&baseline);
+    let baseline = LogsByMachine::of(&baseline, &grid.groups[0]);
     let left_out_count = left_out.len();
     left_out.truncate(
         (grid.names_for_each(grid.cases.len()) * cases.len())
@@ -90,7 +90,7 @@ fn family_means(grid: &Grid, cases: &[&TestCase]) -> Vec<Family> {
     // The mean is taken within each boot first, since a boot's tests rise and fall together.
     let mean = |&side: &usize| {
         let speeds = Some(mean_speeds(&common, side)).filter(|speeds| !speeds.is_empty())?;
-        let difference = baseline.difference(&LogsByMachine::of(&speeds));
+        let difference = baseline.difference(&LogsByMachine::of(&speeds, &grid.groups[side]));
         let speed = Some(difference.size().exp()).filter(|speed| speed.is_normal())?;
         let exact = common.iter().all(|(case, _)| {
             [0, side]

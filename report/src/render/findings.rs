@@ -103,6 +103,7 @@ fn finding(
             points.push(Tone::Doubtful.of(format!("{lead}: {names}")));
         }
     }
+    points.extend(ruled_out(rows));
     if !rows.is_empty() {
         let verdicts = Verdict::ALL
             .into_iter()
@@ -117,6 +118,34 @@ fn finding(
         headline: headline.into(),
         points,
     }
+}
+
+/// What the open rows do show, the closest first.
+fn ruled_out(rows: &[Row]) -> Option<Cell> {
+    let open = rows
+        .iter()
+        .filter(|row| row.verdict == Verdict::Inconclusive);
+    let reach = |row: &'_ Row| {
+        Some((
+            row.loss_bounds()?
+                .map(f64::abs)
+                .into_iter()
+                .reduce(f64::max)?
+                .ceil(),
+            row.metric.name(),
+        ))
+    };
+    let mut bounded: Vec<_> = open
+        .filter_map(reach)
+        .filter(|(reach, _)| *reach <= LARGE_LOSS)
+        .collect();
+    bounded.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let names = some_of(
+        bounded
+            .iter()
+            .map(|(reach, name)| format!("±{reach}% in {name}")),
+    );
+    (!bounded.is_empty()).then(|| format!("no change beyond {names}").into())
 }
 
 /// `rows` is not empty.

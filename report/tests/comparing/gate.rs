@@ -132,30 +132,46 @@ fn a_pass_gives_the_largest_loss_still_possible() {
 
 #[test]
 fn a_budget_is_not_spent_on_rows_that_no_boot_can_decide() {
-    let decided = |new: &[f64]| compared(&single("lps", &STEADY, new)).all_decided();
+    let decided = |new: &[f64]| {
+        compared(&single("lps", &STEADY, new))
+            .open_tests()
+            .is_empty()
+    };
     assert!(decided(&steady(0.5)) && decided(&STEADY) && decided(&[0.0, 0.0]));
     assert!(!decided(&[100.0]) && !decided(&[70.0, 130.0]));
 }
 
 #[test]
 fn a_budget_goes_on_until_the_gate_can_judge() {
-    let done = |unit, new: &[f64]| gated(&single(unit, &STEADY, new), 10.0).all_decided();
+    let done = |unit, new: &[f64]| {
+        gated(&single(unit, &STEADY, new), 10.0)
+            .open_tests()
+            .is_empty()
+    };
     // One boot, an unproven loss, and a pass that leaves a larger loss possible.
     assert!(!done("lps", &[100.0]) && !done("lps", &[50.0, 110.0]) && !done("lps", &[70.0, 150.0]));
     // Too noisy for `same`, and yet no such loss is possible.
     assert!(done("lps", &[96.0, 104.0, 100.0, 98.0, 102.0]));
     // More boots cannot help.
     assert!(done("lps", &[0.0, 0.0]) && done("lps", &[]) && done("frobs", &steady(0.5)));
-    assert!(gated(&single("lps", &[100.0], &STEADY), 10.0).all_decided());
-    assert!(!gated(&single("lps", &[100.0], &[100.0]), 10.0).all_decided());
+    assert!(
+        gated(&single("lps", &[100.0], &STEADY), 10.0)
+            .open_tests()
+            .is_empty()
+    );
+    assert!(
+        !gated(&single("lps", &[100.0], &[100.0]), 10.0)
+            .open_tests()
+            .is_empty()
+    );
     let mut unsound = single("lps", &STEADY, &[50.0, 110.0]);
     unsound
         .problems
         .push(Problem::new(ProblemKind::UnmetExpectation, "pti"));
-    assert!(gated(&unsound, 10.0).all_decided());
+    assert!(gated(&unsound, 10.0).open_tests().is_empty());
     let failed = pair(
         &[("t.a", "lps", &STEADY), ("t.b", "lps", &STEADY)],
         &[("t.a", "lps", &steady(0.5)), ("t.b", "lps", &[50.0, 110.0])],
     );
-    assert!(gated(&failed, 10.0).all_decided());
+    assert!(gated(&failed, 10.0).open_tests().is_empty());
 }

@@ -74,7 +74,7 @@ impl World {
             if number >= self.boots {
                 let comparison = gated(&results, self.limit);
                 outcome = comparison.gate.as_ref().expect("a gate").outcome;
-                if comparison.all_decided() {
+                if comparison.open_tests().is_empty() {
                     break;
                 }
             }

@@ -8,6 +8,7 @@ mod growth;
 mod listing;
 mod made_up;
 mod omissions;
+mod pairs;
 mod simulations;
 mod verdicts;
 mod warnings;

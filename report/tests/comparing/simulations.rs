@@ -20,6 +20,8 @@ struct World {
     drift: f64,
     /// Blocks are added until all rows are decided, or there are this many.
     budget: Option<u32>,
+    /// The boots of a block take turns, and share this much further noise in each test.
+    shared_noise: Option<f64>,
 }
 
 const PLAIN: World = World {
@@ -29,11 +31,14 @@ const PLAIN: World = World {
     machines: 1,
     drift: 0.0,
     budget: None,
+    shared_noise: None,
 };
 
 impl World {
     fn add_block(self, results: &mut Results, block: u32, random: &mut Rng) {
         let first = usize::from(random.bool());
+        let shared =
+            [(); TESTS].map(|()| self.shared_noise.map_or(1.0, |size| noise(random, size)));
         for (side, position) in [first, 1 - first].into_iter().zip(2 * block..) {
             if block >= self.budget.unwrap_or(self.boots[side]) {
                 continue;
@@ -50,12 +55,13 @@ impl World {
                 measurement(
                     &format!("t.{test}"),
                     "lps",
-                    1e3 * speed * kept * noise(random, self.noise),
+                    1e3 * speed * kept * shared[test] * noise(random, self.noise),
                 )
             });
             results.variants[side].boots.push(BootResults {
                 number: block + 1,
                 position: Some(position + 1),
+                turns: self.shared_noise.map(|_| block.to_string()),
                 machine: Some(machine.to_string()),
                 first_look: self.budget.map(|_| self.boots[0]),
                 measurements: measurements.collect(),
@@ -73,7 +79,10 @@ impl World {
             if block + 1 >= planned {
                 looks.push(compared(&results));
             }
-            if looks.last().is_some_and(Comparison::all_decided) {
+            if looks
+                .last()
+                .is_some_and(|look| look.open_tests().is_empty())
+            {
                 break;
             }
         }
@@ -202,4 +211,22 @@ fn looking_after_every_block_raises_no_more_alarms() {
         .found
             >= 90.0
     );
+}
+
+#[test]
+fn boots_in_turns_do_not_feel_the_noise_that_they_share() {
+    let turns = World {
+        noise: 0.02,
+        shared_noise: Some(0.3),
+        ..PLAIN
+    };
+    let unchanged = turns.rates(2000);
+    assert!(unchanged.coverage <= 95.5 && unchanged.outlier_warnings == 0.0);
+    assert!(World { loss: 0.1, ..turns }.rates(1000).found >= 55.0);
+    let budgeted = World {
+        loss: 0.1,
+        budget: Some(25),
+        ..turns
+    };
+    assert!(budgeted.rates(300).found >= 95.0);
 }

@@ -221,6 +221,7 @@ fn convert(origin: Origin, name: String, boot: &Boot, catalogue: &Catalogue) -> 
         number: 0,
         id: Some(boot.identity()),
         block: role.block,
+        turns: witness.and_then(|witness| witness.turns.clone()),
         position: role.position,
         first_look: role.first_look,
         machine: witness.and_then(|witness| witness.machine.clone()),

@@ -31,7 +31,7 @@ pub const STATE_COLUMNS: [(&str, &str); 11] = [
 ];
 
 const LAST_COLUMNS: &str =
-    "block,emulator,sample_spread,wall_us,steal_us,others_us,facts,state,problems";
+    "block,turns,emulator,sample_spread,wall_us,steal_us,others_us,facts,state,problems";
 
 /// The reason in the rows that only carry the failure of a boot which never named its tests.
 pub const STAND_IN: &str = "the boot failed";
@@ -138,6 +138,7 @@ fn cells(variant: &str, boot: &BootResults, row: &Measurement) -> impl Iterator<
     let noise = row.noise.as_ref();
     let last = [
         plain(boot.block),
+        text(boot.turns.as_ref()),
         text(boot.emulator.as_ref()),
         plain(row.spread()),
         plain(noise.map(|noise| noise.wall_us)),

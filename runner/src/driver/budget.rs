@@ -11,14 +11,24 @@ use crate::store::Store;
 
 /// A block that was begun is finished. A new one is added while something is open, and a block of
 /// average length still fits. Time is summed from the logs, so a resumed run has as much left.
+/// The boots run only the open tests, if their command lines have room to name them.
 pub fn next_block(
     plan: &Plan,
     store: &Store,
-    decided: &dyn Fn() -> bool,
+    open_tests: &dyn Fn() -> Vec<String>,
+    cmdline_room: usize,
     observer: Observer,
 ) -> Result<Option<Vec<Slot>>, RunError> {
     let Some(budget) = plan.budget else {
         return Ok(None);
+    };
+    let open = open_tests().join(",");
+    let narrowed = |mut slot: Slot| {
+        let narrow = slot.variant.clone().with_parameter("tests", &open);
+        if !open.is_empty() && narrow.cmdline.len() - slot.variant.cmdline.len() < cmdline_room {
+            slot.variant = narrow;
+        }
+        slot
     };
     let mut spent = Duration::ZERO;
     let mut number = 0;
@@ -28,7 +38,7 @@ pub fn next_block(
             (plan.block(number).into_iter()).partition(|slot| store.folder().has_log(slot));
         match (made.is_empty(), lacking.is_empty()) {
             (true, _) => break lacking,
-            (false, false) => return Ok(Some(lacking)),
+            (false, false) => return Ok(Some(lacking.into_iter().map(narrowed).collect())),
             (false, true) => {}
         }
         for slot in &made {
@@ -36,7 +46,7 @@ pub fn next_block(
             spent += Duration::from_millis(wall_ms.unwrap_or(0));
         }
     };
-    if decided() {
+    if open.is_empty() {
         return Ok(None);
     }
     if spent + spent / (number - 1).max(1) > budget.0 {
@@ -45,5 +55,5 @@ pub fn next_block(
         ));
         return Ok(None);
     }
-    Ok(Some(block))
+    Ok(Some(block.into_iter().map(narrowed).collect()))
 }

@@ -17,15 +17,16 @@ use crate::event::{Event, Observer};
 use crate::store::Store;
 use crate::target::{News, Target};
 
-/// Makes this shard's boots that have no log, and then the blocks that a budget allows. `decided`
-/// says whether the folder's results leave nothing open.
+/// Makes this shard's boots that have no log, and then the blocks that a budget allows. `open_tests`
+/// names those that the folder's results leave open.
 pub fn drive(
     plan: &Plan,
     store: &Store,
     target: &mut dyn Target,
-    decided: &dyn Fn() -> bool,
+    open_tests: &dyn Fn() -> Vec<String>,
     observer: Observer,
 ) -> Result<(), RunError> {
+    let room = target.cmdline_room();
     let mut driver = Driver {
         store,
         target,
@@ -36,7 +37,7 @@ pub fn drive(
     };
     driver.make(store.folder().pending(plan))?;
     while !driver.failures.any_given_up()
-        && let Some(block) = budget::next_block(plan, store, decided, observer)?
+        && let Some(block) = budget::next_block(plan, store, open_tests, room, observer)?
     {
         driver.make(block)?;
     }

@@ -44,6 +44,10 @@ impl Target for Scripted<'_> {
         self.queue.extend(block);
     }
 
+    fn cmdline_room(&self) -> usize {
+        100
+    }
+
     fn withdraw(&mut self, unwanted: &dyn Fn(&Slot) -> bool) -> Vec<Slot> {
         let (withdrawn, kept): (Vec<_>, Vec<_>) = self.queue.drain(..).partition(unwanted);
         self.queue = kept.into();
@@ -116,12 +120,15 @@ impl Folder {
             accepted: Vec::new(),
         };
         let looks = Cell::new(0);
-        let decided = || looks.replace(looks.get() + 1) + 1 >= decided_at;
+        let open_tests = || match looks.replace(looks.get() + 1) + 1 >= decided_at {
+            true => Vec::new(),
+            false => vec!["t.a".into(), "t.b".into()],
+        };
         let observer = Observer {
             listener: &|event| self.told.lock().unwrap().push(format!("{event:?}")),
             interrupted: &AtomicBool::new(false),
         };
-        drive(&self.plan, &self.store, &mut target, &decided, observer).map(|()| target.accepted)
+        drive(&self.plan, &self.store, &mut target, &open_tests, observer).map(|()| target.accepted)
     }
 
     /// For each variant.
@@ -220,6 +227,8 @@ fn a_budget_adds_blocks_until_decided_or_spent_and_not_again_when_resumed() {
     let folder = Folder::new("boots = 2\nbudget = '11m'", "ab");
     folder.drive(|_| Fate::Good, 2).unwrap();
     assert_eq!(folder.logs(), [3, 3]);
+    // Only the added block is told which tests are open: its two boots begin and end.
+    assert_eq!(folder.times_told("bootbench.tests=t.a,t.b"), 4);
 
     let cut_off = folder.drive(|slot| only(slot.position == 8, Fate::Interrupted), u32::MAX);
     assert!(cut_off.is_err());

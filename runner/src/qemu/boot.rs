@@ -1,13 +1,15 @@
 //! One boot, watched until it has reported, panicked, stopped or hung.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bootbench_record::record::Witness;
+use bootbench_record::schedule::Slot;
 use bootbench_record::serial::LAST_WORDS;
 
 use super::launcher::Launcher;
 use super::process::Process;
 use crate::boot_log::BootLog;
+use crate::console::Console;
 use crate::error::RunError;
 use crate::event::Observer;
 use crate::target::News;
@@ -17,9 +19,8 @@ use crate::timeouts::Timeouts;
 const AFTER_PANIC: Duration = Duration::from_secs(1);
 
 pub struct Boot {
-    qemu: Process,
+    pub qemu: Process,
     log: BootLog,
-    began: Instant,
     timeouts: Timeouts,
     /// The guest counts as hung once it has run for `allowed` after `since`, by `Process::run_time`.
     since: Duration,
@@ -29,7 +30,7 @@ pub struct Boot {
 }
 
 impl Boot {
-    pub fn new(qemu: Process, log: BootLog, began: Instant, launcher: &Launcher) -> Self {
+    pub fn new(qemu: Process, log: BootLog, launcher: &Launcher) -> Self {
         let timeouts = launcher.timeouts(&log.slot);
         Self {
             allowed: timeouts.for_next_record(&log.console),
@@ -37,12 +38,20 @@ impl Boot {
             ending: None,
             qemu,
             log,
-            began,
             timeouts,
         }
     }
 
-    pub fn poll(&mut self, observer: Observer) -> Result<(), RunError> {
+    pub fn slot(&self) -> &Slot {
+        &self.log.slot
+    }
+
+    pub fn console(&self) -> &Console {
+        &self.log.console
+    }
+
+    /// Returns whether the guest has printed anything.
+    pub fn poll(&mut self, observer: Observer) -> Result<bool, RunError> {
         let (output, status) = self.qemu.poll()?;
         if !output.is_empty() {
             let before = &self.log.console;
@@ -64,14 +73,23 @@ impl Boot {
             Some(status) => Some(self.qemu.early_exit(status)?),
             None => (self.qemu.has_run_for(self.since + self.allowed)).then(|| self.hang()),
         };
-        Ok(())
+        if self.is_over() {
+            self.qemu.kill();
+        }
+        Ok(!output.is_empty())
     }
 
     pub fn is_over(&self) -> bool {
         self.ending.is_some()
     }
 
-    pub fn finish(self, launcher: &Launcher) -> Result<News, RunError> {
+    /// `turns` is the id of the group that it took turns with.
+    pub fn finish(
+        self,
+        launcher: &Launcher,
+        took: Duration,
+        turns: Option<String>,
+    ) -> Result<News, RunError> {
         drop(self.qemu);
         let console = &self.log.console;
         let mut failure =
@@ -82,9 +100,10 @@ impl Boot {
         }
         let witness = Witness {
             failure,
+            turns,
             ..launcher.witness(&self.log.slot)
         };
-        self.log.finish(self.began.elapsed(), witness)
+        self.log.finish(took, witness)
     }
 
     fn hang(&self) -> String {

@@ -2,6 +2,7 @@
 
 use bootbench_record::plan::Plan;
 use bootbench_record::selection::Copies;
+use bootbench_record::turns::Turns;
 
 use super::arguments::cmdline;
 use super::pinning;
@@ -18,12 +19,23 @@ pub fn check(experiment: &Experiment, jobs: usize) -> Result<(), RunError> {
 
 /// Whether each variant can boot in the plan's virtual machine, here or in a lab.
 pub fn check_guests(experiment: &Experiment) -> Result<(), RunError> {
-    let (plan, arch) = (&experiment.plan, experiment.arch);
     for kernel in &experiment.kernels {
         kernel.check_config(true).map_err(RunError::bad_input)?;
     }
-    experiment.check_payloads(Some(plan.qemu.memory))?;
+    experiment.check_payloads(Some(experiment.plan.qemu.memory))?;
+    cmdline_room(experiment).map(drop)
+}
+
+/// The bytes that the fullest command line has to spare.
+pub fn cmdline_room(experiment: &Experiment) -> Result<usize, RunError> {
+    let (plan, arch, mut room) = (&experiment.plan, experiment.arch, usize::MAX);
     for variant in plan.variants() {
+        let variant = match plan.turns {
+            Some(Turns::On | Turns::Auto) if !plan.is_exact() => {
+                variant.with_parameter("turns", "on")
+            }
+            _ => variant,
+        };
         let length = cmdline(arch, &plan.qemu, &variant).len();
         let limit = experiment.kernels[variant.kernel].cmdline_limit();
         if length > limit {
@@ -32,8 +44,9 @@ pub fn check_guests(experiment: &Experiment) -> Result<(), RunError> {
                 variant.name
             )));
         }
+        room = room.min(limit - length);
     }
-    Ok(())
+    Ok(room)
 }
 
 fn check_exact(plan: &Plan) -> Result<(), RunError> {

@@ -21,7 +21,7 @@ use crate::timeouts::{TimeLimits, Timeouts};
 const UNPACKED_BYTES_PER_SECOND: u64 = 4 << 20;
 
 pub struct Launcher<'a> {
-    experiment: &'a Experiment,
+    pub experiment: &'a Experiment,
     folder: &'a Path,
     orders: Orders,
     pub limits: TimeLimits,
@@ -75,6 +75,12 @@ impl<'a> Launcher<'a> {
         let mut qemu = Process::start(arch, &arguments, self.folder, host_cpus, pausable)?;
         qemu.scratch_disk = disk;
         Ok(qemu)
+    }
+
+    pub fn start_for_turns(&self, slot: &Slot) -> Result<Process, RunError> {
+        let mut slot = slot.clone();
+        slot.variant = slot.variant.with_parameter("turns", "on");
+        self.start(&slot, &[], true)
     }
 
     pub fn timeouts(&self, slot: &Slot) -> Timeouts {

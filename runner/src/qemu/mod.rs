@@ -10,6 +10,8 @@ mod monitor;
 mod pinning;
 mod prestart;
 mod process;
+mod turn_choice;
+mod turns;
 
 use std::collections::{HashMap, VecDeque};
 use std::thread::sleep;
@@ -21,7 +23,10 @@ pub use self::accel::choose_accel;
 use self::boot::Boot;
 pub use self::checks::{check, check_guests};
 use self::launcher::Launcher;
+use self::pinning::TurnCpus;
 use self::process::Process;
+pub use self::turn_choice::choose_turns;
+use self::turns::Stop;
 use crate::boot_log::BootLog;
 use crate::error::RunError;
 use crate::event::Observer;
@@ -42,12 +47,17 @@ pub struct QemuTarget<'a> {
     /// The guests of queued boots, by position.
     paused: HashMap<u32, Process>,
     jobs: Vec<Job>,
+    /// Present while the guests take turns.
+    turns: Option<TurnCpus>,
+    /// The last group could not take turns, and was booted again.
+    is_retrying: bool,
 }
 
 /// One of `--jobs`.
 struct Job {
     host_cpus: Vec<usize>,
-    boot: Option<Boot>,
+    /// With the time at which it began.
+    boot: Option<(Boot, Instant)>,
 }
 
 impl<'a> QemuTarget<'a> {
@@ -66,6 +76,8 @@ impl<'a> QemuTarget<'a> {
             store,
             launcher: Launcher::new(experiment, store.work_folder(), limits)?,
             prestarted: prestart::how_many(&plan.qemu, jobs),
+            turns: (plan.takes_turns().then(|| TurnCpus::choose(plan))).transpose()?,
+            is_retrying: false,
             queue: VecDeque::new(),
             paused: HashMap::new(),
             jobs: pinning::host_cpus(plan, jobs)?
@@ -94,8 +106,31 @@ impl<'a> QemuTarget<'a> {
                 .launcher
                 .start(&slot, &self.jobs[job].host_cpus, false)?,
         };
-        self.jobs[job].boot = Some(Boot::new(qemu, log, began, &self.launcher));
+        self.jobs[job].boot = Some((Boot::new(qemu, log, &self.launcher), began));
         Ok(())
+    }
+
+    /// Without news, the group is to be booted again: the second time without turns.
+    fn take_turns(&mut self, cpus: TurnCpus, observer: Observer) -> Result<Vec<News>, RunError> {
+        let queue = self.queue.make_contiguous();
+        let mut groups = queue.chunk_by(|a, b| (a.block, a.group) == (b.block, b.group));
+        let group = groups.next().unwrap_or_default();
+        match turns::boot_group(group, &self.launcher, self.store, &cpus, observer) {
+            Ok(news) => {
+                self.queue.drain(..news.len());
+                (self.turns, self.is_retrying) = (Some(cpus), false);
+                return Ok(news);
+            }
+            Err(Stop::Run(error)) => return Err(error),
+            Err(Stop::CannotTakeTurns(why)) if self.is_retrying => {
+                observer.notice(&format!("{why}, so the guests take no more turns"));
+            }
+            Err(Stop::CannotTakeTurns(why)) => {
+                observer.notice(&format!("{why}, so its group is booted again"));
+                (self.turns, self.is_retrying) = (Some(cpus), true);
+            }
+        }
+        Ok(Vec::new())
     }
 }
 
@@ -106,6 +141,10 @@ impl Target for QemuTarget<'_> {
 
     fn accept(&mut self, block: Vec<Slot>) {
         self.queue.extend(block);
+    }
+
+    fn cmdline_room(&self) -> usize {
+        checks::cmdline_room(self.launcher.experiment).unwrap_or(0)
     }
 
     fn withdraw(&mut self, unwanted: &dyn Fn(&Slot) -> bool) -> Vec<Slot> {
@@ -119,6 +158,9 @@ impl Target for QemuTarget<'_> {
 
     fn wait(&mut self, observer: Observer) -> Result<Vec<News>, RunError> {
         observer.check_interrupt()?;
+        if let Some(cpus) = self.turns.take() {
+            return self.take_turns(cpus, observer);
+        }
         while let Some(idle) = self.jobs.iter().position(|job| job.boot.is_none())
             && let Some(slot) = self.queue.pop_front()
         {
@@ -128,11 +170,11 @@ impl Target for QemuTarget<'_> {
             sleep(POLL_INTERVAL);
             observer.check_interrupt()?;
             for job in &mut self.jobs {
-                if let Some(boot) = &mut job.boot {
+                if let Some((boot, _)) = &mut job.boot {
                     boot.poll(observer)?;
                 }
-                if let Some(boot) = job.boot.take_if(|boot| boot.is_over()) {
-                    return Ok(vec![boot.finish(&self.launcher)?]);
+                if let Some((boot, began)) = job.boot.take_if(|(boot, _)| boot.is_over()) {
+                    return Ok(vec![boot.finish(&self.launcher, began.elapsed(), None)?]);
                 }
             }
         }

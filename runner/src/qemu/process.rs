@@ -1,6 +1,7 @@
 //! One QEMU process, from start to end: its console, its own messages, and how long it has run.
 
-use std::io::{self, ErrorKind, Read};
+use std::fs::DirEntry;
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -8,11 +9,13 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use bootbench_image::Arch;
+use rustix::process::Pid;
+use rustix::thread::sched_setaffinity;
 use tempfile::TempPath;
 
 use super::monitor::Monitor;
 use crate::error::RunError;
-use crate::sys::OwnedChild;
+use crate::sys::{OwnedChild, cpu_set};
 
 /// More than a whole boot prints, so that a busy host never stalls the guest's serial port.
 const PIPE_BYTES: usize = 1 << 20;
@@ -78,7 +81,11 @@ impl Process {
         let monitor = pausable.then(|| Monitor::attach(&mut command)).transpose();
         let (monitor, _inherited) = monitor.map_err(|error| unstartable(arch, &error))?.unzip();
         command
-            .stdin(Stdio::null())
+            .stdin(if pausable {
+                Stdio::piped()
+            } else {
+                Stdio::null()
+            })
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let child = OwnedChild::spawn(&mut command, host_cpus)
@@ -106,8 +113,12 @@ impl Process {
     }
 
     pub fn pause(&mut self) -> Result<(), String> {
+        if self.paused.is_some() {
+            return Ok(());
+        }
+        let obeyed = self.order("stop");
         self.paused = Some(Instant::now());
-        self.order("stop")
+        obeyed
     }
 
     pub fn resume(&mut self) -> Result<(), String> {
@@ -116,6 +127,33 @@ impl Process {
         };
         self.began += paused.elapsed();
         self.order("cont")
+    }
+
+    /// To the guest's serial port. Whoever watches QEMU reports one that has gone.
+    pub fn send_newline(&mut self) {
+        let _gone = self
+            .child
+            .0
+            .stdin
+            .as_ref()
+            .map(|mut port| port.write_all(b"\n"));
+    }
+
+    /// Moves all its threads.
+    pub fn pin(&self, cpus: &[usize]) {
+        for thread in self.threads() {
+            let id = thread.file_name().to_str().and_then(|id| id.parse().ok());
+            let _has_ended = id.map(|id| sched_setaffinity(Pid::from_raw(id), &cpu_set(cpus)));
+        }
+    }
+
+    fn threads(&self) -> impl Iterator<Item = DirEntry> {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.0.id()));
+        threads.into_iter().flatten().flatten()
+    }
+
+    pub fn kill(&mut self) {
+        let _gone_already = self.child.0.kill();
     }
 
     fn order(&mut self, command: &str) -> Result<(), String> {
@@ -144,25 +182,24 @@ impl Process {
         ))
     }
 
-    /// The time since the start, less pauses and what QEMU spent waiting for a CPU: a busy host is
-    /// no hang.
+    /// No less than the guest's clock can have counted.
+    pub fn unpaused_time(&self) -> Duration {
+        self.paused
+            .unwrap_or_else(Instant::now)
+            .saturating_duration_since(self.began)
+    }
+
+    /// The same, less what QEMU spent waiting for a CPU: a busy host is no hang.
     pub fn run_time(&self) -> Duration {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.0.id()));
-        let waits = threads
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|thread| {
-                let times = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
-                times.split(' ').nth(1)?.parse().ok()
-            });
-        self.began
-            .elapsed()
-            .saturating_sub(Duration::from_nanos(waits.max().unwrap_or(0)))
+        let waits = self.threads().filter_map(|thread| {
+            let times = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+            times.split(' ').nth(1)?.parse().ok()
+        });
+        (self.unpaused_time()).saturating_sub(Duration::from_nanos(waits.max().unwrap_or(0)))
     }
 
     pub fn has_run_for(&self, time: Duration) -> bool {
-        self.began.elapsed() > time && self.run_time() > time
+        self.unpaused_time() > time && self.run_time() > time
     }
 
     /// What it means that QEMU ended before the guest's end record: a failed boot, with its cause,

@@ -45,6 +45,10 @@ impl Work for Copies {
         time * 2 + Duration::from_secs(40) + Duration::from_secs(20) * self.count
     }
 
+    fn bears_pausing(&self, on_disk: bool) -> bool {
+        !(on_disk && self.spec.uses_files)
+    }
+
     fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
         self.check_fit(config)?;
         let program = path::absolute(&config.program).or_fail("the guest program")?;

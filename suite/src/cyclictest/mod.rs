@@ -99,6 +99,10 @@ impl Work for Cyclic {
         time + Duration::from_secs(60)
     }
 
+    fn bears_pausing(&self, _: bool) -> bool {
+        false
+    }
+
     fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
         if config.exact {
             return Err(Error::skipped(WAITS));

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::output;
 use super::workspace::Workspace;
 use crate::error::{Context, Error, Result};
-use crate::supervise::poll_until;
+use crate::sys::poll::poll_until;
 use crate::sys::process::{Usage, describe_exit, fork};
 use crate::sys::signal;
 

@@ -1,10 +1,8 @@
 //! Messages between processes: one line of JSON each.
 
 use std::os::fd::OwnedFd;
-use std::time::Instant;
 
-use rustix::event::{PollFd, Timespec, poll};
-use rustix::io::{self, Errno, retry_on_intr};
+use rustix::io::{self, retry_on_intr};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -65,17 +63,5 @@ impl Receiver {
 
     pub fn take<T: DeserializeOwned>(&mut self) -> Result<T> {
         serde_json::from_slice(&std::mem::take(&mut self.received)).or_fail("decode a result")
-    }
-}
-
-/// False if the deadline came first.
-pub fn poll_until(fds: &mut [PollFd], deadline: Instant) -> Result<bool> {
-    loop {
-        let left = deadline.saturating_duration_since(Instant::now());
-        let left = Timespec::try_from(left).ok();
-        match poll(fds, left.as_ref()) {
-            Err(Errno::INTR) => {}
-            ready => return Ok(ready.or_fail("poll")? > 0),
-        }
     }
 }

@@ -28,7 +28,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::message::Receiver;
-pub use self::message::poll_until;
 use self::orphans::DYING_TIME;
 pub use self::workers::Barriers;
 use self::workers::Workers;
@@ -36,6 +35,7 @@ use crate::error::{Context, Error, Result, print_error};
 use crate::job::{CLEAN_UP_TIME, JobConfig};
 use crate::noise::Reading;
 use crate::sys::files::pipe;
+use crate::sys::poll::poll_until;
 use crate::sys::process::{describe_exit, fork, pin};
 use crate::sys::signal;
 
@@ -65,7 +65,8 @@ pub fn supervise<T: Serialize + DeserializeOwned>(
     let supervisor = fork(|| {
         // With the caller as the only reader, its death shows as an error on the pipe.
         reader = None;
-        let run = |workers: &mut Workers| workers.run(count, barriers, work);
+        let run =
+            |workers: &mut Workers| workers.run(count, barriers, config.checkpoints.as_ref(), work);
         let result = run_supervisor(&folder, cpus, limit, &mut writer, run);
         let result = remove(&folder).and(result);
         message::send(&writer, &result)
@@ -162,7 +163,7 @@ fn with_stderr(error: Error, stderr_reader: &OwnedFd) -> Error {
 fn await_answer<T: DeserializeOwned>(reader: OwnedFd, deadline: Instant) -> Result<Option<T>> {
     let mut receiver = Receiver::new(reader);
     while receiver.open {
-        if !message::poll_until(&mut [PollFd::new(&receiver.pipe, PollFlags::IN)], deadline)? {
+        if !poll_until(&mut [PollFd::new(&receiver.pipe, PollFlags::IN)], deadline)? {
             return Err(Error::Timeout("the test's supervisor hung".into()));
         }
         receiver.fill()?;

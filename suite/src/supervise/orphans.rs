@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 
-use super::message;
+use crate::sys::poll::poll_until;
 
 /// How long killed processes get to disappear. One that is stuck in the kernel is left behind.
 pub const DYING_TIME: Duration = Duration::from_secs(10);
@@ -27,7 +27,7 @@ pub fn end_descendants(child_events: &OwnedFd) {
             Err(_) => return,
         }
         let mut events = [PollFd::new(child_events, PollFlags::IN)];
-        if message::poll_until(&mut events, Instant::now() + PAUSE) == Ok(true) {
+        if poll_until(&mut events, Instant::now() + PAUSE) == Ok(true) {
             let _ = rustix::io::read(child_events, &mut [0; 128]);
         } else {
             kill_all(|task| task.parent == supervisor);

@@ -27,6 +27,7 @@ impl Rig {
         let allowed = sched_getaffinity(None).unwrap();
         Self {
             config: JobConfig {
+                checkpoints: None,
                 scratch: scratch.path().into(),
                 program: PathBuf::from("/nonexistent"),
                 cpus: (0..CpuSet::MAX_CPU)

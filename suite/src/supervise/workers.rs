@@ -16,8 +16,10 @@ use super::orphans;
 use crate::error::{Context, Error, Result, ensure};
 use crate::sampler::clock;
 use crate::sys::files::pipe;
+use crate::sys::poll::poll_until;
 use crate::sys::process::{describe_exit, fork};
 use crate::sys::signal;
+use crate::turns::Checkpoints;
 use crate::workload::read_whole;
 
 pub struct Workers<'a> {
@@ -78,6 +80,7 @@ impl<'a> Workers<'a> {
         &mut self,
         count: u32,
         barriers: usize,
+        checkpoints: Option<&Checkpoints>,
         work: impl Fn(u32, Barriers) -> Result<T>,
     ) -> Result<Vec<T>> {
         let barriers: Vec<Barrier> = (0..barriers).map(|_| pipe()).collect::<Result<_>>()?;
@@ -85,9 +88,13 @@ impl<'a> Workers<'a> {
             let ahead = barriers.iter();
             self.spawn(|supervisor| work(number, Barriers { supervisor, ahead }))?;
         }
-        barriers
-            .iter()
-            .try_for_each(|barrier| self.release(barrier))?;
+        for (step, (_, writer)) in barriers.iter().enumerate() {
+            self.await_barrier()?;
+            // All between the first barrier and the last is timed.
+            let is_timed_next = step + 1 < barriers.len();
+            checkpoints.map_or(Ok(()), |checkpoints| checkpoints.pass(step, is_timed_next))?;
+            message::send_bytes(writer, &clock::now().to_ne_bytes().repeat(self.all.len()))?;
+        }
         self.receive_from_all(|receiver| receiver.take()?)
     }
 
@@ -108,16 +115,13 @@ impl<'a> Workers<'a> {
         Ok(())
     }
 
-    /// Waits until all workers are at the barrier, then lets them go on.
-    fn release(&mut self, (_, writer): &Barrier) -> Result<()> {
+    fn await_barrier(&mut self) -> Result<Vec<()>> {
         self.receive_from_all(|receiver| match receiver.take_ready() {
             true => Ok(()),
             false => receiver
                 .take::<Result<serde::de::IgnoredAny>>()?
                 .and_then(|_| Err(Error::failed("the test ended before the others had begun"))),
-        })?;
-        let times = clock::now().to_ne_bytes().repeat(self.all.len());
-        message::send_bytes(writer, &times)
+        })
     }
 
     fn receive_from_all<T>(&mut self, read: impl Fn(&mut Receiver) -> Result<T>) -> Result<Vec<T>> {
@@ -152,7 +156,7 @@ impl<'a> Workers<'a> {
             .iter()
             .find_map(|&index| Some((index, self.all[index].ended?)));
         let deadline = death.map_or(self.deadline, |_| Instant::now());
-        if !message::poll_until(&mut fds, deadline)? && death.is_none() {
+        if !poll_until(&mut fds, deadline)? && death.is_none() {
             let seconds = self.limit.as_secs_f64();
             return Err(Error::Timeout(format!(
                 "still running after {seconds:.1} s"

@@ -4,6 +4,7 @@ pub mod files;
 pub mod ipc;
 pub mod known_loop;
 pub mod memory;
+pub mod poll;
 pub mod process;
 pub mod select;
 pub mod signal;

@@ -19,7 +19,7 @@ const LENGTH: &str = "number of wake-ups";
 
 const MEMORY: &str = "MiB of memory";
 
-const ASPECTS: [Aspect; 18] = [
+const ASPECTS: [Aspect; 19] = [
     ("source", |point| {
         Some(point.measurement.source.clone()).filter(|source| !source.is_empty())
     }),
@@ -34,6 +34,14 @@ const ASPECTS: [Aspect; 18] = [
     ("hypervisor", |point| state(point, HYPERVISOR)),
     (MEMORY, |point| Some(point.boot.memory_mib()?.to_string())),
     ("emulator", |point| point.boot.emulator.clone()),
+    ("taking turns", |point| {
+        let turns = if point.boot.turns.is_some() {
+            "on"
+        } else {
+            "off"
+        };
+        point.boot.accel.as_ref().map(|_| turns.into())
+    }),
     ("scratch file system", |point| state(point, SCRATCH)),
     // A count means nothing without its program, so there an unknown one is a difference too.
     ("guest program", |point| {

@@ -33,15 +33,18 @@ struct Series<'a> {
 pub fn check(grid: &Grid, threshold: f64) -> Vec<Warning> {
     let (counted, timed): (Vec<_>, Vec<_>) =
         (grid.cases.iter()).partition(|case| case.points().any(Observation::is_counted));
-    let each: Vec<_> = (timed.iter())
+    // Boots in turns rise and fall with the host, together, which their comparison does not feel.
+    let apart = |case: &&TestCase| case.points().any(|point| point.boot.turns.is_none());
+    let timed_apart: Vec<_> = timed.iter().copied().filter(apart).collect();
+    let each: Vec<_> = (timed_apart.iter())
         .map(|case| {
             let logs = (case.sides.iter())
                 .filter(|(_, side)| side.is_positive() && case.metric(&[side]).is_ok())
                 .map(|(index, side)| (*index, log_values(&side.points)));
-            Series::new(grid, case.name(), timed.len(), logs)
+            Series::new(grid, case.name(), timed_apart.len(), logs)
         })
         .collect();
-    let overall = overall(grid, &timed);
+    let overall = overall(grid, &timed_apart);
     let all = || overall.iter().chain(&each);
 
     let outliers = all().filter_map(|series| {

@@ -159,6 +159,7 @@ impl Row<'_> {
             number: self.whole("boot").ok().flatten().unwrap_or(0),
             id: self.text("boot_id"),
             block: self.whole("block")?,
+            turns: self.text("turns"),
             position: self.whole("position")?,
             first_look: self.whole("first_look")?,
             machine: self.text("machine"),
