@@ -9,6 +9,7 @@ import originals
 import quiet
 import scaling
 import speed
+import turns
 from lines import HEADING
 from setting import Failed, Setting
 
@@ -23,6 +24,14 @@ PARTS = {
     "overhead": speed.overhead,
     "noise": quiet.noise,
     "compare": scaling.compare,
+    "turns": turns.idle,
+    "released": turns.beside_released,
+    "loaded": turns.loaded,
+    "suite": turns.whole_suite,
+    "alarms": turns.false_alarms,
+    "payload": turns.payload,
+    "gate": turns.gate,
+    "bias": turns.bias,
 }
 
 
