@@ -33,6 +33,8 @@ PARTS = {
     "gate": turns.gate,
     "bias": turns.bias,
 }
+# These make hundreds of boots, and the cloud flavour starts in half the time.
+ON_CLOUD_KERNEL = {"loaded", "suite", "alarms", "payload", "gate", "bias"}
 
 
 def unixbench_programs(folder: str) -> Path:
@@ -44,7 +46,7 @@ def unixbench_programs(folder: str) -> Path:
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/bench.sh", description="Measure beside the peers.")
-    for name in ["--bootbench", "--kernel", "--cache"]:
+    for name in ["--bootbench", "--kernel", "--cloud-kernel", "--cache"]:
         parser.add_argument(name, type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--unixbench", metavar="DIR", type=unixbench_programs, help="a built copy")
     parser.add_argument("--effort", type=float, default=1, help="a factor on the number of rounds")
@@ -57,7 +59,8 @@ def main() -> int:
     print(HEADING, flush=True)
     for part in given.only:
         with tempfile.TemporaryDirectory(dir="/dev/shm") as work:
-            files = (given.bootbench, given.kernel, given.cache, Path(work), given.unixbench)
+            kernel = given.cloud_kernel if part in ON_CLOUD_KERNEL else given.kernel
+            files = (given.bootbench, kernel, given.cache, Path(work), given.unixbench)
             try:
                 for line in PARTS[part](Setting(*files, given.effort)):
                     print(line, flush=True)

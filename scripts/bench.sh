@@ -15,6 +15,7 @@ need_packages linux-perf bonnie++ rt-tests debootstrap busybox-static cpio e2fsp
 need_qemu
 build
 kernel=$("$root/scripts/fetch-kernel.sh")
+cloud=$("$root/scripts/fetch-kernel.sh" --flavour cloud)
 
 # Not in the build folder, where cargo would not expect a root file system.
 cache+=/bench
@@ -33,4 +34,4 @@ if [ "$(id -u)" = 0 ] && [ ! -d "$cache/debian" ]; then
     mv "$cache/debian.part" "$cache/debian"
 fi
 
-bench --bootbench "$bootbench" --kernel "$kernel" --cache "$cache" "$@"
+bench --bootbench "$bootbench" --kernel "$kernel" --cloud-kernel "$cloud" --cache "$cache" "$@"

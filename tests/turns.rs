@@ -83,10 +83,7 @@ fn a_guest_that_panics_in_its_turn_costs_its_own_boot() {
     assert_eq!((place.logs().len(), place.processes()), (2, vec![]));
 }
 
-#[test]
-fn an_interrupt_loses_the_block_at_hand_and_leaves_no_guest() {
-    let place = Place::new();
-    let run = place.start(&["--variant", "a:", "b:", "--time", "1m"]);
+fn await_turns(place: &Place) {
     wait_until("a guest asks for its turn", LONG, || {
         let logs = std::fs::read_dir(place.path("out/logs"))
             .into_iter()
@@ -96,6 +93,27 @@ fn an_interrupt_loses_the_block_at_hand_and_leaves_no_guest() {
             .map(|log| place.read(log.path().to_str().unwrap()));
         texts.any(|text| text.contains("1 0 turns"))
     });
+}
+
+#[test]
+fn a_guest_that_is_killed_in_its_turn_costs_its_own_boot() {
+    let place = Place::new();
+    let options = ["--variant", "a:", "b:", "--boots", "1", "--time", "1s"];
+    let run = place.start(&options);
+    await_turns(&place);
+    signal(place.running_qemu(), Signal::KILL);
+    let ran = run.finish().expect(7);
+    ran.saying("killed by signal 9").saying("first delete");
+    assert_eq!((place.logs().len(), place.processes()), (1, vec![]));
+    place.run(&options).expect(0);
+    assert_eq!(place.logs().len(), 2);
+}
+
+#[test]
+fn an_interrupt_loses_the_block_at_hand_and_leaves_no_guest() {
+    let place = Place::new();
+    let run = place.start(&["--variant", "a:", "b:", "--time", "1m"]);
+    await_turns(&place);
     signal(run.0.id(), Signal::INT);
     run.finish().expect(130);
     assert_eq!((place.logs(), place.processes()), (vec![], vec![]));

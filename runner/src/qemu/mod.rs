@@ -26,7 +26,7 @@ use self::launcher::Launcher;
 use self::pinning::TurnCpus;
 use self::process::Process;
 pub use self::turn_choice::choose_turns;
-use self::turns::Stop;
+use self::turns::{Made, Stop};
 use crate::boot_log::BootLog;
 use crate::error::RunError;
 use crate::event::Observer;
@@ -51,6 +51,8 @@ pub struct QemuTarget<'a> {
     turns: Option<TurnCpus>,
     /// The last group could not take turns, and was booted again.
     is_retrying: bool,
+    /// Ends the run, once the driver has heard of the boots that outlived it.
+    loss: Option<RunError>,
 }
 
 /// One of `--jobs`.
@@ -78,6 +80,7 @@ impl<'a> QemuTarget<'a> {
             prestarted: prestart::how_many(&plan.qemu, jobs),
             turns: (plan.takes_turns().then(|| TurnCpus::choose(plan))).transpose()?,
             is_retrying: false,
+            loss: None,
             queue: VecDeque::new(),
             paused: HashMap::new(),
             jobs: pinning::host_cpus(plan, jobs)?
@@ -115,10 +118,11 @@ impl<'a> QemuTarget<'a> {
         let queue = self.queue.make_contiguous();
         let mut groups = queue.chunk_by(|a, b| (a.block, a.group) == (b.block, b.group));
         let group = groups.next().unwrap_or_default();
+        let size = group.len();
         match turns::boot_group(group, &self.launcher, self.store, &cpus, observer) {
-            Ok(news) => {
-                self.queue.drain(..news.len());
-                (self.turns, self.is_retrying) = (Some(cpus), false);
+            Ok(Made { news, loss }) => {
+                self.queue.drain(..size);
+                (self.turns, self.is_retrying, self.loss) = (Some(cpus), false, loss);
                 return Ok(news);
             }
             Err(Stop::Run(error)) => return Err(error),
@@ -158,6 +162,7 @@ impl Target for QemuTarget<'_> {
 
     fn wait(&mut self, observer: Observer) -> Result<Vec<News>, RunError> {
         observer.check_interrupt()?;
+        self.loss.take().map_or(Ok(()), Err)?;
         if let Some(cpus) = self.turns.take() {
             return self.take_turns(cpus, observer);
         }

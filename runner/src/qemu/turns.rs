@@ -37,14 +37,20 @@ impl From<RunError> for Stop {
     }
 }
 
-/// Makes the boots of one group. Their logs appear together, so that no pair is cut in half.
+pub struct Made {
+    pub news: Vec<News>,
+    /// Why a boot has no log: its QEMU died. Its partners went on without it.
+    pub loss: Option<RunError>,
+}
+
+/// Makes the boots of one group. Their logs appear together, so that an interrupt cuts no pair in half.
 pub fn boot_group(
     slots: &[Slot],
     launcher: &Launcher,
     store: &Store,
     cpus: &TurnCpus,
     observer: Observer,
-) -> Result<Vec<News>, Stop> {
+) -> Result<Made, Stop> {
     let began = Instant::now();
     let mut guests = Vec::new();
     for slot in slots {
@@ -53,6 +59,7 @@ pub fn boot_group(
             boot: Boot::new(launcher.start_for_turns(slot)?, log, launcher),
             waiting: None,
             passed: None,
+            death: None,
         });
     }
     let seed = u64::from(launcher.experiment.plan.seed) << 32 | u64::from(slots[0].position);
@@ -78,8 +85,24 @@ pub fn boot_group(
     );
     let id = BootId::from_entropy(entropy.as_bytes()).to_string();
     let share = began.elapsed().div_f64(slots.len() as f64);
+    let (dead, whole): (Vec<_>, Vec<_>) = guests.into_iter().partition(|g| g.death.is_some());
+    let loss = (dead.into_iter().find_map(|guest| guest.death))
+        .map(|cause| RunError::Host(cause + &advice_on_pairs(&whole, store)));
     let finish = |guest: Guest| guest.boot.finish(launcher, share, Some(id.clone()));
-    Ok(guests.into_iter().map(finish).collect::<Result<_, _>>()?)
+    let news = whole.into_iter().map(finish).collect::<Result<_, _>>()?;
+    Ok(Made { news, loss })
+}
+
+fn advice_on_pairs(survivors: &[Guest], store: &Store) -> String {
+    let log = |guest: &Guest| store.folder().log_path(guest.boot.slot());
+    let logs = Vec::from_iter(survivors.iter().map(|g| log(g).display().to_string()));
+    match logs.is_empty() {
+        true => String::new(),
+        false => format!(
+            ". Made alone, that boot leaves the comparison unpaired; to keep the pairs, first delete {}",
+            logs.join(" and ")
+        ),
+    }
 }
 
 fn run_freely(guests: &mut Vec<&mut Guest>, observer: Observer) -> Result<(), Stop> {
@@ -124,6 +147,8 @@ struct Guest {
     waiting: Option<Checkpoint>,
     /// The last checkpoint that it was released from, and how long it had run by then.
     passed: Option<(Checkpoint, Duration)>,
+    /// Why its QEMU died.
+    death: Option<String>,
 }
 
 impl Guest {
@@ -137,7 +162,7 @@ impl Guest {
     }
 
     fn is_under_way(&self) -> bool {
-        self.waiting.is_none() && !self.boot.is_over()
+        self.waiting.is_none() && self.death.is_none() && !self.boot.is_over()
     }
 
     /// It goes on once it is resumed.
@@ -157,7 +182,14 @@ impl Guest {
     }
 
     fn poll(&mut self, observer: Observer) -> Result<(), Stop> {
-        if !self.boot.poll(observer)? || self.boot.is_over() {
+        let has_printed = match self.boot.poll(observer) {
+            Err(RunError::Host(cause)) => {
+                self.death = Some(cause);
+                false
+            }
+            polled => polled?,
+        };
+        if !has_printed || self.boot.is_over() {
             return Ok(());
         }
         let (console, passed) = (
