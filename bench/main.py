@@ -28,13 +28,12 @@ PARTS = {
     "released": turns.beside_released,
     "loaded": turns.loaded,
     "suite": turns.whole_suite,
-    "alarms": turns.false_alarms,
+    "twins": turns.twins,
     "payload": turns.payload,
-    "gate": turns.gate,
     "bias": turns.bias,
 }
 # These make hundreds of boots, and the cloud flavour starts in half the time.
-ON_CLOUD_KERNEL = {"loaded", "suite", "alarms", "payload", "gate", "bias"}
+ON_CLOUD_KERNEL = {"loaded", "suite", "twins", "payload", "bias"}
 
 
 def unixbench_programs(folder: str) -> Path:

@@ -18,6 +18,7 @@ from setting import SOURCES, Failed, Setting, run
 
 TWINS = ("--variant", "a:", "b:")
 PTI = ("--variant", "off:nopti", "on:pti=on")
+BOOTS = 5
 QUICK = ("--tests", "quick")
 UNEQUAL_WORK = """
 format = 1
@@ -37,6 +38,7 @@ class Table:
     code: int
     rows: list[dict[str, str]]
     seconds: float
+    source: Path
 
     def half_widths(self) -> list[float]:
         """In percent, ascending."""
@@ -49,12 +51,13 @@ class Table:
 
 def compare(setting: Setting, turns: str, seed: int, *options: str) -> Table:
     more = ["--turns", turns, "--seed", str(seed), "--format", "csv"]
-    words, began = setting.emulate(setting.fresh(), *options, *more), time.monotonic()
+    out, began = setting.fresh(), time.monotonic()
+    words = setting.emulate(out, *options, *more)
     ran = subprocess.run(words, capture_output=True, text=True, check=False)
     if ran.returncode not in (0, 1, 6):
         raise Failed(f"`bootbench run` exited with {ran.returncode}: {ran.stderr[-500:]}")
     rows = list(csv.DictReader(io.StringIO(ran.stdout)))
-    return Table(ran.returncode, rows, time.monotonic() - began)
+    return Table(ran.returncode, rows, time.monotonic() - began, out)
 
 
 def both(setting: Setting, rounds: int, *options: str) -> list[tuple[Table, Table]]:
@@ -136,13 +139,30 @@ def whole_suite(setting: Setting) -> Iterator[str]:
         yield f"| {what} half-width, whole suite | {width:.1f} % | | | | 1 | ≤ {most}% | {met} |"
 
 
-def false_alarms(setting: Setting) -> Iterator[str]:
-    runs = setting.rounds(20)
-    tables = [compare(setting, "on", seed, *TWINS, *QUICK) for seed in range(1, runs + 1)]
+def planned_boots(setting: Setting, folder: Path) -> Table:
+    """The table that the run would have given without a budget."""
+    rows = setting.table("collect", folder)
+    planned = setting.fresh()
+    with planned.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {"first_look": ""} for row in rows if int(row["block"]) <= BOOTS)
+    return Table(0, setting.table("compare", planned), 0, planned)
+
+
+def twins(setting: Setting) -> Iterator[str]:
+    """Half of the runs go on under a gate's budget, after the boots that count for false alarms."""
+    runs, options = setting.rounds(20), (*TWINS, *QUICK)
+    gate = ("--fail-on-regression", "5", "--budget", "5m")
+    gated = [compare(setting, "on", seed, *options, *gate) for seed in range(runs // 2)]
+    passes, of = sum(table.code == 0 for table in gated), len(gated)
+    what = "An unchanged kernel passes a 5% gate with a budget of 5 minutes"
+    yield count_line(what, passes, of, "", "≥ 9 in 10", passes * 10 >= of * 9)
+    tables = [planned_boots(setting, table.source) for table in gated]
+    tables += [compare(setting, "on", seed, *options) for seed in range(of, runs)]
     alarms = sum(table.has("slower", "faster") for table in tables)
-    yield count_line(
-        "Tables with a false alarm", alarms, runs, "", "≤ 1 in 10", alarms * 10 <= runs
-    )
+    what = "Tables with a false alarm"
+    yield count_line(what, alarms, runs, "", "≤ 1 in 10", alarms * 10 <= runs)
 
 
 def payload(setting: Setting) -> Iterator[str]:
@@ -152,14 +172,6 @@ def payload(setting: Setting) -> Iterator[str]:
     ours, theirs = (sum(table.has("slower") for table in side) for side in zip(*pairs, strict=True))
     what, peer = "A payload's 10% more work is `slower`", f"{theirs} of {runs}"
     yield count_line(what, ours, runs, peer, "≥ 9 in 10", ours * 10 >= runs * 9)
-
-
-def gate(setting: Setting) -> Iterator[str]:
-    options, runs = ("--fail-on-regression", "5", "--budget", "5m"), setting.rounds(10)
-    tables = [compare(setting, "on", seed, *TWINS, *QUICK, *options) for seed in range(runs)]
-    passes = sum(table.code == 0 for table in tables)
-    what = "An unchanged kernel passes a 5% gate with a budget of 5 minutes"
-    yield count_line(what, passes, runs, "", "≥ 9 in 10", passes * 10 >= runs * 9)
 
 
 def bias(setting: Setting) -> Iterator[str]:
@@ -182,5 +194,5 @@ def bias(setting: Setting) -> Iterator[str]:
 def seconds_to_decide(table: Table) -> float:
     """An interval narrows with the root of the time spent."""
     still_open = [row for row in table.rows if row["verdict"] == "inconclusive"]
-    widest = max(Table(0, still_open, 0).half_widths(), default=0)
+    widest = max(replace(table, rows=still_open).half_widths(), default=0)
     return table.seconds * max(1, widest / 5) ** 2
