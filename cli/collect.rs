@@ -53,10 +53,11 @@ pub fn execute(args: &Args) -> Ended {
 
 /// Reads the inputs, and says on standard error what is wrong with them.
 pub fn load(inputs: &[Input]) -> Result<Results, Failure> {
-    let results = bootbench_results::read(inputs, &bootbench_suite::catalogue())
-        .map_err(Failure::bad_input)?;
-    tell_problems(&results);
-    Ok(results)
+    load_quietly(inputs).inspect(tell_problems)
+}
+
+pub fn load_quietly(inputs: &[Input]) -> Result<Results, Failure> {
+    bootbench_results::read(inputs, &bootbench_suite::catalogue()).map_err(Failure::bad_input)
 }
 
 fn tell_problems(results: &Results) {

@@ -3,15 +3,15 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use bootbench_record::catalogue::TestInfo;
+use bootbench_record::catalogue::{EXACT_UNIT, TestInfo};
 use bootbench_report::attribution::{self, Attribution};
 use bootbench_report::compare::{self, Comparison, GateOutcome, Level, Warning, WarningKind};
-use bootbench_report::render::{self, Report};
+use bootbench_report::render::{self, Report, Sequel};
 use bootbench_results::{Input, Results};
 use clap::ValueEnum;
 
 use crate::exit::{Ended, Exit, Failure};
-use crate::{collect, output};
+use crate::{collect, output, sequel};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,19 +69,28 @@ impl Format {
     }
 
     /// Empty for the formats that only a comparison has.
-    fn render(self, report: &impl Report, out: Option<&Path>) -> String {
+    pub fn render(self, report: &impl Report, sequel: &Sequel, out: Option<&Path>) -> String {
         match self {
-            Self::Table => report.table(output::wants_colour(out)),
-            Self::Markdown => report.markdown(),
+            Self::Table => report.document(sequel).table(output::wants_colour(out)),
+            Self::Markdown => report.document(sequel).markdown(),
             Self::Csv => report.csv(),
             Self::Json => report.json(),
-            Self::Html => report.html(),
+            Self::Html => report.page(sequel),
             Self::Junit | Self::Gobench | Self::Bencher | Self::Github => String::new(),
         }
     }
 }
 
 impl ReportArgs {
+    pub fn usual(baseline: Option<String>) -> Self {
+        Self {
+            baseline,
+            threshold: compare::DEFAULT_THRESHOLD,
+            fail_on_regression: None,
+            format: Format::Table,
+        }
+    }
+
     fn options<'a>(&'a self, catalogue: &'a [TestInfo]) -> compare::Options<'a> {
         compare::Options {
             baseline: self.baseline.as_deref(),
@@ -114,9 +123,9 @@ pub fn execute(args: &Args) -> Ended {
     let inputs: Vec<_> = args.inputs.iter().map(|text| Input::parse(text)).collect();
     let results = collect::load(&inputs)?;
     if args.attribute {
-        return report_attribution(&results, &args.report, args.out.as_deref());
+        return report_attribution(&inputs, &results, &args.report, args.out.as_deref());
     }
-    let ended = report(&results, &args.report, args.out.as_deref());
+    let ended = report(&inputs, &results, &args.report, args.out.as_deref());
     if attribution::applies_to(&results) {
         output::say("note: add --attribute to see each mitigation's share of the cost");
     }
@@ -124,7 +133,7 @@ pub fn execute(args: &Args) -> Ended {
 }
 
 /// Prints the comparison. The problems of `results` were already told, when they were loaded.
-pub fn report(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended {
+pub fn report(inputs: &[Input], results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended {
     let comparison = compared(results, args)?;
     if comparison.variants.len() < 2 && !args.format.takes_one_variant() {
         let name = &comparison.baseline;
@@ -138,30 +147,36 @@ pub fn report(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended
         if failure.exit == Exit::BootFailed
             && matches!(args.format, Format::Markdown | Format::Junit)
         {
-            print(results, comparison, args, out)?;
+            print(inputs, results, comparison, args, out)?;
         }
         return Err(failure);
     }
-    print(results, comparison, args, out)
+    print(inputs, results, comparison, args, out)
 }
 
 /// The same for a run that was planned with one variant: its values take the place of rows.
 pub fn report_alone(results: &Results, args: &ReportArgs) -> Ended {
-    print(results, compared(results, args)?, args, None)
+    print(&[], results, compared(results, args)?, args, None)
 }
 
 fn print(
+    inputs: &[Input],
     results: &Results,
-    comparison: Comparison,
+    mut comparison: Comparison,
     args: &ReportArgs,
     out: Option<&Path>,
 ) -> Ended {
+    let sequel = sequel::of(inputs, results, &comparison);
+    if (comparison.rows.iter()).any(|row| row.metric.unit == EXACT_UNIT) {
+        (comparison.warnings).extend(render::artefact_warnings(&sequel.explanation));
+        comparison.warnings.sort_by_key(|warning| warning.level);
+    }
     let text = match args.format {
         Format::Junit => render::junit(&comparison),
         Format::Gobench => render::gobench(&comparison),
         Format::Bencher => render::bencher(&comparison),
         Format::Github => render::github(&comparison),
-        common => common.render(&comparison, out),
+        common => common.render(&comparison, &sequel, out),
     };
     output::deliver(&text, out)?;
     tell(&comparison.warnings, args.format);
@@ -178,21 +193,33 @@ fn print(
 }
 
 /// The report as one self-contained page. A single variant gets its values.
-pub fn html(results: &Results, args: &ReportArgs) -> Result<String, Failure> {
-    Ok(compared(results, args)?.html())
+pub fn html(inputs: &[Input], results: &Results, args: &ReportArgs) -> Result<String, Failure> {
+    let comparison = compared(results, args)?;
+    Ok(comparison.page(&sequel::of(inputs, results, &comparison)))
 }
 
 /// Prints each mitigation's share of the cost.
-pub fn report_attribution(results: &Results, args: &ReportArgs, out: Option<&Path>) -> Ended {
+pub fn report_attribution(
+    inputs: &[Input],
+    results: &Results,
+    args: &ReportArgs,
+    out: Option<&Path>,
+) -> Ended {
     args.check_for_attribution()?;
     let attribution = attributed(results, args)?;
-    output::deliver(&args.format.render(&attribution, out), out)?;
+    let sequel = sequel::of_attribution(inputs, results, &attribution);
+    output::deliver(&args.format.render(&attribution, &sequel, out), out)?;
     tell(&attribution.warnings, args.format);
     Ok(Exit::of_results(results))
 }
 
-pub fn attribution_html(results: &Results, args: &ReportArgs) -> Result<String, Failure> {
-    Ok(attributed(results, args)?.html())
+pub fn attribution_html(
+    inputs: &[Input],
+    results: &Results,
+    args: &ReportArgs,
+) -> Result<String, Failure> {
+    let attribution = attributed(results, args)?;
+    Ok(attribution.page(&sequel::of_attribution(inputs, results, &attribution)))
 }
 
 /// Those that further boots could tell more about: for the gate if there is one, else for any row.
@@ -207,12 +234,12 @@ pub fn open_tests(results: &Results, args: &ReportArgs) -> Vec<String> {
     compared(results, args).map(open).unwrap_or_default()
 }
 
-fn compared(results: &Results, args: &ReportArgs) -> Result<Comparison, Failure> {
+pub fn compared(results: &Results, args: &ReportArgs) -> Result<Comparison, Failure> {
     let catalogue = bootbench_suite::catalogue();
     compare::compare(results, &args.options(&catalogue)).map_err(|error| unusable(results, error))
 }
 
-fn attributed(results: &Results, args: &ReportArgs) -> Result<Attribution, Failure> {
+pub fn attributed(results: &Results, args: &ReportArgs) -> Result<Attribution, Failure> {
     let catalogue = bootbench_suite::catalogue();
     attribution::attribute(results, &args.options(&catalogue))
         .map_err(|error| unusable(results, error))

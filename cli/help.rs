@@ -3,6 +3,7 @@
 
 pub const OVERVIEW: &str = "Examples:
   bootbench run --kernel vmlinuz --variant off:nopti --variant on:pti=on --tests quick --out pti
+  bootbench explain pti
   bootbench compare pti --format html --out pti.html
   bootbench disk --kernel old.deb --kernel new.deb --out stick.img";
 
@@ -22,6 +23,7 @@ Boot parameters:
   bootbench.tests=GLOB,...             As --tests
   bootbench.copies=N,...               As --copies
   bootbench.time=TIME                  As --time
+  bootbench.profile=on|off             As --profile
   bootbench.results=PARTUUID=UUID      Also write to this results partition
   bootbench.end=poweroff|reboot|halt   What follows the report";
 
@@ -33,6 +35,10 @@ pub const RUN: &str = "Examples:
 pub const COMPARE: &str = "Examples:
   bootbench compare pti --format html --out pti.html
   bootbench compare off=a1.log off=a2.log on=b1.log on=b2.log";
+
+pub const EXPLAIN: &str = "Examples:
+  bootbench explain pti
+  bootbench explain pti --tests unixbench.spawn --format folded --out spawn.folded";
 
 pub const COLLECT: &str = "Examples:
   bootbench collect pti --format csv --out pti.csv

@@ -4,6 +4,7 @@ mod attribute;
 mod collect;
 mod compare;
 mod exit;
+mod explain;
 mod help;
 mod host;
 mod list;
@@ -11,8 +12,10 @@ mod manual;
 mod media;
 mod options;
 mod output;
+mod profiling;
 mod progress;
 mod run;
+mod sequel;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -45,6 +48,9 @@ enum Command {
     /// Say what changed between variants, and how surely
     #[command(after_help = help::COMPARE)]
     Compare(compare::Args),
+    /// Name the kernel functions behind a change
+    #[command(after_help = help::EXPLAIN)]
+    Explain(explain::Args),
     /// Read results from run folders, logs, disks or other tools' reports
     #[command(after_help = help::COLLECT)]
     Collect(collect::Args),
@@ -76,6 +82,7 @@ impl Command {
         match self {
             Self::Run(args) => run::execute(*args),
             Self::Compare(args) => compare::execute(&args),
+            Self::Explain(args) => explain::execute(&args),
             Self::Collect(args) => collect::execute(&args),
             Self::Attribute(args) => attribute::execute(&args),
             Self::Host(args) => host::execute(&args),

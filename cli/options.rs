@@ -8,6 +8,7 @@ use bootbench_record::expect::Expectation;
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
 use bootbench_record::plan::{self, NamedCmdline, Plan, PlannedFile, PlannedKernel};
+use bootbench_record::profile::Profiling;
 use bootbench_record::selection::{Copies, Selection, Span};
 use bootbench_results::Input;
 
@@ -48,6 +49,23 @@ pub struct TestArgs {
     /// The guest program to use, instead of the one that came with bootbench
     #[arg(long, value_name = "FILE")]
     pub init: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct ProfileArgs {
+    /// Also profile each test, apart from its timed samples, for `bootbench explain`
+    #[arg(long, help_heading = "Tests")]
+    profile: bool,
+}
+
+impl ProfileArgs {
+    pub fn profiling(&self) -> Profiling {
+        if self.profile {
+            Profiling::On
+        } else {
+            Profiling::Off
+        }
+    }
 }
 
 impl TestArgs {

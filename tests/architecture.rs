@@ -8,12 +8,13 @@ use std::path::Path;
 /// A path from the crate's root.
 type Module = Vec<String>;
 
-const CRATES: [(&str, &[&str]); 7] = [
+const CRATES: [(&str, &[&str]); 8] = [
     ("record", &[]),
     ("suite", &["record"]),
     ("init", &["record", "suite"]),
     ("image", &["record"]),
-    ("runner", &["image", "record"]),
+    ("counter", &["record"]),
+    ("runner", &["counter", "image", "record"]),
     ("results", &["record"]),
     ("report", &["record", "results"]),
 ];
@@ -111,7 +112,7 @@ fn no_crate_has_a_circle_between_its_modules() {
     let folders = CRATES.map(|(name, _)| format!("{name}/src"));
     for folder in folders.iter().map(String::as_str).chain(["cli"]) {
         let modules = modules(&repository().join(folder), &[]);
-        assert!(modules.len() > 5, "{folder}");
+        assert!(modules.len() > 3, "{folder}");
         assert_eq!(circles(&modules), BTreeSet::new(), "in {folder}");
     }
 }

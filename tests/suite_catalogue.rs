@@ -36,6 +36,7 @@ fn run(orders: &Orders, cpus: usize) -> Vec<Measurement> {
     );
     let config = JobConfig {
         checkpoints: None,
+        profiled: false,
         scratch: scratch.path().into(),
         program: env!("CARGO_BIN_EXE_bootbench-init").into(),
         cpus: (0..CpuSet::MAX_CPU)

@@ -6,13 +6,16 @@ use std::time::Duration;
 
 use bootbench_image::Kernel;
 use bootbench_record::plan::{NamedCmdline, Plan};
+use bootbench_record::profile::Profiling;
 use bootbench_record::selection::{Copies, Selection, Span};
 use bootbench_record::state::{ARCH, State};
+use bootbench_results::Input;
 use bootbench_runner::{Request, Run};
 
-use crate::compare::{attribution_html, report_attribution};
+use crate::compare::{attributed, attribution_html, report_attribution};
 use crate::exit::{Ended, Exit, Failure};
-use crate::output::{deliver, say};
+use crate::output::{deliver, say, warn};
+use crate::profiling::Profiler;
 use crate::{progress, run};
 
 pub fn execute(args: &run::Args) -> Ended {
@@ -37,8 +40,20 @@ pub fn execute(args: &run::Args) -> Ended {
     }
     let store = args.boot(args.open(plan, None)?, None)?;
     let results = run::load(&args.out)?;
-    run::keep_reports(&store, &results, attribution_html(&results, &args.report))?;
-    report_attribution(&results, &args.report, None)
+    if let Ok(attribution) = attributed(&results, &args.report) {
+        match Profiler::new(&store, args.machine.timeout).count(&attribution.billed_rows()) {
+            Err(failure) if failure.exit == Exit::Interrupted => return Err(failure),
+            Err(failure) => warn(format_args!("no events are shown: {}", failure.message)),
+            Ok(()) => {}
+        }
+    }
+    let inputs = [Input::unnamed(&args.out)];
+    run::keep_reports(
+        &store,
+        &results,
+        attribution_html(&inputs, &results, &args.report),
+    )?;
+    report_attribution(&inputs, &results, &args.report, None)
 }
 
 /// The variants for a machine that cannot be looked at first.
@@ -70,6 +85,7 @@ fn probe(args: &run::Args, plan: &mut Plan, common: &str) -> Result<State, Failu
         boots: 1,
         budget: None,
         turns: None,
+        profile: Profiling::Off,
         shard: None,
         scratch: None,
         expect: Vec::new(),

@@ -219,7 +219,7 @@ fn news(record: &Record) -> Option<String> {
                 start.role.variant.clone().unwrap_or_else(unnamed)
             )
         }
-        Record::Test(measurement) => {
+        Record::Test(measurement) if measurement.profile.is_none() => {
             format!(
                 "{} x{} {}",
                 measurement.test, measurement.copies?, measurement.status

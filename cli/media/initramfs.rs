@@ -8,7 +8,7 @@ use bootbench_record::tweaks::Tweaks;
 
 use super::options::TweakArgs;
 use crate::exit::{Ended, Exit, Failure};
-use crate::options::TestArgs;
+use crate::options::{ProfileArgs, TestArgs};
 use crate::output::{say, warn, write_file};
 
 #[derive(clap::Args)]
@@ -21,6 +21,8 @@ pub struct Args {
     kernel: Option<PathBuf>,
     #[command(flatten)]
     tests: TestArgs,
+    #[command(flatten)]
+    profile: ProfileArgs,
     #[command(flatten)]
     tweaks: TweakArgs,
 }
@@ -39,6 +41,10 @@ pub fn execute(args: &Args) -> Ended {
         .map_or_else(Arch::host_or_refuse, |kernel| Ok(kernel.arch()))
         .map_err(Failure::bad_input)?;
     let guest = GuestProgram::find(args.tests.init.as_deref(), arch).map_err(Failure::bad_input)?;
+    orders.profile = args.profile.profiling();
+    guest
+        .check_for(orders.profile)
+        .map_err(Failure::bad_input)?;
     let mut initramfs = Initramfs::new(&guest, orders);
     for payload in &payloads {
         let added = payload

@@ -9,7 +9,7 @@ use bootbench_record::plan::{NamedCmdline, Plan};
 use bootbench_runner::Experiment;
 
 use crate::exit::Failure;
-use crate::options::check_tests;
+use crate::options::{ProfileArgs, check_tests};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Machine")]
@@ -41,6 +41,8 @@ impl TweakArgs {
 #[derive(clap::Args)]
 pub struct MachineArgs {
     #[command(flatten)]
+    profile: ProfileArgs,
+    #[command(flatten)]
     tweaks: TweakArgs,
     /// Load this microcode early: a vendor's file, or an archive such as intel-ucode.img
     #[arg(long, value_name = "FILE", help_heading = "Machine")]
@@ -56,8 +58,15 @@ pub struct Prepared<'a> {
 
 impl MachineArgs {
     pub fn prepare(&self, plan: Plan, init: Option<&Path>) -> Result<Prepared<'_>, Failure> {
-        let tweaks = self.tweaks.settings();
-        let experiment = Experiment::open(Plan { tweaks, ..plan }, init)?;
+        let (tweaks, profile) = (self.tweaks.settings(), self.profile.profiling());
+        let experiment = Experiment::open(
+            Plan {
+                tweaks,
+                profile,
+                ..plan
+            },
+            init,
+        )?;
         let orders = experiment.orders();
         check_tests(&orders).map_err(Failure::bad_input)?;
         // The guest would refuse a misspelt parameter too, but with nobody there to see it.

@@ -13,17 +13,14 @@ use crate::output::warn;
 const USUAL_NAME: &str = "stored";
 
 /// One variant of the stored results, and what was wrong with them.
-pub struct Stored(Results);
+pub struct Stored(Results, Input);
 
 impl Stored {
     /// Of several stored variants the baseline is the one asked for, else the namesake of the
     /// plan's first, else the first.
     pub fn read(argument: &OsStr, baseline: Option<&str>, plan: &Plan) -> Result<Self, Failure> {
         let Input { name, path } = Input::parse(argument);
-        let mut results = collect::load(&[Input {
-            name: None,
-            path: path.clone(),
-        }])?;
+        let mut results = collect::load(&[Input::unnamed(&path)])?;
         let own_names = plan.common_role().variants;
         let prefix = name.unwrap_or(USUAL_NAME.into());
         let several = results.variants.len() > 1;
@@ -57,7 +54,13 @@ impl Stored {
             ));
         }
         results.variants = vec![chosen];
-        Ok(Self(results))
+        let name = Some(prefix);
+        Ok(Self(results, Input { name, path }))
+    }
+
+    /// As another command would be given it.
+    pub fn input(&self) -> Input {
+        self.1.clone()
     }
 
     pub fn name(&self) -> &str {

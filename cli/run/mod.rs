@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use bootbench_record::folder::{Report, read_plan};
 use bootbench_record::plan::{Plan, Shard};
+use bootbench_record::profile::Profiling;
 use bootbench_record::selection::Span;
 use bootbench_record::turns::Turns;
 use bootbench_results::{Input, Results, read};
@@ -19,14 +20,15 @@ use self::lava::LavaArgs;
 use self::machine::MachineArgs;
 use crate::compare::{self, Format, ReportArgs};
 use crate::exit::{Ended, Exit, Failure};
-use crate::options::{TestArgs, USUAL_SEED, VariantArgs, check_tests, draft_plan};
+use crate::options::{ProfileArgs, TestArgs, USUAL_SEED, VariantArgs, check_tests, draft_plan};
 use crate::output::{deliver, say, warn};
+use crate::profiling::Profiler;
 use crate::{collect, progress};
 
 /// What a plan settles, and so cannot be given beside one.
-const PLANNED: [&str; 17] = [
+const PLANNED: [&str; 18] = [
     "kernels", "variants", "expect", "tests", "copies", "time", "payloads", "boots", "budget",
-    "seed", "turns", "cpu", "smp", "memory", "machine", "dtb", "scratch",
+    "seed", "turns", "profile", "cpu", "smp", "memory", "machine", "dtb", "scratch",
 ];
 
 /// The options of `run` that `attribute` takes too.
@@ -55,6 +57,8 @@ pub struct Args {
     variants: VariantArgs,
     #[command(flatten)]
     pub tests: TestArgs,
+    #[command(flatten)]
+    profile: ProfileArgs,
     #[command(flatten)]
     pub machine: MachineArgs,
     #[command(flatten, next_help_heading = "Report")]
@@ -108,17 +112,23 @@ pub fn execute(
     }
     let store = args.boot(run, stored.as_ref())?;
     let own = load(&args.out)?;
+    let plan = store.stored_plan()?;
+    let mut inputs = Vec::from_iter(stored.iter().map(Stored::input));
+    inputs.push(Input::unnamed(&args.out));
+    if (plan.as_ref()).is_some_and(|plan| plan.is_exact() && plan.profile == Profiling::On)
+        && let Ok(comparison) = compare::compared(&own, &ReportArgs::usual(None))
+    {
+        // In boots of their own, since even a boot parameter can move a count.
+        Profiler::new(&store, args.machine.timeout).count(&comparison.row_ids(|_, _| true))?;
+    }
     let with_stored = stored.map(|stored| stored.beside(own.clone()));
     let results = with_stored.as_ref().unwrap_or(&own);
-    keep_reports(&store, &own, compare::html(results, &args.report))?;
+    keep_reports(&store, &own, compare::html(&inputs, results, &args.report))?;
 
-    let alone = with_stored.is_none()
-        && store
-            .stored_plan()?
-            .is_some_and(|plan| plan.variants().len() == 1);
+    let alone = with_stored.is_none() && plan.is_some_and(|plan| plan.variants().len() == 1);
     match alone {
         true => show_alone(results, &args.report),
-        false => compare::report(results, &args.report, None),
+        false => compare::report(&inputs, results, &args.report, None),
     }
 }
 
@@ -151,7 +161,7 @@ impl Args {
                 let mut plan = draft_plan(&self.variants, &self.tests, 0);
                 self.machine.complete(&mut plan);
                 (plan.budget, plan.seed) = (self.budget, self.seed);
-                plan.turns = Some(self.turns);
+                (plan.turns, plan.profile) = (Some(self.turns), self.profile.profiling());
                 plan
             }
         };
@@ -195,7 +205,7 @@ impl Args {
     /// Returns the folder, still locked, with whatever could be booted in it.
     pub fn boot(&self, run: Run, stored: Option<&Stored>) -> Result<Store, Failure> {
         let open_tests = || match (
-            read(&[unnamed(&self.out)], &bootbench_suite::catalogue()),
+            read(&[Input::unnamed(&self.out)], &bootbench_suite::catalogue()),
             stored,
         ) {
             (Ok(own), Some(stored)) => compare::open_tests(&stored.beside(own), &self.report),
@@ -207,15 +217,8 @@ impl Args {
     }
 }
 
-fn unnamed(path: &Path) -> Input {
-    Input {
-        name: None,
-        path: path.into(),
-    }
-}
-
 pub fn load(folder: &Path) -> Result<Results, Failure> {
-    collect::load(&[unnamed(folder)])
+    collect::load(&[Input::unnamed(folder)])
 }
 
 /// A misspelt baseline should not be found out after the last boot.

@@ -3,6 +3,7 @@
 //! commands would use it.
 #![allow(clippy::unwrap_used, reason = "a failure here should stop the fuzzer")]
 
+mod counts;
 mod extremes;
 mod files;
 mod journal;
@@ -25,7 +26,8 @@ pub struct Parser {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
-const PARSERS: [Parser; 6] = [
+const PARSERS: [Parser; 7] = [
+    counts::PARSER,
     serial::PARSER,
     journal::PARSER,
     plan::PARSER,

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use bootbench_record::catalogue::TestInfo;
 use bootbench_report::compare::{Comparison, Options, compare};
-use bootbench_report::render::{self, Report};
+use bootbench_report::explanation::explain;
+use bootbench_report::render::{self, Report, Sequel};
 use bootbench_results::{Input, Results, read};
 
 static CATALOGUE: LazyLock<Vec<TestInfo>> = LazyLock::new(bootbench_suite::catalogue);
@@ -30,19 +31,41 @@ pub fn report(path: PathBuf, length: usize) -> bool {
     let compared = |render: fn(&Comparison) -> String| {
         compare(&results, &options).map_or(String::new(), |comparison| render(&comparison))
     };
-    black_box(match length % 12 {
+    black_box(match length % 14 {
         0 => render::listing(&results, &CATALOGUE),
         1 => bootbench_results::to_csv(&results),
         2 => bootbench_results::to_json(&results),
-        3 => compared(|comparison| comparison.table(true)),
-        4 => compared(Report::markdown),
+        3 => compared(|comparison| comparison.document(&Sequel::default()).table(true)),
+        4 => compared(|comparison| comparison.document(&Sequel::default()).markdown()),
         5 => compared(Report::csv),
-        6 => compared(Report::html),
+        6 => compared(|comparison| comparison.page(&Sequel::default())),
         7 => compared(Report::json),
         8 => compared(render::junit),
         9 => compared(render::gobench),
         10 => compared(render::bencher),
-        _ => compared(render::github),
+        11 => compared(render::github),
+        _ => explained(&results),
     });
     !results.variants.is_empty()
+}
+
+pub fn explained(results: &Results) -> String {
+    let Ok(comparison) = compare(results, &Options::default()) else {
+        return String::new();
+    };
+    let profiled = Vec::from_iter(results.variants.iter().map(|variant| variant.boots.clone()));
+    let report = explain(
+        results,
+        &profiled,
+        &comparison.baseline,
+        &comparison.row_ids(|_, _| true),
+    );
+    let none = Sequel::default();
+    let texts = [
+        report.document(&none).table(true),
+        report.page(&none),
+        report.csv(),
+        report.json(),
+    ];
+    texts.concat() + &render::folded(&report)
 }

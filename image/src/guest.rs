@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fmt, io};
 
+use bootbench_record::counting::SYMBOLS_LINE;
 use bootbench_record::hash::sha256;
 use bootbench_record::orders::GUEST_MARK;
+use bootbench_record::profile::Profiling;
 use bootbench_record::turns::CHECKPOINT_MARK;
 use memchr::memmem;
 use object::LittleEndian;
@@ -50,6 +52,8 @@ enum Problem {
     Dynamic,
     #[error("it is not the {FILE_NAME} of this version of bootbench")]
     Unmarked,
+    #[error("it is too old to profile")]
+    CannotProfile,
 }
 
 fn how_to_build(arch: &Arch) -> String {
@@ -101,6 +105,22 @@ impl GuestProgram {
         memmem::find(&self.bytes, CHECKPOINT_MARK.as_bytes()).is_some()
     }
 
+    /// A released guest program cannot.
+    pub fn can_profile_at(path: &Path) -> bool {
+        std::fs::read(path).is_ok_and(|bytes| can_profile(&bytes))
+    }
+
+    pub fn check_for(&self, profiling: Profiling) -> Result<(), GuestError> {
+        match profiling == Profiling::Off || can_profile(&self.bytes) {
+            true => Ok(()),
+            false => Err(GuestError {
+                path: self.path.clone(),
+                next_step: "leave out --profile".into(),
+                problem: Problem::CannotProfile,
+            }),
+        }
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -114,6 +134,10 @@ impl fmt::Debug for GuestProgram {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "GuestProgram({})", self.path.display())
     }
+}
+
+fn can_profile(program: &[u8]) -> bool {
+    memmem::find(program, SYMBOLS_LINE.as_bytes()).is_some()
 }
 
 fn places(arch: &Arch) -> Vec<PathBuf> {

@@ -7,6 +7,7 @@ mod drivers;
 mod files;
 mod modules;
 mod mounts;
+mod passes;
 mod pid1;
 mod results;
 mod scratch;

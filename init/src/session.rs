@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use bootbench_record::measurement::Measurement;
 use bootbench_record::orders::Orders;
+use bootbench_record::profile::Profiling;
 use bootbench_record::record::{Record, Start};
 use bootbench_record::state::{PTI, State};
 use bootbench_suite::{Checkpoints, Job, JobConfig, allowed_cpus};
 
+use crate::passes::Passes;
 use crate::state::{self, cpus, kernel};
-use crate::thermal::ThermalMonitor;
 use crate::transcript::Transcript;
 use crate::watchdog::Watchdog;
 
@@ -96,7 +96,7 @@ impl<'a> Session<'a> {
         ));
         transcript.emit(Record::State(state));
 
-        let mut config = JobConfig {
+        let config = JobConfig {
             checkpoints: None,
             scratch: scratch.into(),
             program,
@@ -105,28 +105,23 @@ impl<'a> Session<'a> {
             time: orders.selection.time.0,
             exact: orders.exact,
             hosted: self.hosted,
+            profiled: false,
         };
-        let mut measurements: Vec<Measurement> = Vec::new();
-        let mut thermal = ThermalMonitor::start(Path::new("/sys"));
-        for (job, number) in jobs.iter().zip(1..) {
-            transcript.show(&format!("[{number}/{}] {}", jobs.len(), job.name()));
-            transcript.note(watchdog.allow(job.time_limit(config.time)).err());
-            transcript.drain();
-            let bears_pausing = job.bears_pausing(orders.scratch_disk);
-            config.checkpoints =
-                (self.checkpoints.as_ref()).map(|all| all.of_job(number, bears_pausing));
-            let measured = job.run(&config, &measurements);
-            thermal.sample();
-            for measurement in measured {
-                transcript.emit(Record::Test(measurement.clone()));
-                measurements.push(measurement);
+        let mut passes = Passes {
+            orders,
+            jobs: &jobs,
+            checkpoints: self.checkpoints,
+            transcript,
+            watchdog,
+        };
+        match orders.profile {
+            Profiling::Off => passes.measure(config),
+            Profiling::On => {
+                passes.measure(config.clone());
+                passes.profile(config);
             }
+            Profiling::Only => passes.profile(config),
         }
-        let (readings, note) = thermal.readings();
-        if !readings.is_empty() {
-            transcript.emit(Record::State(readings));
-        }
-        transcript.note(note);
         Ok(())
     }
 }

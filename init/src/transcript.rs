@@ -138,7 +138,9 @@ impl Transcript {
 
     fn summary(&self, failure: Option<String>) -> Vec<String> {
         let lines = self.records.iter().filter_map(|record| match record {
-            Record::Test(measurement) => Some(summary_line(measurement)),
+            Record::Test(measurement) if measurement.profile.is_none() => {
+                Some(summary_line(measurement))
+            }
             Record::Note(note) => Some(format!("note: {note}")),
             _ => None,
         });

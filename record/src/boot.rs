@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::measurement::{Measurement, Status};
 use crate::params;
+use crate::profile::Profile;
 use crate::record::{BootId, End, Record, Role, Start, Witness};
 use crate::state::State;
 
@@ -97,7 +98,7 @@ impl Boot {
     /// Every result that arrived, then a `lost` one for each that was planned and did not.
     pub fn measurements(&self) -> Vec<Measurement> {
         let arrived = self.records.values().filter_map(|record| match record {
-            Record::Test(measurement) => Some(measurement),
+            Record::Test(measurement) if measurement.profile.is_none() => Some(measurement),
             _ => None,
         });
         let seen: HashSet<_> = arrived
@@ -113,6 +114,16 @@ impl Boot {
             .filter(|row| !seen.contains(&(Some(row.0), row.1)))
             .map(|(copies, test)| Measurement::unmeasured(test, copies, Status::Lost, reason));
         arrived.cloned().chain(lost).collect()
+    }
+
+    /// Those that the guest sampled, and those that the emulator counted.
+    pub fn profiles(&self) -> Vec<Profile> {
+        let sampled = self.records.values().filter_map(|record| match record {
+            Record::Test(measurement) => measurement.profile.as_deref(),
+            _ => None,
+        });
+        let counted = self.witness().into_iter().flat_map(|seen| &seen.profiles);
+        sampled.chain(counted).cloned().collect()
     }
 
     /// How many records are known to have been sent and could not be read.

@@ -9,6 +9,7 @@ use crate::schedule::Slot;
 
 /// Far above any plan, and keeps a mistaken disk image out of memory.
 const LARGEST_PLAN: u64 = 4 << 20;
+const PROFILES: &str = "profile";
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
@@ -88,6 +89,25 @@ impl RunFolder {
         self.root.join("logs")
     }
 
+    /// The run folder, inside this one, of a plan that profiles it.
+    pub fn profile_path(&self, plan: &Plan) -> PathBuf {
+        let method = if plan.is_exact() {
+            "counted"
+        } else {
+            "sampled"
+        };
+        self.root.join(format!("{PROFILES}/{method}-{}", plan.id()))
+    }
+
+    /// All such folders.
+    pub fn profile_paths(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.root.join(PROFILES)).into_iter().flatten();
+        let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+        paths.retain(|path| Self::at(path).plan_path().is_file());
+        paths.sort();
+        paths
+    }
+
     /// The log of a finished boot. While the boot runs, its log has another extension.
     pub fn log_path(&self, slot: &Slot) -> PathBuf {
         let variant = slot.variant.name.replace('/', "_");
@@ -117,10 +137,8 @@ impl RunFolder {
 
     /// For a shell. The user fills in how to reach a lab, which no plan says.
     pub fn resume_command(&self, plan: &Plan) -> String {
-        let [plan_path, root] = [&self.plan_path(), &self.root].map(|path| {
-            let path = path.to_string_lossy();
-            shlex::try_quote(&path).unwrap_or_default().into_owned()
-        });
+        let [plan_path, root] =
+            [&self.plan_path(), &self.root].map(|path| shell_word(&path.to_string_lossy()));
         let lab = plan.lab().map_or("", |_| " --lava URL --serve IP:PORT");
         format!("bootbench run {plan_path} --out {root}{lab}")
     }
@@ -131,6 +149,10 @@ impl RunFolder {
         slots.retain(|slot| !self.has_log(slot));
         slots
     }
+}
+
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
 }
 
 fn position(log: &Path) -> Option<u32> {

@@ -2,6 +2,7 @@
 
 pub mod boot;
 pub mod catalogue;
+pub mod counting;
 pub mod expect;
 pub mod folder;
 pub mod hash;
@@ -12,6 +13,7 @@ pub mod orders;
 pub mod params;
 pub mod payload;
 pub mod plan;
+pub mod profile;
 pub mod record;
 pub mod schedule;
 pub mod scratch;
@@ -19,6 +21,7 @@ pub mod selection;
 pub mod serial;
 pub mod size;
 pub mod state;
+pub mod symbols;
 pub mod turns;
 pub mod tweaks;
 

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::Better;
+use crate::profile::Profile;
 use crate::{BadValue, is_default, stored_as_text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,9 +50,23 @@ pub struct Measurement {
     /// Latency in nanoseconds (a bucket's lower edge) and its count, ascending.
     #[serde(default, skip_serializing_if = "is_default")]
     pub histogram: Vec<(u64, u64)>,
+    /// A record that has one is no result. See `carrying`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub profile: Option<Box<Profile>>,
 }
 
 impl Measurement {
+    /// A profile travels as a second record of its test, which a released reader passes over.
+    pub fn carrying(profile: Profile) -> Self {
+        Self {
+            test: profile.tests.first().cloned().unwrap_or_default(),
+            copies: Some(profile.copies),
+            status: Status::Lost,
+            profile: Some(profile.into()),
+            ..Self::default()
+        }
+    }
+
     pub fn measured(test: &str, copies: u32, value: f64, unit: &str) -> Self {
         Self {
             value: Some(value),

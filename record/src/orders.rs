@@ -9,11 +9,12 @@ use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 use crate::payload::Payload;
+use crate::profile::Profiling;
 use crate::record::Role;
 use crate::selection::Selection;
 use crate::turns::Turns;
 use crate::tweaks::Tweaks;
-use crate::{BadValue, name, params};
+use crate::{BadValue, is_default, name, params};
 pub use driver::{Driver, Purpose};
 
 /// Where the orders lie in the initramfs, as JSON.
@@ -48,6 +49,9 @@ pub struct Orders {
     /// The partition UUID of the results partition.
     pub results: Option<String>,
     pub tweaks: Tweaks,
+    /// Left out when off, since every byte of the initramfs can move an exact count.
+    #[serde(skip_serializing_if = "is_default")]
+    pub profile: Profiling,
     /// Wait for the host at checkpoints. Only a boot parameter asks for it.
     #[serde(skip)]
     pub turns: bool,
@@ -75,6 +79,7 @@ impl Orders {
             "copies" => self.selection.copies = list().map(str::parse).collect::<Result<_, _>>()?,
             "time" => self.selection.time = value.parse()?,
             "turns" => self.turns = value.parse::<Turns>()? == Turns::On,
+            "profile" => self.profile = value.parse()?,
             "end" => self.ending = value.parse()?,
             "results" => {
                 let uuid = value.strip_prefix("PARTUUID=");

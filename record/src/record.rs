@@ -9,6 +9,7 @@ use crate::expect::Expectation;
 use crate::hash::sha256_u64;
 use crate::measurement::Measurement;
 use crate::plan::{Accel, Shard};
+use crate::profile::Profile;
 use crate::selection::Span;
 use crate::state::State;
 use crate::{BadValue, is_default, stored_as_text};
@@ -141,4 +142,7 @@ pub struct Witness {
     pub turns: Option<String>,
     /// Why the boot failed.
     pub failure: Option<String>,
+    /// What the emulator counted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub profiles: Vec<Profile>,
 }

@@ -2,6 +2,7 @@
 
 pub mod attribution;
 pub mod compare;
+pub mod explanation;
 mod group;
 pub mod render;
 mod words;

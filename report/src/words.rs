@@ -8,6 +8,7 @@ use bootbench_results::escape::is_unsafe;
 
 /// How many items of a list a sentence names.
 pub const NAMED: usize = 4;
+const LONGEST_TITLE: usize = 12;
 
 /// Text from an input, with nothing in it that could steer a terminal, break a line, reorder its
 /// neighbours or be illegal in XML.
@@ -120,6 +121,18 @@ pub fn round_value(number: f64) -> String {
             digits.trim_end_matches('0').trim_end_matches('.')
         ),
         false => text,
+    }
+}
+
+pub fn signed(change: f64) -> String {
+    format!("{}{}", if change > 0.0 { "+" } else { "" }, value(change))
+}
+
+/// The names of the baseline and a variant, if they fit above columns of numbers.
+pub fn side_titles(names: [&str; 2]) -> [&str; 2] {
+    match names.iter().all(|name| name.len() <= LONGEST_TITLE) {
+        true => names,
+        false => ["baseline", "variant"],
     }
 }
 

@@ -1,6 +1,7 @@
 //! Results from any source in one shape: variants hold boots, and boots hold measurements.
 
 pub use bootbench_record::measurement::Measurement;
+use bootbench_record::profile::Profile;
 use bootbench_record::state::{self, State};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
@@ -58,6 +59,8 @@ pub struct BootResults {
     /// At most one per test and copy count.
     #[serde(serialize_with = "in_full")]
     pub measurements: Vec<Measurement>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<Profile>,
 }
 
 impl BootResults {

@@ -19,6 +19,8 @@ pub struct Console {
     /// The state is sent after the wait for quiet, and before the first test.
     pub settled: bool,
     pub ended: bool,
+    /// Its end record names no failure.
+    pub succeeded: bool,
     /// The guest's own measuring time, once it has ended.
     pub elapsed_ms: u64,
 }
@@ -34,7 +36,7 @@ impl Console {
                     self.variant.clone_from(&start.role.variant);
                     self.planned = start.planned.iter().map(|(_, tests)| tests.len()).sum();
                 }
-                Record::Test(measurement) => {
+                Record::Test(measurement) if measurement.profile.is_none() => {
                     self.results += 1;
                     observer.tell(Event::Measured {
                         test: &measurement.test,
@@ -43,7 +45,10 @@ impl Console {
                     });
                 }
                 Record::State(_) => self.settled = true,
-                Record::End(end) => (self.ended, self.elapsed_ms) = (true, end.elapsed_ms),
+                Record::End(end) => {
+                    (self.ended, self.succeeded) = (true, end.failure.is_none());
+                    self.elapsed_ms = end.elapsed_ms;
+                }
                 _ => {}
             }
         });

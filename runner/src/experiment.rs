@@ -43,6 +43,7 @@ impl Experiment {
 
         let arch = common_arch(&plan, &kernels)?;
         let guest = GuestProgram::find(init, arch).map_err(RunError::bad_input)?;
+        guest.check_for(plan.profile).map_err(RunError::bad_input)?;
         plan.guest_hash = Some(guest.hash().into());
 
         let mut payloads = Vec::new();
@@ -83,6 +84,7 @@ impl Experiment {
                 .map(|payload| payload.orders().clone())
                 .collect(),
             tweaks: Tweaks::of(&self.plan.tweaks).unwrap_or_default(),
+            profile: self.plan.profile,
             ..Orders::default()
         }
     }

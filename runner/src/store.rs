@@ -29,7 +29,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub(crate) fn open(root: &Path) -> Result<Self, RunError> {
+    pub fn open(root: &Path) -> Result<Self, RunError> {
         let lock = fs::create_dir_all(root)
             .and_then(|()| File::open(root))
             .map_err(RunError::writing(root))?;

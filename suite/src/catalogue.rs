@@ -5,10 +5,11 @@ use std::time::Duration;
 use bootbench_record::catalogue::TestInfo;
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
+use bootbench_record::profile::Profiling;
 
 use crate::copies::Copies;
 use crate::job::Job;
-use crate::spec::Spec;
+use crate::spec::{Exact, Spec};
 use crate::unixbench::index::{self, Index};
 use crate::{aim9, bonnie, cyclictest, kernel, payload, sweep, unixbench};
 
@@ -79,8 +80,25 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     jobs
 }
 
-/// The limit on each result of `jobs`, in the order of reporting.
+/// The limit on each result of `jobs`, in the order of reporting, and then on all their profiles.
 pub fn time_limits(orders: &Orders, cpus_present: u32) -> Vec<Duration> {
-    let limits = |job: &Job| vec![job.time_limit(orders.selection.time.0); job.rows().len()];
-    jobs(orders, cpus_present).iter().flat_map(limits).collect()
+    let jobs = jobs(orders, cpus_present);
+    let limit = |job: &Job| job.time_limit(orders.selection.time.0);
+    let results = jobs
+        .iter()
+        .flat_map(|job| vec![limit(job); job.rows().len()]);
+    let profiles = (orders.profile != Profiling::Off).then(|| jobs.iter().map(limit).sum());
+    results.chain(profiles).collect()
+}
+
+/// Whether a profile can share out the test's figure. A latency or a score is no amount of work.
+pub fn has_profile(test: &str) -> bool {
+    test != index::ID && !cyclictest::catalogue().iter().any(|info| info.id == test)
+}
+
+/// The tests that exact mode can run.
+pub fn countable() -> Vec<&'static str> {
+    let can_count = |spec: &Spec| matches!(spec.exact, Exact::Ops(_)) && !spec.cross_cpu;
+    let specs = specs().into_iter().filter(can_count);
+    specs.map(|spec| spec.id).collect()
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use bootbench_record::measurement::Measurement;
 
 use crate::error::{Error, Result};
+use crate::profile::recorder::LEAST_TIME;
 use crate::turns::Checkpoints;
 
 /// How long after its limit a supervised run has certainly returned.
@@ -27,6 +28,23 @@ pub struct JobConfig {
     pub hosted: bool,
     /// Present if the guest takes turns.
     pub checkpoints: Option<Checkpoints>,
+    /// In exact mode, have QEMU's plugin count. Otherwise sample, and give measurements a profile.
+    pub profiled: bool,
+}
+
+impl JobConfig {
+    /// The same, for a pass that is profiled.
+    pub fn for_profiles(self) -> Self {
+        Self {
+            profiled: true,
+            time: self.time.max(LEAST_TIME),
+            ..self
+        }
+    }
+
+    pub(crate) fn samples(&self) -> bool {
+        self.profiled && !self.exact
+    }
 }
 
 /// A kind of job.
@@ -40,6 +58,11 @@ pub(crate) trait Work {
     /// Whether it may be paused, clocks and all, with its files on a disk or in memory.
     fn bears_pausing(&self, on_disk: bool) -> bool {
         !on_disk
+    }
+
+    /// Whether its rows are work that a profile can share out.
+    fn has_profile(&self) -> bool {
+        false
     }
 
     /// Runs in the caller's process, so what can crash or hang belongs under a supervisor.
@@ -77,6 +100,10 @@ impl Job {
     /// A disk goes on working while its guest stands still, and a timer's wake-up would be missed.
     pub fn bears_pausing(&self, on_disk: bool) -> bool {
         self.work.bears_pausing(on_disk)
+    }
+
+    pub fn has_profile(&self) -> bool {
+        self.work.has_profile()
     }
 
     /// Forks, so the caller must have no other threads. `earlier` holds this boot's results so far.

@@ -15,6 +15,7 @@ mod kernel;
 mod noise;
 mod payload;
 mod probe;
+mod profile;
 mod round_trip;
 mod sampler;
 mod spec;
@@ -26,8 +27,12 @@ mod turns;
 mod unixbench;
 mod workload;
 
-pub use catalogue::{catalogue, check_selection, jobs, test_ids, time_limits};
+pub use catalogue::{
+    catalogue, check_selection, countable, has_profile, jobs, test_ids, time_limits,
+};
 pub use job::{Job, JobConfig};
+pub use profile::counted::send_symbols;
+pub use profile::summary::profile_records;
 pub use sys::memory::meminfo_mebibytes;
 pub use sys::process::allowed_cpus;
 pub use turns::Checkpoints;

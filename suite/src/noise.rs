@@ -41,6 +41,15 @@ impl Reading {
         }
     }
 
+    /// The time that `cpus` were not idle, together. Steal time counts, as it does for a test.
+    pub fn busy_us_since(&self, before: &Self, cpus: &[usize]) -> u64 {
+        let machines = self.machine.as_ref().zip(before.machine.as_ref());
+        let idle = machines.map_or(0, |(now, then)| {
+            now.idle_ticks.saturating_sub(then.idle_ticks)
+        });
+        (nanos(self.at - before.at) / 1000 * cpus.len() as u64).saturating_sub(idle * tick_us())
+    }
+
     pub fn since(&self, before: &Self) -> Noise {
         let wall_us = nanos(self.at - before.at) / 1000;
         let mut noise = Noise {
@@ -51,7 +60,7 @@ impl Reading {
             ..Noise::default()
         };
         if let (Some(now), Some(then)) = (&self.machine, &before.machine) {
-            let tick_us = 1_000_000 / rustix::param::clock_ticks_per_second().max(1);
+            let tick_us = tick_us();
             let steal_us = now.steal_ticks.saturating_sub(then.steal_ticks) * tick_us;
             let idle_us = now.idle_ticks.saturating_sub(then.idle_ticks) * tick_us;
             let own_us = self.own_us.saturating_sub(before.own_us);
@@ -64,6 +73,10 @@ impl Reading {
         }
         noise
     }
+}
+
+fn tick_us() -> u64 {
+    1_000_000 / rustix::param::clock_ticks_per_second().max(1)
 }
 
 impl Machine {

@@ -8,6 +8,7 @@ use bootbench_record::journal::{self, BLOCK, Header};
 use bootbench_record::orders::SCRATCH_TEMPLATE_PATH;
 use bootbench_record::params::PREFIX;
 use bootbench_record::plan::Plan;
+use bootbench_record::profile::Profiling;
 use bootbench_record::scratch::Scratch;
 
 use super::drivers::{Bus, add_drivers};
@@ -145,9 +146,13 @@ fn results_size(plan: &Plan, tests: usize) -> u64 {
     const SAMPLES_OF_A_COPY: u64 = 256;
     /// The start, the state, notes, and the histograms of latency tests.
     const REST_OF_A_BOOT: u64 = MIB / 2;
+    let profile = match plan.profile {
+        Profiling::Off => 0,
+        _ => 2048 + BLOCK as u64,
+    };
     let counts = plan.selection.copy_counts(CPUS);
     let test: u64 = (counts.into_iter())
-        .map(|copies| 2 * BLOCK as u64 + u64::from(copies) * SAMPLES_OF_A_COPY)
+        .map(|copies| 2 * BLOCK as u64 + profile + u64::from(copies) * SAMPLES_OF_A_COPY)
         .sum();
     let boot = REST_OF_A_BOOT + test * tests as u64;
     (8 * MIB + boot * plan.schedule().len() as u64).next_multiple_of(MIB)

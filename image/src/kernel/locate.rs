@@ -18,6 +18,7 @@ use crate::compression::{Allowance, LARGEST_IMAGE, LARGEST_TEXT};
 /// a distribution's opens without unpacking its modules.
 const READ_ON: u64 = 4 << 20;
 
+pub const SYSTEM_MAP: &str = "System.map";
 const MODULE_FOLDERS: [&str; 2] = ["lib/modules", "usr/lib/modules"];
 
 pub struct Located {
@@ -26,6 +27,8 @@ pub struct Located {
     pub config: Option<Config>,
     /// Where modules and device trees may be.
     pub sources: Vec<Source>,
+    /// Where its `System.map` may be, outside a package.
+    pub map_files: Vec<PathBuf>,
 }
 
 pub fn locate(path: &Path) -> Result<Located, KernelError> {
@@ -106,6 +109,7 @@ fn package(path: &Path, format: Format) -> Result<Located, KernelError> {
         release,
         config,
         sources,
+        map_files: Vec::new(),
     })
 }
 
@@ -221,6 +225,12 @@ fn bare_image(path: &Path) -> Result<Located, KernelError> {
     let file = path.canonicalize().map_err(unreadable)?;
     let release = image.release().or_else(|| release_in(&file));
     let (configs, folders) = surroundings(&file, release.as_deref());
+    // It lies beside the configuration, and is named in the same way.
+    let map_file = |config: &PathBuf| {
+        let suffix = file_name(config).split_once("config").unwrap_or_default().1;
+        config.with_file_name(format!("{SYSTEM_MAP}{suffix}"))
+    };
+    let map_files = configs.iter().map(map_file).collect();
     let mut configs = configs.iter().filter(|config| config.is_file());
     let config =
         configs.find_map(|file| Config::parse(&file.display().to_string(), &read(file).ok()?));
@@ -231,6 +241,7 @@ fn bare_image(path: &Path) -> Result<Located, KernelError> {
         release,
         config,
         sources: folders.into_iter().map(Source::Folder).collect(),
+        map_files,
     })
 }
 

@@ -10,17 +10,20 @@ mod package;
 mod source;
 
 use std::fmt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bootbench_record::hash::sha256;
 
 use crate::Arch;
-use crate::compression::LARGEST_TEXT;
+use crate::compression::{Allowance, LARGEST_IMAGE, LARGEST_TEXT};
 use config::Config;
 pub use error::KernelError;
 use error::Problem;
 use format::Image;
+use locate::SYSTEM_MAP;
+use member::Member;
 pub use modules::{Module, Modules};
 use source::Source;
 
@@ -32,6 +35,7 @@ pub struct Kernel {
     /// Unless it came as a file, it is looked for in the image when first needed.
     config: OnceLock<Option<Config>>,
     sources: Vec<Source>,
+    map_files: Vec<PathBuf>,
 }
 
 impl Kernel {
@@ -44,6 +48,7 @@ impl Kernel {
             release: found.release,
             config: (found.config).map_or_else(OnceLock::new, |config| Some(config).into()),
             sources: found.sources,
+            map_files: found.map_files,
         })
     }
 
@@ -87,6 +92,30 @@ impl Kernel {
             }
         }
         Err(Problem::NoDeviceTree(name.into()).at(&self.path))
+    }
+
+    /// The `System.map` of its package or tree, unless the kernel is known to name its own functions.
+    pub fn system_map(&self) -> Result<Option<String>, KernelError> {
+        if self
+            .config()
+            .is_some_and(|config| config.builds_in("kallsyms"))
+        {
+            return Ok(None);
+        }
+        let is_map = |member: &Member| member.name().starts_with(SYSTEM_MAP);
+        let found = match (
+            self.map_files.iter().find(|file| file.is_file()),
+            self.sources.first(),
+        ) {
+            (Some(file), _) => {
+                let read = File::open(file)
+                    .and_then(|mut map| Allowance::of(LARGEST_IMAGE).read(&mut map));
+                Some(read.map_err(|error| Problem::Unreadable(error).at(file))?)
+            }
+            (None, Some(package @ Source::Package(..))) => package.find(LARGEST_IMAGE, is_map)?,
+            _ => None,
+        };
+        Ok(found.map(|map| String::from_utf8_lossy(&map).into_owned()))
     }
 
     /// Reads a package to its end, which takes seconds: ask for all names at once.

@@ -1,6 +1,7 @@
 //! The plan: everything needed to repeat a run, stored as TOML.
 
 mod check;
+mod profiling;
 mod qemu;
 mod target;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub use self::qemu::{Accel, Qemu};
 pub use self::target::{Lab, Target};
 use crate::expect::Expectation;
 use crate::hash::sha256;
+use crate::profile::Profiling;
 use crate::scratch::Scratch;
 use crate::selection::{Selection, Span};
 use crate::turns::Turns;
@@ -44,6 +46,8 @@ pub struct Plan {
     /// The most guests that take turns together, where that is fewer than the variants.
     #[serde(default, skip_serializing_if = "is_default")]
     pub group_size: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub profile: Profiling,
     #[serde(default, skip_serializing_if = "is_default")]
     pub shard: Option<Shard>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -206,6 +210,7 @@ impl Plan {
             seed,
             turns,
             group_size,
+            profile,
             shard,
             guest_hash,
             expect,
@@ -230,6 +235,7 @@ impl Plan {
                 "turns",
                 (turns == Some(Turns::On), group_size) == (b.takes_turns(), b.group_size),
             ),
+            ("profiling", profile == b.profile),
             ("shard", shard == b.shard),
             ("guest program", guest_hash == b.guest_hash),
             ("expectations", expect == b.expect),

@@ -121,6 +121,14 @@ impl Effect {
 }
 
 impl Attribution {
+    /// Each test and copy count that is billed.
+    pub fn billed_rows(&self) -> Vec<(String, Option<u32>)> {
+        let metrics = self.billed().map(|breakdown| &breakdown.metric);
+        metrics
+            .map(|metric| (metric.test.clone(), metric.copies))
+            .collect()
+    }
+
     /// The tests whose total is a cost, and is shared out.
     pub(crate) fn billed(&self) -> impl Iterator<Item = &CostBreakdown> {
         self.bills

@@ -49,7 +49,10 @@ impl<'a> Grid<'a> {
         let catalogue: HashMap<_, _> = (catalogue.iter())
             .map(|info| (info.id.as_str(), info))
             .collect();
-        let groups: Vec<_> = variants.iter().map(|variant| groups_of(variant)).collect();
+        let groups: Vec<_> = variants
+            .iter()
+            .map(|variant| groups_of(variant.boots.iter()))
+            .collect();
         let (mut cases, mut places) = (Vec::new(), HashMap::new());
         for (side, variant) in variants.iter().enumerate() {
             let mut points: HashMap<usize, Vec<_>> = HashMap::new();

@@ -7,7 +7,7 @@ mod gate;
 pub(crate) mod grid;
 pub(crate) mod judge;
 mod model;
-mod pairs;
+pub(crate) mod pairs;
 pub(crate) mod side;
 pub(crate) mod states;
 mod summaries;

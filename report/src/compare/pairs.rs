@@ -4,13 +4,12 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use bootbench_results::VariantResults;
+use bootbench_results::BootResults;
 
 /// The groups that a variant's boots took turns in, and whether its boot in each failed.
 pub type Groups<'a> = Rc<HashMap<&'a str, bool>>;
 
-pub fn groups_of(variant: &VariantResults) -> Groups<'_> {
-    let boots = variant.boots.iter();
+pub fn groups_of<'a>(boots: impl Iterator<Item = &'a BootResults>) -> Groups<'a> {
     Rc::new(
         (boots.filter_map(|boot| Some((boot.turns.as_deref()?, boot.failure.is_some())))).collect(),
     )

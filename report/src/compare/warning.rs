@@ -37,6 +37,7 @@ pub enum WarningKind {
     Disturbed,
     Unsettled,
     InexactCounts,
+    CountingArtefact,
     Unreplicated,
     Zero,
     NoSpread,
@@ -161,7 +162,7 @@ impl WarningKind {
                 "Emulation exaggerates some costs, PTI above all: confirm sizes with KVM or on real hardware."
             }
             Self::InstructionCounts => {
-                "They cannot see caches, TLBs or pipelines, so they understate PTI and most mitigations."
+                "They cannot see caches, TLBs or pipelines, so they understate PTI and most mitigations. On x86 each step of a repeated string instruction counts, which overstates copying; `bootbench explain` flags that."
             }
             Self::Hosted => {
                 "Other programs shared the machine; boot the initramfs for a quiet one."
@@ -172,6 +173,7 @@ impl WarningKind {
             }
             Self::Fault
             | Self::Input
+            | Self::CountingArtefact
             | Self::LeftOut
             | Self::Skipped
             | Self::Budgeted

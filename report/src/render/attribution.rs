@@ -2,7 +2,8 @@
 
 use super::document::{Block, Finding, Table, Tone, fault_finding, memory_note, opening, range};
 use crate::attribution::{Attribution, CostBreakdown, Effect, Share, TotalVerdict};
-use crate::words::{self, count, fine_percent, some_of};
+use crate::explanation::{Explanation, Kind};
+use crate::words::{self, count, fine_percent, signed, some_of};
 
 /// How many tests the finding names.
 const TESTS_NAMED: usize = 3;
@@ -10,7 +11,7 @@ const TESTS_NAMED: usize = 3;
 pub const TITLE: &str = "Each mitigation's share of the cost";
 pub const LEGEND: &str = "A share is what switching off that one mitigation gives back, out of all that mitigations=off gives back, in time or instructions per operation. The remainder is the part that the shares do not add up to; it is negative where they overlap.";
 
-pub fn document(attribution: &Attribution) -> Vec<Block> {
+pub fn document(attribution: &Attribution, explanation: &Explanation) -> Vec<Block> {
     let mut blocks = opening(findings(attribution), &attribution.warnings);
     let mut table = Table::new(&[
         "test",
@@ -38,8 +39,33 @@ pub fn document(attribution: &Attribution) -> Vec<Block> {
         );
     }
     blocks.extend(table.section(TITLE, [LEGEND.into()]));
+    blocks.extend(causes(attribution, explanation));
     blocks.extend(appendices(attribution));
     blocks
+}
+
+/// What each mitigation adds, where the variants have been counted.
+pub fn causes(attribution: &Attribution, explanation: &Explanation) -> Vec<Block> {
+    let mut table = Table::new(&["test", "mitigation", ">instructions", "events"]);
+    for breakdown in attribution.billed() {
+        let switches = attribution.switches.iter().chain(&attribution.all_off);
+        let rows = switches.filter_map(|switch| {
+            let section = explanation.counted(&breakdown.metric.test, &switch.variant)?;
+            let events = section.of_kind(Kind::Event).filter(|line| line.changed);
+            // The section is of the switch, which takes them away.
+            let events =
+                events.map(|line| format!("{}\u{a0}{}", line.name, signed(-line.difference)));
+            let events = Vec::from_iter(events).join(", ");
+            let added = signed(-section.total.difference);
+            (section.total.changed || !events.is_empty())
+                .then(|| [switch.mitigation.clone(), added, events])
+        });
+        table.push_group(vec![breakdown.metric.name().into()], rows);
+    }
+    table.section(
+        "What each mitigation adds to an operation (counted, emulated)",
+        [],
+    )
 }
 
 /// How much more the default costs than all-off.

@@ -7,9 +7,6 @@ use crate::compare::{Comparison, Metric, Row, WhyInconclusive};
 use crate::group;
 use crate::words::{self, first_of, row_name};
 
-/// A longer name does not fit above a column of numbers.
-const LONGEST_TITLE: usize = 12;
-
 pub fn document(comparison: &Comparison) -> Vec<Block> {
     let mut blocks = opening(findings(comparison), &comparison.warnings);
     let uneven = has_uneven_boots(comparison);
@@ -124,10 +121,8 @@ pub fn needs(row: &Row) -> String {
 }
 
 fn row_table(comparison: &Comparison, rows: &[Row], with_boots: bool) -> Table {
-    let names = [comparison.baseline.as_str(), &rows[0].variant];
-    let fit = names.iter().all(|name| name.len() <= LONGEST_TITLE);
-    let [old, new] =
-        if fit { names } else { ["baseline", "variant"] }.map(|name| format!(">{name}"));
+    let names = words::side_titles([&comparison.baseline, &rows[0].variant]);
+    let [old, new] = names.map(|name| format!(">{name}"));
     let mut table = Table::new(&[
         "test",
         "unit",

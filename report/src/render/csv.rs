@@ -4,6 +4,7 @@ use bootbench_results::escape::to_cell;
 
 use crate::attribution::{Attribution, CostBreakdown, Share, TotalVerdict};
 use crate::compare::Comparison;
+use crate::explanation::Explanation;
 
 pub fn comparison(comparison: &Comparison) -> String {
     let header =
@@ -61,6 +62,27 @@ pub fn attribution(attribution: &Attribution) -> String {
         shares.map(move |share| line(breakdown, share))
     });
     sheet(header, lines)
+}
+
+pub fn explanation(explanation: &Explanation) -> String {
+    let header = "test,copies,baseline,variant,kind,name,unit,baseline_value,value,difference";
+    let rows = explanation.sections.iter().flat_map(|section| {
+        section.lines.iter().map(|line| {
+            vec![
+                to_cell(&section.test),
+                section.copies.to_string(),
+                to_cell(&section.baseline),
+                to_cell(&section.variant),
+                line.kind.as_str().into(),
+                to_cell(&line.name),
+                line.unit.clone(),
+                line.baseline_value.to_string(),
+                line.value.to_string(),
+                line.difference.to_string(),
+            ]
+        })
+    });
+    sheet(header, rows)
 }
 
 fn optional(number: Option<impl ToString>) -> String {

@@ -11,6 +11,8 @@ pub enum Block {
     Heading(String),
     Finding(Finding),
     Text(String),
+    /// For a shell: it is never wrapped.
+    Command(String),
     Warnings(Vec<Warning>),
     Table(Table),
 }
@@ -77,15 +79,22 @@ impl Table {
         }
     }
 
-    /// The table under its title, without its empty columns. Nothing if it has no rows.
+    /// The table under its title. Nothing if it has no rows.
     pub fn section(
-        mut self,
+        self,
         title: impl Into<String>,
         notes: impl IntoIterator<Item = String>,
     ) -> Vec<Block> {
-        if self.rows.is_empty() {
+        let Some(table) = self.block() else {
             return Vec::new();
-        }
+        };
+        let mut blocks = vec![Block::Heading(title.into()), table];
+        blocks.extend(notes.into_iter().map(Block::Text));
+        blocks
+    }
+
+    /// Without its empty columns. Nothing if it has no rows.
+    pub fn block(mut self) -> Option<Block> {
         for index in (0..self.columns.len()).rev() {
             if (self.rows.iter()).all(|row| matches!(row[index].text.as_str(), "" | "-")) {
                 self.columns.remove(index);
@@ -94,9 +103,7 @@ impl Table {
                 }
             }
         }
-        let mut blocks = vec![Block::Heading(title.into()), Block::Table(self)];
-        blocks.extend(notes.into_iter().map(Block::Text));
-        blocks
+        (!self.rows.is_empty()).then_some(Block::Table(self))
     }
 }
 

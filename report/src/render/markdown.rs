@@ -20,6 +20,7 @@ pub fn render(blocks: &[Block]) -> String {
             text
         }
         Block::Text(text) => at_line_start(text) + "\n",
+        Block::Command(command) => format!("    {}\n", plain(command)),
         Block::Warnings(warnings) => warnings.iter().map(warning).collect::<Vec<_>>().join(">\n"),
         Block::Table(table) if table.rows.len() > LONGEST_OPEN_TABLE => {
             format!(

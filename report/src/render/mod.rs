@@ -5,11 +5,14 @@ mod comparison;
 mod csv;
 mod document;
 mod escape;
+mod explanation;
 mod findings;
+mod folded;
 mod html;
 mod junit;
 mod listing;
 mod markdown;
+mod sequel;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -19,11 +22,15 @@ use bootbench_record::catalogue::TestInfo;
 use bootbench_results::Results;
 use serde::Serialize;
 
+use self::document::Block;
 use crate::attribution::Attribution;
 use crate::compare::Comparison;
+use crate::explanation::Explanation;
 
 pub use escape::log_line;
+pub use folded::folded;
 pub use junit::junit;
+pub use sequel::{Sequel, artefact_warnings};
 pub use trackers::{bencher, github, gobench};
 
 /// The results as they are, without a comparison: the table that `collect` prints.
@@ -31,12 +38,24 @@ pub fn listing(results: &Results, catalogue: &[TestInfo]) -> String {
     terminal::render(&listing::document(results, catalogue), false)
 }
 
-/// The formats that every kind of report has.
+/// Headings, sentences and tables, not yet laid out.
+pub struct Document(Vec<Block>);
+
+impl Document {
+    pub fn table(&self, colour: bool) -> String {
+        terminal::render(&self.0, colour)
+    }
+
+    pub fn markdown(&self) -> String {
+        markdown::render(&self.0)
+    }
+}
+
+/// The formats that every kind of report has. Those for people show what profiles add to it.
 pub trait Report: Serialize {
-    fn table(&self, colour: bool) -> String;
-    fn markdown(&self) -> String;
+    fn document(&self, sequel: &Sequel) -> Document;
+    fn page(&self, sequel: &Sequel) -> String;
     fn csv(&self) -> String;
-    fn html(&self) -> String;
 
     fn json(&self) -> String {
         escape::json(self)
@@ -44,37 +63,45 @@ pub trait Report: Serialize {
 }
 
 impl Report for Comparison {
-    fn table(&self, colour: bool) -> String {
-        terminal::render(&comparison::document(self), colour)
+    fn document(&self, sequel: &Sequel) -> Document {
+        let mut blocks = comparison::document(self);
+        blocks.extend(sequel.next_step());
+        Document(blocks)
     }
 
-    fn markdown(&self) -> String {
-        markdown::render(&comparison::document(self))
+    fn page(&self, sequel: &Sequel) -> String {
+        html::comparison(self, sequel)
     }
 
     fn csv(&self) -> String {
         csv::comparison(self)
     }
-
-    fn html(&self) -> String {
-        html::comparison(self)
-    }
 }
 
 impl Report for Attribution {
-    fn table(&self, colour: bool) -> String {
-        terminal::render(&attribution::document(self), colour)
+    fn document(&self, sequel: &Sequel) -> Document {
+        Document(attribution::document(self, &sequel.explanation))
     }
 
-    fn markdown(&self) -> String {
-        markdown::render(&attribution::document(self))
+    fn page(&self, sequel: &Sequel) -> String {
+        html::attribution(self, sequel)
     }
 
     fn csv(&self) -> String {
         csv::attribution(self)
     }
+}
 
-    fn html(&self) -> String {
-        html::attribution(self)
+impl Report for Explanation {
+    fn document(&self, _: &Sequel) -> Document {
+        Document(explanation::document(self))
+    }
+
+    fn page(&self, _: &Sequel) -> String {
+        html::explanation(self)
+    }
+
+    fn csv(&self) -> String {
+        csv::explanation(self)
     }
 }

@@ -47,6 +47,7 @@ pub fn render(blocks: &[Block], colour: bool) -> String {
                 lines
             }
             Block::Text(text) => vec![wrapped("", text)],
+            Block::Command(command) => vec![format!("{GAP}{}", plain(command))],
             // Warnings, and the advice on alarms, go to standard error.
             Block::Warnings(warnings) => (warnings.iter())
                 .filter_map(|warning| match warning.level {

@@ -8,6 +8,7 @@ use schemars::generate::SchemaSettings;
 
 use crate::attribution::Attribution;
 use crate::compare::Comparison;
+use crate::explanation::Explanation;
 
 fn assert_published<T: JsonSchema>(name: &str) {
     let generator = SchemaSettings::draft2020_12().for_serialize();
@@ -27,4 +28,5 @@ fn assert_published<T: JsonSchema>(name: &str) {
 fn the_published_schemas_are_those_of_the_reports() {
     assert_published::<Comparison>("comparison");
     assert_published::<Attribution>("attribution");
+    assert_published::<Explanation>("explanation");
 }

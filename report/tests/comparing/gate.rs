@@ -1,6 +1,5 @@
 use bootbench_report::compare::GateOutcome::{self, Passed, Regression, Unjudged};
 use bootbench_report::compare::{Gate, Verdict};
-use bootbench_report::render::Report;
 use bootbench_results::{Problem, ProblemKind, Results};
 
 use crate::made_up::*;

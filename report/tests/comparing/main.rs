@@ -1,6 +1,7 @@
 //! Statistics, warnings, renderers and attribution, on made-up results.
 
 mod attribution;
+mod explanations;
 mod formats;
 mod gate;
 mod gate_simulations;

@@ -235,6 +235,7 @@ fn convert(origin: Origin, name: String, boot: &Boot, catalogue: &Catalogue) -> 
         unmet: (!unmet.is_empty()).then(|| unmet.join("; ")),
         state,
         measurements,
+        profiles: boot.profiles(),
     };
     Found {
         problems: problems_of(boot, &results, &origin),

@@ -13,6 +13,13 @@ pub struct Input {
 }
 
 impl Input {
+    pub fn unnamed(path: &Path) -> Self {
+        Self {
+            name: None,
+            path: path.into(),
+        }
+    }
+
     /// An argument that exists as a path is a path, even `pti=on.log`.
     pub fn parse(argument: &OsStr) -> Self {
         let whole = Path::new(argument);
@@ -23,10 +30,7 @@ impl Input {
                 name: Some(name.into()),
                 path: OsStr::from_bytes(path).into(),
             },
-            _ => Self {
-                name: None,
-                path: whole.into(),
-            },
+            _ => Self::unnamed(whole),
         }
     }
 }

@@ -27,7 +27,8 @@ use bootbench_record::folder::RunFolder;
 
 use self::boots::Readings;
 use self::coverage::Coverage;
-use self::error::{Cause, ReadError};
+use self::error::Cause;
+pub use self::error::ReadError;
 use self::found::{Catalogue, Contents, Origin};
 pub use self::input::Input;
 use crate::model::{Problem, ProblemKind, Results};

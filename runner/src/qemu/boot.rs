@@ -98,9 +98,12 @@ impl Boot {
             failure =
                 failure.map(|cause| cause + "; KVM itself hangs on some hosts, so try --accel tcg");
         }
+        let counting = launcher.counting.as_ref().filter(|_| console.succeeded);
+        let profiles = counting.map(|counting| counting.profiles(&self.log.slot));
         let witness = Witness {
             failure,
             turns,
+            profiles: profiles.transpose()?.unwrap_or_default(),
             ..launcher.witness(&self.log.slot)
         };
         self.log.finish(took, witness)

@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use bootbench_record::orders::Orders;
 use bootbench_record::plan::Accel;
+use bootbench_record::profile::Profiling;
 use bootbench_record::record::{Role, Witness};
 use bootbench_record::schedule::Slot;
 use bootbench_record::selection::{Copies, Selection};
 
 use super::arguments::{arguments, cmdline};
+use super::counting::Counting;
 use super::files::{self, Files};
 use super::process::{self, Process};
 use crate::boot_log::this_machine;
@@ -28,6 +30,7 @@ pub struct Launcher<'a> {
     /// For each of the plan's kernels.
     files: Vec<Files>,
     emulator: String,
+    pub counting: Option<Counting<'a>>,
 }
 
 impl<'a> Launcher<'a> {
@@ -56,6 +59,10 @@ impl<'a> Launcher<'a> {
             limits,
             files,
             emulator: process::version(experiment.arch)?,
+            counting: (plan
+                .is_counted()
+                .then(|| Counting::prepare(experiment, folder)))
+            .transpose()?,
         })
     }
 
@@ -70,8 +77,18 @@ impl<'a> Launcher<'a> {
         let mut files = self.files[slot.variant.kernel].clone();
         let disk = (plan.scratch).map(|scratch| files.add_scratch(self.folder, slot, scratch));
         let disk = disk.transpose()?;
-        let cmdline = cmdline(arch, &plan.qemu, &slot.variant);
-        let arguments = arguments(arch, &plan.qemu, &files, &cmdline);
+        let mut cmdline = cmdline(arch, &plan.qemu, &slot.variant);
+        cmdline.extend(
+            self.counting
+                .as_ref()
+                .map(|counting| counting.cmdline_suffix(slot)),
+        );
+        let mut arguments = arguments(arch, &plan.qemu, &files, &cmdline);
+        arguments.extend(
+            self.counting
+                .iter()
+                .flat_map(|counting| counting.arguments(slot)),
+        );
         let mut qemu = Process::start(arch, &arguments, self.folder, host_cpus, pausable)?;
         qemu.scratch_disk = disk;
         Ok(qemu)
@@ -114,6 +131,9 @@ fn orders(experiment: &Experiment) -> Orders {
         orders.exact = true;
         orders.role = Role::default();
         orders.selection.time = Selection::default().time;
+        if !plan.is_counted() {
+            orders.profile = Profiling::Off;
+        }
     }
     orders
 }

@@ -4,6 +4,7 @@ mod accel;
 mod arguments;
 mod boot;
 mod checks;
+mod counting;
 mod files;
 mod launcher;
 mod monitor;

@@ -226,6 +226,9 @@ impl Process {
             None if status.success() => {
                 Ok("the machine reset or powered off before its end record".into())
             }
+            None if shows(&["plugin"]) => Err(RunError::Host(format!(
+                "this QEMU cannot count by function ({said}); that takes a QEMU from 6.0 to 10 with TCG plugins, as Debian's and Ubuntu's are, and a run folder that programs may be loaded from. Or run again with --profile, which samples"
+            ))),
             None if shows(&NO_ROOM_SIGNS) => Ok(format!(
                 "the guest has too little memory ({said}); raise --memory"
             )),

@@ -9,18 +9,21 @@ use std::{env, fs, path};
 
 use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::measurement::Measurement;
+use bootbench_record::profile::Profile;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Error, Result};
 use crate::job::{JobConfig, Work, rounded};
-use crate::sampler::clock::{Monotonic, nanos};
+use crate::profile::counted;
+use crate::profile::recorder::{Recording, Stretch};
+use crate::sampler::clock::{Clock, Monotonic, Watched, nanos};
 use crate::sampler::window::Window;
 use crate::sampler::{Sampler, Timing, exact};
 use crate::spec::{Exact, Spec, Unit};
-use crate::supervise::{Barriers, START_AND_END, supervise};
+use crate::supervise::{Barriers, Crew, START_AND_END, supervise};
 use crate::sys::memory::meminfo_mebibytes;
 use crate::sys::process::pin;
-use crate::workload::Setting;
+use crate::workload::{Setting, Workload};
 
 pub const WAITS: &str = "waits for a timer or a disk, which exact mode cannot count";
 
@@ -49,6 +52,10 @@ impl Work for Copies {
         !(on_disk && self.spec.uses_files)
     }
 
+    fn has_profile(&self) -> bool {
+        true
+    }
+
     fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
         self.check_fit(config)?;
         let program = path::absolute(&config.program).or_fail("the guest program")?;
@@ -63,12 +70,25 @@ impl Work for Copies {
                 exact: config.exact,
                 hosted: config.hosted,
             };
-            self.run_copy(&setting, nanos(config.time), barriers)
+            self.run_copy(&setting, config, barriers)
         };
-        let limit = self.limit(config.time);
-        let (reports, noise) = supervise(config, cpus, limit, self.count, START_AND_END, work)?;
-        let mut measurement = self.measurement(reports, config.exact)?;
-        measurement.noise = Some(noise).filter(|_| !config.exact);
+        let crew = Crew {
+            cpus,
+            limit: self.limit(config.time),
+            workers: self.count,
+            barriers: START_AND_END,
+            recording: if config.samples() {
+                Recording::Samples
+            } else {
+                Recording::Nothing
+            },
+        };
+        let mut supervised = supervise(config, &crew, work)?;
+        let profile =
+            (supervised.stretches.pop()).map(|all| self.profile(all, &supervised.results));
+        let mut measurement = self.measurement(supervised.results, config.exact)?;
+        measurement.noise = Some(supervised.noise).filter(|_| !config.exact);
+        measurement.profile = profile.map(Box::new);
         Ok(vec![measurement])
     }
 }
@@ -93,31 +113,73 @@ impl Copies {
         }
     }
 
-    fn run_copy(&self, setting: &Setting, time: u64, mut barriers: Barriers) -> Result<Report> {
+    fn run_copy(
+        &self,
+        setting: &Setting,
+        config: &JobConfig,
+        mut barriers: Barriers,
+    ) -> Result<Report> {
         pin(&[setting.cpu()])?;
         let folder = format!("copy-{}", setting.copy);
         fs::create_dir(&folder)
             .and_then(|()| env::set_current_dir(&folder))
             .or_fail("create a scratch directory")?;
         let mut workload = (self.spec.prepare)(setting)?;
-        let timing = match self.spec.exact {
-            Exact::Ops(operations) if setting.exact => {
+        let time = nanos(config.time);
+        let timing = match (self.spec.exact, barriers.recorder) {
+            (Exact::Ops(operations), _) if setting.exact => {
                 barriers.wait()?;
-                exact::count(&mut *workload, operations)?
-            }
-            _ => {
-                let mut sampler = Sampler::new(&Monotonic, &mut *workload, self.spec.latency_ops);
-                if !self.spec.comes_warm {
-                    sampler.warm_up(time)?;
+                match config.profiled {
+                    true => counted::count(self.spec.id, &mut *workload, operations)?,
+                    false => exact::count(&Monotonic, &mut *workload, operations, || ())?.1,
                 }
-                sampler.measure(barriers.wait()?, time)?
             }
+            (_, Some(recorder)) => {
+                let clock = Watched(|is_timed| recorder.switch_cpu(setting.cpu(), is_timed));
+                self.time(&clock, &mut *workload, time, &mut barriers)?
+            }
+            (_, None) => self.time(&Monotonic, &mut *workload, time, &mut barriers)?,
         };
         barriers.wait()?;
         let per_second = Window::of(std::slice::from_ref(&timing))?.per_second();
         let facts = workload.conclude(per_second)?.into_iter();
         let facts = facts.map(|(name, value)| (name.into(), value)).collect();
         Ok(Report { timing, facts })
+    }
+
+    fn time(
+        &self,
+        clock: &impl Clock,
+        workload: &mut dyn Workload,
+        time: u64,
+        barriers: &mut Barriers,
+    ) -> Result<Timing> {
+        let mut sampler = Sampler::new(clock, workload, self.spec.latency_ops);
+        if !self.spec.comes_warm {
+            sampler.warm_up(time)?;
+        }
+        sampler.measure(barriers.wait()?, time)
+    }
+
+    fn profile(&self, stretch: Stretch, reports: &[Report]) -> Profile {
+        let sum = |part: fn(&Timing) -> u64| {
+            reports
+                .iter()
+                .map(|report| part(&report.timing))
+                .sum::<u64>()
+        };
+        let mut profile = stretch.into_profile(vec![self.spec.id.into()], self.count);
+        profile.operations = Some(sum(Timing::operations));
+        let (timed, running) = (sum(Timing::timed), sum(|timing| timing.end - timing.start));
+        if timed < running {
+            let busy = u128::from(profile.busy_us) * u128::from(timed) / u128::from(running);
+            profile.busy_us = busy.try_into().unwrap_or(u64::MAX);
+            profile.counters.clear();
+            profile
+                .gaps
+                .push("counters would include the test's untimed work".into());
+        }
+        profile
     }
 
     fn measurement(&self, reports: Vec<Report>, exact: bool) -> Result<Measurement> {

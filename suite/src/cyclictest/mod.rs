@@ -16,8 +16,9 @@ use self::waker::{INTERVAL, PRIORITY};
 use crate::copies::WAITS;
 use crate::error::{Error, Result};
 use crate::job::{Job, JobConfig, Work, rounded};
+use crate::profile::recorder::Recording;
 use crate::sampler::clock::nanos;
-use crate::supervise::{START_AND_END, supervise};
+use crate::supervise::{Crew, START_AND_END, Supervised, supervise};
 use crate::workload::write_whole;
 
 const UNIT: &str = "us";
@@ -109,16 +110,21 @@ impl Work for Cyclic {
         }
         let cycles = (nanos(config.time) / INTERVAL).max(1);
         let awake = (!config.hosted).then(keep_cpus_awake).flatten();
-        let (cpus, limit) = (&config.cpus, self.limit(config.time));
-        let count = cpus.len().try_into().unwrap_or(u32::MAX);
-        let (threads, noise) = supervise(
-            config,
+        let cpus = &config.cpus;
+        let crew = Crew {
             cpus,
-            limit,
-            count,
-            START_AND_END,
-            |index, barriers| waker::run(cpus[index as usize], self.loaded, cycles, barriers),
-        )?;
+            limit: self.limit(config.time),
+            workers: cpus.len().try_into().unwrap_or(u32::MAX),
+            barriers: START_AND_END,
+            recording: Recording::Nothing,
+        };
+        let Supervised {
+            results: threads,
+            noise,
+            ..
+        } = supervise(config, &crew, |index, barriers| {
+            waker::run(cpus[index as usize], self.loaded, cycles, barriers)
+        })?;
         let facts = [
             ("policy", "SCHED_FIFO".into()),
             ("priority", PRIORITY.to_string()),

@@ -21,7 +21,8 @@ use bootbench_record::selection::Selection;
 use self::copy::{Copy, Measured};
 use crate::error::{Error, Result};
 use crate::job::{Job, JobConfig, Work};
-use crate::supervise::{Barriers, supervise};
+use crate::profile::recorder::Recording;
+use crate::supervise::{Barriers, Crew, Supervised, supervise};
 
 pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     let mut jobs = Vec::new();
@@ -72,18 +73,34 @@ impl Work for Run {
         self.payload.time_limit()
     }
 
+    fn has_profile(&self) -> bool {
+        true
+    }
+
     fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
-        let copies = self.measure(config);
+        let (copies, stretches) = match self.measure(config) {
+            Ok(supervised) => (Ok(supervised.results), supervised.stretches),
+            Err(error) => (Err(error), Vec::new()),
+        };
         let mut rows = measurements::of(&self.payload, self.count, copies);
         rows.retain(|row| self.tests.contains(&row.test));
+        for (step, stretch) in self.payload.steps.iter().zip(stretches) {
+            let tests = step.test_ids();
+            let mut measured = rows.iter_mut().filter(|row| row.value.is_some());
+            if let Some(row) = measured.find(|row| tests.contains(&row.test)) {
+                row.profile = Some(stretch.into_profile(tests, self.count).into());
+            }
+        }
         output::drop_repeated_tails(rows.iter_mut().filter_map(|row| row.reason.as_mut()));
         Ok(rows)
     }
 }
 
+/// Each copy's result for each step.
+type Steps = Supervised<Vec<Result<Measured>>>;
+
 impl Run {
-    /// Each copy's result for each step.
-    fn measure(&self, config: &JobConfig) -> Result<Vec<Vec<Result<Measured>>>> {
+    fn measure(&self, config: &JobConfig) -> Result<Steps> {
         if config.exact {
             return Err(Error::skipped(
                 "a payload may wait, or depend on time and chance, so exact mode does not count it",
@@ -96,7 +113,7 @@ impl Run {
         leftovers::cleared_after(&self.payload.folder, || self.run_copies(config))
     }
 
-    fn run_copies(&self, config: &JobConfig) -> Result<Vec<Vec<Result<Measured>>>> {
+    fn run_copies(&self, config: &JobConfig) -> Result<Steps> {
         let (payload, cpus) = (&self.payload, &config.cpus);
         let work = |index: u32, barriers: Barriers| {
             let cpu = &cpus[index as usize % cpus.len()..][..1];
@@ -108,10 +125,17 @@ impl Run {
             };
             copy.run(barriers)
         };
-        // One before each step, and one after the last.
-        let barriers = payload.steps.len() + 1;
-        let limit = self.limit(config.time);
-        let (copies, _) = supervise(config, cpus, limit, self.count, barriers, work)?;
-        Ok(copies)
+        let crew = Crew {
+            cpus,
+            limit: self.limit(config.time),
+            workers: self.count,
+            // One before each step, and one after the last.
+            barriers: payload.steps.len() + 1,
+            recording: match config.samples() {
+                true => Recording::SamplesAndSystemCalls,
+                false => Recording::Nothing,
+            },
+        };
+        supervise(config, &crew, work)
     }
 }

@@ -16,6 +16,26 @@ pub trait Clock {
 
     /// The CPU time of this process. Reading it is a system call.
     fn cpu_time(&self) -> u64;
+
+    /// Hears where timed work begins and ends.
+    fn note_timed(&self, _is_timed: bool) {}
+}
+
+/// `Monotonic`, for a profile that must cover the timed work alone.
+pub struct Watched<F>(pub F);
+
+impl<F: Fn(bool)> Clock for Watched<F> {
+    fn now(&self) -> u64 {
+        Monotonic.now()
+    }
+
+    fn cpu_time(&self) -> u64 {
+        Monotonic.cpu_time()
+    }
+
+    fn note_timed(&self, is_timed: bool) {
+        self.0(is_timed);
+    }
 }
 
 pub struct Monotonic;

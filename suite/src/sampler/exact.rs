@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use super::clock::{self, Monotonic};
+use super::clock::{self, Clock};
 use super::{Sampler, Timing};
 use crate::error::{Error, Result};
 use crate::sys::known_loop::{INSTRUCTIONS_PER_TURN, spin};
@@ -16,22 +16,31 @@ const TICK_CYCLE: u64 = 20_000_000;
 /// A periodic job of the kernel can add 1% to a pass this short, so the median of three is taken.
 const SHORT_PASS: u64 = 10_000_000;
 
-pub fn count(workload: &mut dyn Workload, operations: u64) -> Result<Timing> {
+/// Also returns which pass it chose, counting the warm-up as 0. `after_pass` hears of each.
+pub fn count(
+    clock: &impl Clock,
+    workload: &mut dyn Workload,
+    operations: u64,
+    after_pass: impl Fn(),
+) -> Result<(u8, Timing)> {
     check_clock()?;
-    let mut sampler = Sampler::new(&Monotonic, workload, None);
+    let mut sampler = Sampler::new(clock, workload, None);
     sampler.count(operations.div_ceil(16))?;
-    let mut pass = || {
+    after_pass();
+    let mut pass = |number: u8| {
         sampler.refill()?;
         // Whatever came before, the ticks then fall on the same instructions.
         clock::sleep_until((clock::now() + 1).next_multiple_of(TICK_CYCLE))?;
-        sampler.count(operations)
+        let timing = sampler.count(operations)?;
+        after_pass();
+        Ok((number, timing))
     };
-    let first = pass()?;
-    if first.timed() > SHORT_PASS {
+    let first = pass(1)?;
+    if first.1.timed() > SHORT_PASS {
         return Ok(first);
     }
-    let mut passes = [first, pass()?, pass()?];
-    passes.sort_by_key(Timing::timed);
+    let mut passes = [first, pass(2)?, pass(3)?];
+    passes.sort_by_key(|(_, timing)| timing.timed());
     let [_, median, _] = passes;
     Ok(median)
 }

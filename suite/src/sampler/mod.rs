@@ -110,6 +110,7 @@ impl<'a, C: Clock> Sampler<'a, C> {
         let samples = Vec::with_capacity(16);
         let cpu = self.cpu_time().wrapping_neg();
         let start = self.clock.now();
+        self.clock.note_timed(true);
         Timing {
             start,
             end: start,
@@ -124,6 +125,7 @@ impl<'a, C: Clock> Sampler<'a, C> {
         if let Some(cpu) = self.refill()? {
             timing.cpu = timing.cpu.wrapping_sub(cpu);
             timing.end = self.clock.now();
+            self.clock.note_timed(true);
         }
         let most = self.latency_ops.unwrap_or(u64::MAX);
         Ok(wanted.min(most).min(self.workload.available()))
@@ -134,6 +136,7 @@ impl<'a, C: Clock> Sampler<'a, C> {
         if self.workload.available() > 0 {
             return Ok(None);
         }
+        self.clock.note_timed(false);
         let before = self.cpu_time();
         self.workload.refill()?;
         ensure(self.workload.available() > 0, "the test ran out of work")?;
@@ -160,6 +163,7 @@ impl<'a, C: Clock> Sampler<'a, C> {
 
     fn finish(&mut self, mut timing: Timing) -> Result<Timing> {
         self.time(&mut timing, 0, |workload| workload.flush())?;
+        self.clock.note_timed(false);
         timing.cpu = timing.cpu.wrapping_add(self.cpu_time());
         Ok(timing)
     }

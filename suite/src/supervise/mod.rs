@@ -24,8 +24,8 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{self, Resource, Rlimit};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use self::message::Receiver;
 use self::orphans::DYING_TIME;
@@ -34,6 +34,7 @@ use self::workers::Workers;
 use crate::error::{Context, Error, Result, print_error};
 use crate::job::{CLEAN_UP_TIME, JobConfig};
 use crate::noise::Reading;
+use crate::profile::recorder::{Recorder, Recording, Stretch};
 use crate::sys::files::pipe;
 use crate::sys::poll::poll_until;
 use crate::sys::process::{describe_exit, fork, pin};
@@ -42,19 +43,34 @@ use crate::sys::signal;
 /// The barriers around one timed stretch.
 pub const START_AND_END: usize = 2;
 
-/// Runs `work` in each of `count` workers, with its number from 0, and returns their results. Each
-/// must wait at all of its `barriers`. All of it stays on `cpus`, and the noise is theirs. The
-/// working directory is new, empty and removed afterwards. Standard input and output are
-/// `/dev/null`, and the start of standard error is added to the reason of a failure.
+pub struct Crew<'a> {
+    /// All of the job stays on them.
+    pub cpus: &'a [usize],
+    pub limit: Duration,
+    pub workers: u32,
+    /// Each worker must wait at all of them.
+    pub barriers: usize,
+    pub recording: Recording,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Supervised<T> {
+    /// In the order of the workers.
+    pub results: Vec<T>,
+    pub noise: Noise,
+    /// What was recorded after each barrier but the last.
+    pub stretches: Vec<Stretch>,
+}
+
+/// Runs `work` in each worker, with its number from 0. The working directory is new, empty and
+/// removed afterwards. Standard input and output are `/dev/null`, and the start of standard error is
+/// added to the reason of a failure.
 pub fn supervise<T: Serialize + DeserializeOwned>(
     config: &JobConfig,
-    cpus: &[usize],
-    limit: Duration,
-    count: u32,
-    barriers: usize,
+    crew: &Crew,
     work: impl Fn(u32, Barriers) -> Result<T>,
-) -> Result<(Vec<T>, Noise)> {
-    let deadline = Instant::now() + limit + CLEAN_UP_TIME - DYING_TIME;
+) -> Result<Supervised<T>> {
+    let deadline = Instant::now() + crew.limit + CLEAN_UP_TIME - DYING_TIME;
     // Always of one length, so that exact mode counts the same path walks.
     let folder = config
         .scratch
@@ -65,9 +81,10 @@ pub fn supervise<T: Serialize + DeserializeOwned>(
     let supervisor = fork(|| {
         // With the caller as the only reader, its death shows as an error on the pipe.
         reader = None;
+        let checkpoints = config.checkpoints.as_ref();
         let run =
-            |workers: &mut Workers| workers.run(count, barriers, config.checkpoints.as_ref(), work);
-        let result = run_supervisor(&folder, cpus, limit, &mut writer, run);
+            |workers: &mut Workers| workers.run(crew.workers, crew.barriers, checkpoints, work);
+        let result = run_supervisor(&folder, crew, &mut writer, run);
         let result = remove(&folder).and(result);
         message::send(&writer, &result)
     })?
@@ -88,22 +105,27 @@ pub fn supervise<T: Serialize + DeserializeOwned>(
 /// The supervisor's whole life.
 fn run_supervisor<T>(
     folder: &Path,
-    cpus: &[usize],
-    limit: Duration,
+    crew: &Crew,
     caller: &mut OwnedFd,
-    run: impl FnOnce(&mut Workers) -> Result<T>,
-) -> Result<(T, Noise)> {
+    run: impl FnOnce(&mut Workers) -> Result<Vec<T>>,
+) -> Result<Supervised<T>> {
+    let cpus = crew.cpus;
     let stderr_reader = detach()?;
     pin(cpus)?;
     fs::create_dir(folder).or_fail(&format!("create {}", folder.display()))?;
     env::set_current_dir(folder).or_fail("enter the scratch directory")?;
 
+    let recorder = Recorder::new(crew.recording, cpus)?;
     let before = Reading::now(cpus);
-    let mut workers = Workers::new(caller, limit)?;
+    let mut workers = Workers::new(caller, crew.limit, recorder.as_ref())?;
     let result = run(&mut workers);
     workers.kill_all();
     match result {
-        Ok(value) => Ok((value, Reading::now(cpus).since(&before))),
+        Ok(results) => Ok(Supervised {
+            results,
+            noise: Reading::now(cpus).since(&before),
+            stretches: recorder.map(Recorder::stretches).unwrap_or_default(),
+        }),
         Err(error) => Err(with_stderr(error, &stderr_reader)),
     }
 }

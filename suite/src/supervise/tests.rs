@@ -28,6 +28,7 @@ impl Rig {
         Self {
             config: JobConfig {
                 checkpoints: None,
+                profiled: false,
                 scratch: scratch.path().into(),
                 program: PathBuf::from("/nonexistent"),
                 cpus: (0..CpuSet::MAX_CPU)
@@ -87,8 +88,15 @@ fn supervise<T: Serialize + DeserializeOwned>(
 ) -> Result<(T, Noise)> {
     let body = std::cell::Cell::new(Some(body));
     let work = |_, _: Barriers| body.take().unwrap()();
-    let (mut results, noise) = super::supervise(config, &config.cpus, limit, 1, 0, work)?;
-    Ok((results.remove(0), noise))
+    let crew = Crew {
+        cpus: &config.cpus,
+        limit,
+        workers: 1,
+        barriers: 0,
+        recording: Recording::Nothing,
+    };
+    let mut supervised = super::supervise(config, &crew, work)?;
+    Ok((supervised.results.remove(0), supervised.noise))
 }
 
 fn hang() -> Result<()> {

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use super::message::{self, READY, Receiver};
 use super::orphans;
 use crate::error::{Context, Error, Result, ensure};
+use crate::profile::recorder::{DRAIN_INTERVAL, Recorder};
 use crate::sampler::clock;
 use crate::sys::files::pipe;
 use crate::sys::poll::poll_until;
@@ -28,6 +29,7 @@ pub struct Workers<'a> {
     child_events: OwnedFd,
     limit: Duration,
     deadline: Instant,
+    recorder: Option<&'a Recorder<'a>>,
 }
 
 struct Worker {
@@ -45,6 +47,7 @@ type Barrier = (OwnedFd, OwnedFd);
 pub struct Barriers<'a> {
     supervisor: &'a OwnedFd,
     ahead: slice::Iter<'a, Barrier>,
+    pub recorder: Option<&'a Recorder<'a>>,
 }
 
 impl Barriers<'_> {
@@ -65,13 +68,18 @@ impl Barriers<'_> {
 }
 
 impl<'a> Workers<'a> {
-    pub(super) fn new(caller: &'a mut OwnedFd, limit: Duration) -> Result<Self> {
+    pub(super) fn new(
+        caller: &'a mut OwnedFd,
+        limit: Duration,
+        recorder: Option<&'a Recorder<'a>>,
+    ) -> Result<Self> {
         Ok(Self {
             all: Vec::new(),
             caller,
             child_events: signal::child_events()?,
             limit,
             deadline: Instant::now() + limit,
+            recorder,
         })
     }
 
@@ -85,14 +93,27 @@ impl<'a> Workers<'a> {
     ) -> Result<Vec<T>> {
         let barriers: Vec<Barrier> = (0..barriers).map(|_| pipe()).collect::<Result<_>>()?;
         for number in 0..count {
-            let ahead = barriers.iter();
-            self.spawn(|supervisor| work(number, Barriers { supervisor, ahead }))?;
+            let (ahead, recorder) = (barriers.iter(), self.recorder);
+            self.spawn(|supervisor| {
+                work(
+                    number,
+                    Barriers {
+                        supervisor,
+                        ahead,
+                        recorder,
+                    },
+                )
+            })?;
         }
         for (step, (_, writer)) in barriers.iter().enumerate() {
             self.await_barrier()?;
+            self.recorder.inspect(|recorder| recorder.end());
             // All between the first barrier and the last is timed.
             let is_timed_next = step + 1 < barriers.len();
             checkpoints.map_or(Ok(()), |checkpoints| checkpoints.pass(step, is_timed_next))?;
+            self.recorder
+                .filter(|_| is_timed_next)
+                .inspect(|recorder| recorder.begin());
             message::send_bytes(writer, &clock::now().to_ne_bytes().repeat(self.all.len()))?;
         }
         self.receive_from_all(|receiver| receiver.take()?)
@@ -155,8 +176,14 @@ impl<'a> Workers<'a> {
         let death = awaited
             .iter()
             .find_map(|&index| Some((index, self.all[index].ended?)));
-        let deadline = death.map_or(self.deadline, |_| Instant::now());
-        if !poll_until(&mut fds, deadline)? && death.is_none() {
+        let deadline = match (death, self.recorder) {
+            (Some(_), _) => Instant::now(),
+            (None, Some(_)) => self.deadline.min(Instant::now() + DRAIN_INTERVAL),
+            (None, None) => self.deadline,
+        };
+        let has_event = poll_until(&mut fds, deadline)?;
+        self.recorder.inspect(|recorder| recorder.drain());
+        if !has_event && deadline == self.deadline {
             let seconds = self.limit.as_secs_f64();
             return Err(Error::Timeout(format!(
                 "still running after {seconds:.1} s"

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::ptr;
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use rustix::io::Errno;
 use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
@@ -14,7 +14,7 @@ use crate::workload::wrapped;
 
 const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
-/// Readable and writable at first; unmapped when dropped. No reference to its bytes is given out.
+/// Readable and writable at first; unmapped when dropped. Only atomic references to it are given out.
 pub struct Mapping {
     start: *mut u8,
     length: usize,
@@ -61,6 +61,13 @@ impl Mapping {
         assert!(offset < self.length);
         // SAFETY: within the mapping.
         unsafe { self.start.add(offset).write_volatile(byte) }
+    }
+
+    /// For memory that the kernel writes too.
+    pub fn word(&self, offset: usize) -> &AtomicU64 {
+        assert!(offset.is_multiple_of(8) && offset + 8 <= self.length);
+        // SAFETY: aligned and within the mapping, which outlives the reference.
+        unsafe { AtomicU64::from_ptr(self.start.add(offset).cast()) }
     }
 
     pub fn touch_every_page(&self) {

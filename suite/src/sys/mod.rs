@@ -3,7 +3,9 @@
 pub mod files;
 pub mod ipc;
 pub mod known_loop;
+pub mod marker;
 pub mod memory;
+pub mod perf;
 pub mod poll;
 pub mod process;
 pub mod select;

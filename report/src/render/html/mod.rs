@@ -4,6 +4,7 @@ mod bars;
 mod charts;
 mod colours;
 mod forest;
+mod gains;
 mod scale;
 mod strips;
 
@@ -12,9 +13,11 @@ use bootbench_record::state::{ACCEL, CPU_MODEL, RELEASE};
 
 use super::document::{Block, Finding, Table, Tone, opening};
 use super::escape::markup;
-use super::{attribution, comparison, findings};
+use super::sequel::Sequel;
+use super::{attribution, comparison, explanation, findings};
 use crate::attribution::Attribution;
 use crate::compare::{Comparison, Level, Row, Values, Variant, Warning};
+use crate::explanation::Explanation;
 use crate::words::{self, count, some_of};
 
 #[derive(Template)]
@@ -32,11 +35,12 @@ enum Part<'a> {
     Block(Block),
     Forest(&'a forest::Forest<'a>, &'a [Row]),
     Bars(bars::Bars<'a>),
+    Gains(gains::Gains<'a>),
     Charts(Vec<charts::Chart>),
     Strips(Vec<strips::Card<'a>>),
 }
 
-pub fn comparison(report: &Comparison) -> String {
+pub fn comparison(report: &Comparison, sequel: &Sequel) -> String {
     let forest = forest::Forest::new(report);
     let (baseline, candidates) = (&report.baseline, &report.variants[1..]);
     let mut page = Page::new(
@@ -59,7 +63,9 @@ pub fn comparison(report: &Comparison) -> String {
     if !candidates.is_empty() {
         page.add([Block::Text(comparison::legend(report))]);
     }
+    page.add(sequel.next_step());
     page.add_deferred();
+    page.explain(&sequel.explanation);
     for (title, charts) in [
         (
             "Cost against the rate of system calls",
@@ -75,16 +81,24 @@ pub fn comparison(report: &Comparison) -> String {
     page.close(&report.variants, &report.values)
 }
 
-pub fn attribution(report: &Attribution) -> String {
+pub fn attribution(report: &Attribution, sequel: &Sequel) -> String {
     let mut page = Page::new("What each mitigation costs".into(), &report.variants);
     page.open(attribution::findings(report), &report.warnings);
     if report.billed().next().is_some() {
         page.section(attribution::TITLE, Part::Bars(bars::Bars::new(report)));
         page.add([Block::Text(attribution::LEGEND.into())]);
     }
+    page.add(attribution::causes(report, &sequel.explanation));
     page.add_deferred();
     page.add(attribution::appendices(report));
     page.close(&report.variants, &report.values)
+}
+
+pub fn explanation(report: &Explanation) -> String {
+    let mut page = Page::new("Where the work went".into(), &[]);
+    page.facts = vec![count(report.sections.len(), "profile")];
+    page.explain(report);
+    markup(&page)
 }
 
 impl<'a> Page<'a> {
@@ -131,6 +145,16 @@ impl<'a> Page<'a> {
             finding.points.push(Tone::Doubtful.of(below));
         }
         self.add(opening(findings, &others));
+    }
+
+    fn explain(&mut self, report: &'a Explanation) {
+        for section in &report.sections {
+            self.add(explanation::opening(section));
+            self.parts
+                .extend(gains::Gains::new(section, report.top).map(Part::Gains));
+            self.add(explanation::closing(section));
+        }
+        self.add(explanation::legend(report));
     }
 
     fn add_deferred(&mut self) {

@@ -1,0 +1,86 @@
+//! What a report takes from the profiles of its inputs, and the command that leads to them.
+
+use bootbench_record::folder::shell_word;
+use bootbench_report::attribution::Attribution;
+use bootbench_report::compare::{Comparison, Verdict};
+use bootbench_report::explanation::{Explanation, RowId, explain};
+use bootbench_report::render::Sequel;
+use bootbench_results::{Input, Results, profiled_boots};
+
+use crate::exit::Failure;
+use crate::output::warn;
+use crate::profiling::qemu_plan;
+
+/// From the profiles that there are. It boots nothing.
+pub fn explanation(
+    inputs: &[Input],
+    results: &Results,
+    baseline: &str,
+    rows: &[RowId],
+) -> Result<Explanation, Failure> {
+    let profiled = profiled_boots(inputs, results, &bootbench_suite::catalogue());
+    Ok(explain(
+        results,
+        &profiled.map_err(Failure::bad_input)?,
+        baseline,
+        rows,
+    ))
+}
+
+/// A damaged profile must not stand in the way of the results.
+fn without_command(inputs: &[Input], results: &Results, baseline: &str, rows: &[RowId]) -> Sequel {
+    let explanation = explanation(inputs, results, baseline, rows);
+    Sequel {
+        explanation: (explanation.inspect_err(|failure| warn(&failure.message)))
+            .unwrap_or_default(),
+        ..Sequel::default()
+    }
+}
+
+pub fn of_attribution(inputs: &[Input], results: &Results, attribution: &Attribution) -> Sequel {
+    without_command(
+        inputs,
+        results,
+        &attribution.variants[0].name,
+        &attribution.billed_rows(),
+    )
+}
+
+pub fn of(inputs: &[Input], results: &Results, comparison: &Comparison) -> Sequel {
+    let baseline = &comparison.baseline;
+    let mut sequel = without_command(inputs, results, baseline, &comparison.row_ids(|_, _| true));
+    let slower = comparison.row_ids(|test, verdict| {
+        verdict == Some(Verdict::Slower) && bootbench_suite::has_profile(test)
+    });
+    let mut boots = results.variants.iter().flat_map(|variant| &variant.boots);
+    if slower.is_empty() || !boots.all(|boot| boot.guest_hash.is_some() && !boot.hosted) {
+        return sequel;
+    }
+    let can_boot = |input: &Input| qemu_plan(&input.path).is_ok_and(|plan| plan.is_some());
+    sequel.needs_profile = sequel.explanation.sections.is_empty() && !inputs.iter().all(can_boot);
+    let mut words = match sequel.needs_profile {
+        true => vec!["RESULTS".into()],
+        false => Vec::from_iter(inputs.iter().map(as_typed)),
+    };
+    if inputs.len() > 1 || results.variants[0].name != *baseline {
+        words.extend(["--baseline".into(), shell_word(baseline)]);
+    }
+    let mut tests = Vec::from_iter(slower.into_iter().map(|(test, _)| test));
+    tests.sort();
+    tests.dedup();
+    let tests = Vec::from_iter(tests.iter().map(|test| shell_word(test))).join(",");
+    sequel.command = Some(format!(
+        "bootbench explain {} --tests {tests}",
+        words.join(" ")
+    ));
+    sequel
+}
+
+fn as_typed(Input { name, path }: &Input) -> String {
+    let path = path.to_string_lossy();
+    match name {
+        Some(name) => format!("{name}={}", shell_word(&path)),
+        None if path.starts_with('-') => format!("./{}", shell_word(&path)),
+        None => shell_word(&path),
+    }
+}

@@ -1,0 +1,43 @@
+//! What QEMU's plugin writes, with the kernel's symbols in it, as far as an explanation.
+
+use std::hint::black_box;
+
+use bootbench_record::counting::{LAST_LINE, SYMBOLS_LINE};
+use bootbench_results::{BootResults, Measurement, Results, VariantResults};
+
+use crate::{Parser, reporting};
+
+pub const PARSER: Parser = Parser {
+    name: "counts",
+    feed,
+    seeds,
+};
+
+fn feed(input: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(input);
+    let variant = |arch: &str| {
+        let boot = BootResults {
+            measurements: vec![Measurement::measured("a.b", 1, 1.0, "insn/op")],
+            profiles: bootbench_counter::profiles(&text, arch, &text).ok()?,
+            ..BootResults::default()
+        };
+        Some(VariantResults {
+            name: arch.into(),
+            boots: vec![boot],
+        })
+    };
+    let results = Results {
+        variants: ["x86_64", "aarch64", "armv7"]
+            .into_iter()
+            .filter_map(variant)
+            .collect(),
+        problems: Vec::new(),
+    };
+    !black_box(reporting::explained(&results)).is_empty()
+}
+
+fn seeds() -> Vec<Vec<u8>> {
+    let counts = "401000 0f05 10\nffffffff81000000 0f22dc 20\nffffffff81000040 010000d4 70\ntest a.b 10 100\n";
+    let symbols = "ffffffff81000000 T entry\nffffffff81000040 t copy.isra.0\t[module]\n";
+    vec![format!("{counts}{SYMBOLS_LINE}{symbols}{LAST_LINE}").into()]
+}

@@ -1,0 +1,113 @@
+//! Profiles: where in the kernel a test's work went.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BadValue, is_default};
+
+/// Stands for all code outside the kernel.
+pub const USER: &str = "[user]";
+/// Kernel code that no symbol covers, such as an entry trampoline at an alias address.
+pub const UNNAMED: &str = "[unnamed]";
+/// The functions that a sampled profile had no room for.
+pub const OTHERS: &str = "[others]";
+
+/// The events that more than one part of bootbench knows by name.
+pub mod event {
+    pub const SYSCALL: &str = "syscall";
+    pub const PAGE_TABLE_SWITCH: &str = "page_table_switch";
+    pub const BUFFER_CLEAR: &str = "buffer_clear";
+    pub const RETPOLINE: &str = "retpoline";
+    pub const RETURN_STACK_FILL: &str = "return_stack_fill";
+    pub const LFENCE: &str = "lfence";
+    pub const STRING_STEP: &str = "string_step";
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Profiling {
+    #[default]
+    Off,
+    /// In a second pass, after all that is timed.
+    On,
+    /// In the only pass, whose values are then no results. In exact mode QEMU's plugin counts.
+    Only,
+}
+
+impl FromStr for Profiling {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        match text {
+            "on" => Ok(Self::On),
+            "off" => Ok(Self::Off),
+            _ => Err(BadValue::new(text, "on or off")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Every instruction, by the emulator.
+    Counted,
+    /// Sampled by the CPU's cycle counter.
+    Cycles,
+    /// Sampled by a timer.
+    #[default]
+    Timer,
+}
+
+pub type Amounts = BTreeMap<String, u64>;
+
+/// Of one test, or one step of a payload, in one boot. All amounts are totals.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    /// The rows that it explains: several for a payload's step.
+    pub tests: Vec<String>,
+    pub copies: u32,
+    pub method: Method,
+    /// Absent for a payload, whose amounts are given per second.
+    #[serde(skip_serializing_if = "is_default")]
+    pub operations: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub wall_us: u64,
+    /// The CPU time that the samples stand for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub busy_us: u64,
+    /// Instructions or samples.
+    #[serde(skip_serializing_if = "is_default")]
+    pub functions: Amounts,
+    /// The part of a function's instructions that were steps of a repeated string instruction.
+    #[serde(skip_serializing_if = "is_default")]
+    pub string_steps: Amounts,
+    #[serde(skip_serializing_if = "is_default")]
+    pub events: Amounts,
+    #[serde(skip_serializing_if = "is_default")]
+    pub counters: Amounts,
+    /// What it lacks, and why.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gaps: Vec<String>,
+    /// Why there is none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failure: Option<String>,
+    /// Samples by kernel address, until the guest has named them.
+    #[serde(skip)]
+    pub addresses: BTreeMap<u64, u64>,
+}
+
+impl Profile {
+    pub fn explains(&self, test: &str, copies: Option<u32>) -> bool {
+        Some(self.copies) == copies && self.tests.iter().any(|own| own == test)
+    }
+}
+
+pub fn add(amounts: &mut Amounts, name: &str, amount: u64) {
+    match amounts.get_mut(name) {
+        Some(sum) => *sum = sum.saturating_add(amount),
+        None => amounts.extend((amount > 0).then(|| (name.into(), amount))),
+    }
+}

@@ -1,0 +1,115 @@
+//! Takes one side's profiles from the other's.
+
+use std::collections::BTreeSet;
+
+use bootbench_record::profile::{Method, OTHERS};
+
+use super::model::{Kind, Line};
+use super::sides::Reading;
+use crate::compare::estimate::Moments;
+use crate::compare::pairs::groups_of;
+use crate::compare::side::{LogValue, LogsByMachine};
+
+/// A counted difference below this, per operation, is a timer tick's, and is not pointed out.
+const LEAST_COUNTED: f64 = 0.05;
+/// A sampled function is tested if it has this share of both sides' work together. That choice does
+/// not look at the difference, so it raises no false alarms.
+const LEAST_SHARE: f64 = 0.01;
+/// The same for a counter, as a count in a boot.
+const LEAST_COUNT: f64 = 20.0;
+
+pub type Sides<'a> = [Vec<Reading<'a>>; 2];
+
+/// With the chance that noise alone gives such a difference, if the line was sampled and tested.
+pub type Tested = (Line, Option<f64>);
+
+pub fn total(sides: &Sides) -> Tested {
+    let kind = Kind::Function;
+    line(sides, kind, "total", &|reading| reading.sum(kind), 0.0)
+}
+
+/// The largest difference comes first.
+pub fn of_kind(sides: &Sides, kind: Kind) -> Vec<Tested> {
+    let all = || sides.iter().flatten();
+    let names: BTreeSet<_> = all()
+        .flat_map(|reading| reading.amounts(kind).keys())
+        .collect();
+    let least = mean(all().map(|reading| match kind {
+        Kind::Function => reading.scale(kind) * reading.sum(kind) * LEAST_SHARE,
+        _ => reading.scale(kind) * LEAST_COUNT,
+    }));
+    let named = |name: &String| {
+        let amount = |reading: &Reading| reading.amounts(kind).get(name).map_or(0.0, |&n| n as f64);
+        let (mut line, chance) = line(sides, kind, name, &amount, least);
+        let [old, new] = means(sides, kind, &|reading| {
+            let steps = reading.profile.string_steps.get(name);
+            steps
+                .filter(|_| kind == Kind::Function)
+                .map_or(0.0, |&n| n as f64)
+        });
+        line.string_steps = new - old;
+        // It holds other functions on each side.
+        (line, chance.filter(|_| name != OTHERS))
+    };
+    let mut lines: Vec<_> = names.into_iter().map(named).collect();
+    let size = |(line, _): &Tested| (line.difference.abs(), line.value);
+    lines.sort_by(|a, b| {
+        size(b)
+            .partial_cmp(&size(a))
+            .unwrap_or(std::cmp::Ordering::Equal)
+    });
+    lines
+}
+
+type Amount<'a> = &'a dyn Fn(&Reading) -> f64;
+
+fn line(sides: &Sides, kind: Kind, name: &str, amount: Amount, least: f64) -> Tested {
+    let [baseline_value, value] = means(sides, kind, amount);
+    let is_counted = sides[0][0].profile.method == Method::Counted;
+    // Without the last digits, which rounding leaves behind, 345.1 - 337.1 is 8.
+    let difference = format!("{:.9e}", value - baseline_value)
+        .parse()
+        .unwrap_or(0.0_f64);
+    let is_tested = !is_counted && baseline_value.midpoint(value) >= least;
+    let line = Line {
+        kind,
+        name: name.into(),
+        unit: sides[0][0].unit(kind),
+        baseline_value,
+        value,
+        difference,
+        changed: is_counted && difference.abs() >= LEAST_COUNTED,
+        string_steps: 0.0,
+    };
+    (
+        line,
+        is_tested
+            .then(|| chance(sides, kind, amount, least / 2.0))
+            .flatten(),
+    )
+}
+
+fn means(sides: &Sides, kind: Kind, amount: Amount) -> [f64; 2] {
+    let value = |reading: &Reading| amount(reading) * reading.scale(kind);
+    sides.each_ref().map(|side| mean(side.iter().map(value)))
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    Moments::of(&Vec::from_iter(values)).mean
+}
+
+/// The test of a comparison's rows, on values raised by `floor`: a function is often absent.
+fn chance(sides: &Sides, kind: Kind, amount: Amount, floor: f64) -> Option<f64> {
+    let [old, new] = sides.each_ref().map(|side| {
+        let logs = side.iter().map(|reading| LogValue {
+            boot: reading.boot,
+            log: (amount(reading) * reading.scale(kind) + floor)
+                .max(f64::MIN_POSITIVE)
+                .ln(),
+        });
+        let groups = groups_of(side.iter().map(|reading| reading.boot));
+        LogsByMachine::of(&Vec::from_iter(logs), &groups)
+    });
+    let difference = old.difference(&new);
+    difference.has_spread().then(|| difference.p_value())
+}

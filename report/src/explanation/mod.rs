@@ -1,0 +1,183 @@
+//! Where a change went, from the profiles of both sides. `docs/explain.md` has the method.
+
+pub(crate) mod cycles;
+mod lines;
+mod model;
+mod sides;
+
+use std::collections::HashSet;
+
+use bootbench_record::profile::Method;
+use bootbench_record::profile::event::STRING_STEP;
+use bootbench_record::state::ARCH;
+use bootbench_results::{BootResults, Results};
+
+use self::lines::Sides;
+pub use self::model::*;
+use self::sides::Side;
+use crate::compare::estimate::holm;
+use crate::compare::{self, Comparison, Verdict};
+use crate::words;
+
+pub const USUAL_TOP: usize = 10;
+/// The chance of a false alarm in a whole report is 5%: most of it for functions, the rest for counts.
+const ALPHAS: [(bool, f64); 2] = [(true, 0.04), (false, 0.01)];
+/// String steps are flagged from this share of the net change, and of the baseline's count.
+const ARTEFACT_SHARES: (f64, f64) = (0.25, 0.01);
+
+/// A test and its copy count.
+pub type RowId = (String, Option<u32>);
+
+impl Comparison {
+    /// The rows that `is_chosen` and that were measured on both sides, in the order of the report.
+    pub fn row_ids(&self, is_chosen: impl Fn(&str, Option<Verdict>) -> bool) -> Vec<RowId> {
+        let compared = self.rows.iter().map(|row| (&row.metric, Some(row.verdict)));
+        let alone = self.values.iter().filter(|_| self.variants.len() == 1);
+        let mut seen = HashSet::new();
+        (compared.chain(alone.map(|values| (&values.metric, None))))
+            .filter(|(metric, verdict)| is_chosen(&metric.test, *verdict))
+            .map(|(metric, _)| (metric.test.clone(), metric.copies))
+            .filter(|row| seen.insert(row.clone()))
+            .collect()
+    }
+}
+
+/// `profiled` holds the boots that profiled each variant of `results`.
+pub fn explain(
+    results: &Results,
+    profiled: &[Vec<BootResults>],
+    baseline: &str,
+    rows: &[RowId],
+) -> Explanation {
+    let mut explanation = Explanation {
+        format: compare::FORMAT,
+        top: USUAL_TOP,
+        ..Explanation::default()
+    };
+    let variants = Vec::from_iter(results.variants.iter().zip(profiled));
+    let Some(&(old, old_boots)) = variants
+        .iter()
+        .find(|(variant, _)| variant.name == baseline)
+    else {
+        return explanation;
+    };
+    let (mut chances, mut seen) = (Vec::new(), HashSet::new());
+    for (test, copies) in rows {
+        let old_side = Side::new(old, old_boots, test, *copies);
+        for &(new, boots) in &variants {
+            let mut measurements = new.boots.iter().flat_map(|boot| &boot.measurements);
+            if new.name == old.name && variants.len() > 1
+                || !measurements
+                    .any(|row| (&row.test, &row.copies) == (test, copies) && row.value.is_some())
+            {
+                continue;
+            }
+            let sides = [&old_side, &Side::new(new, boots, test, *copies)];
+            // What the run itself sampled is the closer to what it measured.
+            let mut methods = [Method::Cycles, Method::Timer, Method::Counted].into_iter();
+            let readings = |method| Some(sides.map(|side| side.by(method)));
+            match methods
+                .find_map(|method| readings(method).filter(|both| !both.iter().any(Vec::is_empty)))
+            {
+                // The rows of a payload's step share one profile.
+                Some(both) if !seen.insert((&both[1][0].profile.tests, copies, &new.name)) => {}
+                Some(both) => {
+                    let (section, own) = section(&both, test, [&old.name, &new.name]);
+                    explanation.sections.push(section);
+                    chances.extend(own);
+                }
+                None => explanation.unexplained.push(Unexplained {
+                    test: test.clone(),
+                    copies: *copies,
+                    variant: new.name.clone(),
+                    reason: match sides.iter().any(|side| side.is_empty()) {
+                        true => sides.iter().find_map(|side| side.refusal.clone()),
+                        false => Some("the two sides were profiled in unlike ways".into()),
+                    },
+                }),
+            }
+        }
+    }
+    mark_beyond_noise(&mut explanation.sections, &chances);
+    explanation
+}
+
+/// Also returns the chances of its total and then of each line.
+fn section(
+    sides: &Sides,
+    test: &str,
+    [baseline, variant]: [&str; 2],
+) -> (Section, Vec<Option<f64>>) {
+    let (total, chance) = lines::total(sides);
+    let kinds = [Kind::Function, Kind::Event, Kind::Counter].into_iter();
+    let (lines, mut chances): (Vec<_>, Vec<_>) =
+        kinds.flat_map(|kind| lines::of_kind(sides, kind)).unzip();
+    chances.insert(0, chance);
+    let (first, all) = (sides[1][0], || sides.iter().flatten());
+    let mut section = Section {
+        test: test.into(),
+        copies: first.profile.copies,
+        baseline: baseline.into(),
+        variant: variant.into(),
+        method: first.profile.method,
+        emulated: all()
+            .any(|reading| matches!(reading.boot.accel.as_deref(), Some("tcg" | "icount"))),
+        baseline_boots: sides[0].len(),
+        boots: sides[1].len(),
+        total,
+        moved: 0.0,
+        lines,
+        artefact: None,
+        estimated_cycles: Vec::new(),
+        gaps: words::distinct(all().flat_map(|reading| reading.profile.gaps.clone())),
+    };
+    if section.method == Method::Counted {
+        let turnover: f64 = section
+            .of_kind(Kind::Function)
+            .map(|line| line.difference.abs())
+            .sum();
+        section.moved = ((turnover - section.total.difference.abs()) / 2.0).max(0.0);
+        section.artefact = artefact(&section);
+        if first
+            .boot
+            .state
+            .get(ARCH)
+            .is_some_and(|arch| arch == "x86_64")
+        {
+            section.estimated_cycles = cycles::estimates(&section);
+        }
+    }
+    (section, chances)
+}
+
+fn artefact(section: &Section) -> Option<Artefact> {
+    let (steps, total) = (section.event(STRING_STEP)?, &section.total);
+    let least =
+        (ARTEFACT_SHARES.0 * total.difference.abs()).max(ARTEFACT_SHARES.1 * total.baseline_value);
+    let functions = section.of_kind(Kind::Function);
+    let functions =
+        functions.filter(|line| line.string_steps.abs() >= steps.difference.abs() / 10.0);
+    (steps.difference.abs() >= least).then(|| Artefact {
+        steps: steps.difference,
+        functions: functions.map(|line| line.name.clone()).collect(),
+        without: [
+            total.baseline_value - steps.baseline_value,
+            total.value - steps.value,
+        ],
+    })
+}
+
+/// With Holm's correction over the whole report. `chances` are in the order of `section`'s.
+fn mark_beyond_noise(sections: &mut [Section], chances: &[Option<f64>]) {
+    for (of_functions, alpha) in ALPHAS {
+        let lines = (sections.iter_mut())
+            .flat_map(|section| std::iter::once(&mut section.total).chain(&mut section.lines));
+        let (lines, chances): (Vec<_>, Vec<_>) = (lines.zip(chances))
+            .filter(|(line, _)| (line.kind == Kind::Function) == of_functions)
+            .filter_map(|(line, chance)| Some((line, (*chance)?)))
+            .unzip();
+        for (line, corrected) in lines.into_iter().zip(holm(&chances)) {
+            line.changed = corrected < alpha;
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! A finished explanation. It is also the JSON report, so the comments here are the descriptions in
+//! the published schema.
+
+use bootbench_record::profile::Method;
+use serde::Serialize;
+
+use crate::words::row_name;
+
+/// The report of `bootbench explain --format json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Explanation {
+    /// The version of this format. Fields may be added without raising it.
+    pub format: u32,
+    /// One for each test, copy count and variant other than the baseline.
+    pub sections: Vec<Section>,
+    pub unexplained: Vec<Unexplained>,
+    /// How many functions a table shows.
+    #[serde(skip)]
+    pub top: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Section {
+    pub test: String,
+    pub copies: u32,
+    /// The variant itself, if there is no other.
+    pub baseline: String,
+    pub variant: String,
+    /// `counted`, or sampled by `cycles` or by `timer`.
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub method: Method,
+    pub emulated: bool,
+    pub baseline_boots: usize,
+    pub boots: usize,
+    /// All functions together.
+    pub total: Line,
+    /// The work that some functions lost and others gained, as when code is inlined or renamed.
+    pub moved: f64,
+    /// By kind, and then by the size of the difference.
+    pub lines: Vec<Line>,
+    /// Set if much of a counted change is no work, but steps of a repeated string instruction.
+    pub artefact: Option<Artefact>,
+    /// From the events and their published costs. They are estimates, not measurements.
+    pub estimated_cycles: Vec<Estimate>,
+    /// What the profiles lack.
+    pub gaps: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Function,
+    Event,
+    Counter,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Line {
+    pub kind: Kind,
+    pub name: String,
+    pub unit: String,
+    /// The mean of the boots.
+    pub baseline_value: f64,
+    pub value: f64,
+    /// `value - baseline_value`
+    pub difference: f64,
+    /// A count that differs, or a sampled difference beyond the noise between boots.
+    pub changed: bool,
+    /// The part of `difference` that is steps of a repeated string instruction.
+    pub string_steps: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Artefact {
+    /// The change in steps, per operation.
+    pub steps: f64,
+    pub functions: Vec<String>,
+    /// The baseline's and the variant's instructions per operation, without such steps.
+    pub without: [f64; 2],
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Estimate {
+    pub cpu: &'static str,
+    /// Added to each operation.
+    pub cycles: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Unexplained {
+    pub test: String,
+    pub copies: Option<u32>,
+    pub variant: String,
+    /// Null if nothing tried to profile it.
+    pub reason: Option<String>,
+}
+
+impl Kind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Function => "function",
+            Self::Event => "event",
+            Self::Counter => "counter",
+        }
+    }
+}
+
+impl Section {
+    pub(crate) fn name(&self) -> String {
+        row_name(&self.test, Some(self.copies))
+    }
+
+    pub(crate) fn is_alone(&self) -> bool {
+        self.baseline == self.variant
+    }
+
+    pub(crate) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Line> {
+        self.lines.iter().filter(move |line| line.kind == kind)
+    }
+
+    pub(crate) fn event(&self, name: &str) -> Option<&Line> {
+        self.of_kind(Kind::Event).find(|line| line.name == name)
+    }
+}
+
+impl Explanation {
+    pub(crate) fn counted(&self, test: &str, variant: &str) -> Option<&Section> {
+        let mut counted = self
+            .sections
+            .iter()
+            .filter(|section| section.method == Method::Counted);
+        counted.find(|section| section.test == test && section.variant == variant)
+    }
+}

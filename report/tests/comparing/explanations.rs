@@ -1,0 +1,221 @@
+//! Explanations of made-up profiles.
+
+use bootbench_record::profile::{Amounts, Method, Profile};
+use bootbench_report::explanation::{Explanation, Kind, explain};
+use bootbench_report::render::{Report, folded};
+use bootbench_results::{BootResults, Measurement, Results, VariantResults};
+
+use crate::made_up::Unprofiled;
+
+const OPERATIONS: u64 = 1000;
+
+fn per_operation(amounts: &[(&str, u64)]) -> Amounts {
+    let totals = amounts
+        .iter()
+        .map(|&(name, each)| (name.into(), each * OPERATIONS));
+    totals.collect()
+}
+
+fn counted(functions: &[(&str, u64)], events: &[(&str, u64)]) -> Profile {
+    Profile {
+        tests: vec!["t.0".into()],
+        copies: 1,
+        method: Method::Counted,
+        operations: Some(OPERATIONS),
+        functions: per_operation(functions),
+        events: per_operation(events),
+        ..Profile::default()
+    }
+}
+
+fn boot(profiles: Vec<Profile>) -> BootResults {
+    let measured = |profile: &Profile| Measurement::measured(&profile.tests[0], 1, 1.0, "ns/op");
+    BootResults {
+        state: [("arch", "x86_64"), ("pti", "on")]
+            .map(|(key, value)| (key.into(), value.into()))
+            .into(),
+        measurements: profiles.iter().map(measured).collect(),
+        profiles,
+        ..BootResults::default()
+    }
+}
+
+fn results(sides: &[Vec<BootResults>; 2]) -> Results {
+    let variant = |(name, boots): (&str, &Vec<_>)| VariantResults {
+        name: name.into(),
+        boots: boots.clone(),
+    };
+    Results {
+        variants: ["old", "new"].into_iter().zip(sides).map(variant).collect(),
+        problems: Vec::new(),
+    }
+}
+
+fn explained(sides: [Vec<BootResults>; 2]) -> Explanation {
+    let rows = sides[0][0]
+        .measurements
+        .iter()
+        .map(|row| (row.test.clone(), row.copies));
+    explain(&results(&sides), &sides, "old", &Vec::from_iter(rows))
+}
+
+fn between(old: Profile, new: Profile) -> Explanation {
+    explained([old, new].map(|profile| vec![boot(vec![profile])]))
+}
+
+fn words(explanation: &Explanation) -> String {
+    Vec::from_iter(explanation.table(false).split_whitespace()).join(" ")
+}
+
+#[test]
+fn the_csv_has_every_line_in_the_contracts_order() {
+    let old = counted(
+        &[("entry", 40), ("same", 300), ("shrunk", 9)],
+        &[("syscall", 1)],
+    );
+    let new = counted(
+        &[("entry", 44), ("same", 300), ("shrunk", 2)],
+        &[("syscall", 1), ("page_table_switch", 2)],
+    );
+    let mut explanation = between(old, new);
+    explanation.top = 1;
+    assert_eq!(
+        explanation.csv(),
+        "test,copies,baseline,variant,kind,name,unit,baseline_value,value,difference\n\
+         t.0,1,old,new,function,shrunk,insn/op,9,2,-7\n\
+         t.0,1,old,new,function,entry,insn/op,40,44,4\n\
+         t.0,1,old,new,function,same,insn/op,300,300,0\n\
+         t.0,1,old,new,event,page_table_switch,/op,0,2,2\n\
+         t.0,1,old,new,event,syscall,/op,1,1,0\n"
+    );
+    let text = words(&explanation);
+    assert!(
+        text.contains("An estimate") && text.contains("Broadwell +412, Skylake +382."),
+        "{text}"
+    );
+    assert!(
+        text.contains("Behrens") && !text.contains("entry"),
+        "{text}"
+    );
+}
+
+#[test]
+fn moved_work_does_not_read_as_added_work() {
+    let old = counted(&[("outer", 100), ("inlined", 50)], &[]);
+    let text = words(&between(old, counted(&[("outer", 152)], &[])));
+    assert!(text.contains("Net change: +2.000 insn/op"), "{text}");
+    assert!(
+        text.contains("50.00 left some functions") && text.contains("only in old"),
+        "{text}"
+    );
+}
+
+#[test]
+fn string_steps_are_flagged_as_an_artefact() {
+    let side = |steps| Profile {
+        string_steps: per_operation(&[("copy", steps)]),
+        ..counted(
+            &[("copy", steps + 10), ("rest", 90)],
+            &[("string_step", steps)],
+        )
+    };
+    let explanation = between(side(100), side(800));
+    let artefact = explanation.sections[0].artefact.as_ref().unwrap();
+    assert_eq!((artefact.steps, artefact.without), (700.0, [100.0; 2]));
+    assert!(words(&explanation).contains("An artefact of counting"));
+    assert_eq!(between(side(100), side(100)).sections[0].artefact, None);
+}
+
+#[test]
+fn a_profile_from_another_machine_explains_nothing() {
+    let measured = [(); 2].map(|()| vec![boot(vec![counted(&[("f", 1)], &[])])]);
+    let mut profiled = measured.clone();
+    profiled[1][0]
+        .state
+        .insert("vuln.mds".into(), "Not affected".into());
+    let explanation = explain(
+        &results(&measured),
+        &profiled,
+        "old",
+        &[("t.0".into(), Some(1))],
+    );
+    assert_eq!(explanation.sections, []);
+    assert!(
+        explanation.unexplained[0]
+            .reason
+            .as_ref()
+            .unwrap()
+            .contains("vuln.mds")
+    );
+}
+
+#[test]
+fn symbol_names_stay_text() {
+    let name = "=cmd();<script>\x1b[31m\n::error::x y";
+    let explanation = between(counted(&[("f", 1)], &[]), counted(&[(name, 5)], &[]));
+    for text in [
+        explanation.table(false),
+        explanation.markdown(),
+        explanation.html(),
+        explanation.csv(),
+        explanation.json(),
+        folded(&explanation),
+    ] {
+        assert!(
+            !text.contains('\x1b') && !text.contains("\n::error"),
+            "{text}"
+        );
+    }
+    assert!(!explanation.html().contains("<script>") && explanation.csv().contains(",'=cmd"));
+    for line in folded(&explanation).lines() {
+        let (stack, count) = line.split_once(' ').unwrap();
+        assert!(
+            stack.split(';').count() == 3 && count.parse::<u64>().is_ok(),
+            "{line}"
+        );
+    }
+}
+
+/// Five boots of ten tests, on a host whose speed varies by 20%. `planted` doubles the first test.
+fn sampled(random: &mut fastrand::Rng, planted: bool) -> Vec<BootResults> {
+    let profile = |test: usize, random: &mut fastrand::Rng| {
+        let (mut functions, is_planted) = (Amounts::new(), planted && test == 0);
+        for _ in 0..1000 {
+            let name = match is_planted && random.bool() {
+                true => "planted".into(),
+                false => format!("f{}", (random.f64().powi(2) * 30.0).floor()),
+            };
+            *functions.entry(name).or_default() += 1;
+        }
+        Profile {
+            tests: vec![format!("t.{test}")],
+            method: Method::Timer,
+            busy_us: random.u64(400_000..600_000) << u8::from(is_planted),
+            functions,
+            ..counted(&[], &[])
+        }
+    };
+    let boots = (0..5).map(|_| boot((0..10).map(|test| profile(test, random)).collect()));
+    boots.collect()
+}
+
+#[test]
+fn sampling_noise_is_rarely_highlighted_and_a_large_change_always() {
+    let (mut random, mut alarms) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..200 {
+        let explanation = explained([false; 2].map(|planted| sampled(&mut random, planted)));
+        let mut lines =
+            (explanation.sections.iter()).flat_map(|one| one.lines.iter().chain([&one.total]));
+        alarms += usize::from(lines.any(|line| line.changed));
+    }
+    println!("{alarms} false alarms in 200 reports");
+    assert!(alarms <= 12, "{alarms}");
+    for _ in 0..20 {
+        let explanation = explained([false, true].map(|planted| sampled(&mut random, planted)));
+        let first = &explanation.sections[0].lines[0];
+        assert_eq!(
+            (first.kind, &*first.name, first.changed),
+            (Kind::Function, "planted", true)
+        );
+    }
+}
