@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import explaining
 import originals
 import quiet
 import scaling
@@ -31,6 +32,7 @@ PARTS = {
     "twins": turns.twins,
     "payload": turns.payload,
     "bias": turns.bias,
+    "explain": explaining.beside_exact,
 }
 # These make hundreds of boots, and the cloud flavour starts in half the time.
 ON_CLOUD_KERNEL = {"loaded", "suite", "twins", "payload", "bias"}

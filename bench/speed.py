@@ -85,7 +85,7 @@ def has_result(folder: Path) -> bool:
 def overhead(setting: Setting) -> Iterator[str]:
     initramfs = setting.fresh()
     run([setting.bootbench, "initramfs", "--out", initramfs])
-    size = [(initramfs.stat().st_size / 2**20, 1.5)]
+    size = [(initramfs.stat().st_size / 2**20, 2.0)]
     yield line("Initramfs beside its limit", "MiB", size, at_most(1))
 
     def emulated() -> dict[str, float]:

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use bootbench_record::catalogue::{EXACT_UNIT, TestInfo};
+use bootbench_record::catalogue::TestInfo;
 use bootbench_report::attribution::{self, Attribution};
 use bootbench_report::compare::{self, Comparison, GateOutcome, Level, Warning, WarningKind};
 use bootbench_report::render::{self, Report, Sequel};
@@ -166,11 +166,7 @@ fn print(
     args: &ReportArgs,
     out: Option<&Path>,
 ) -> Ended {
-    let sequel = sequel::of(inputs, results, &comparison);
-    if (comparison.rows.iter()).any(|row| row.metric.unit == EXACT_UNIT) {
-        (comparison.warnings).extend(render::artefact_warnings(&sequel.explanation));
-        comparison.warnings.sort_by_key(|warning| warning.level);
-    }
+    let sequel = sequel::of(inputs, results, &mut comparison);
     let text = match args.format {
         Format::Junit => render::junit(&comparison),
         Format::Gobench => render::gobench(&comparison),
@@ -194,8 +190,9 @@ fn print(
 
 /// The report as one self-contained page. A single variant gets its values.
 pub fn html(inputs: &[Input], results: &Results, args: &ReportArgs) -> Result<String, Failure> {
-    let comparison = compared(results, args)?;
-    Ok(comparison.page(&sequel::of(inputs, results, &comparison)))
+    let mut comparison = compared(results, args)?;
+    let sequel = sequel::of(inputs, results, &mut comparison);
+    Ok(comparison.page(&sequel))
 }
 
 /// Prints each mitigation's share of the cost.

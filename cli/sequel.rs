@@ -1,10 +1,11 @@
 //! What a report takes from the profiles of its inputs, and the command that leads to them.
 
+use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::folder::shell_word;
 use bootbench_report::attribution::Attribution;
 use bootbench_report::compare::{Comparison, Verdict};
 use bootbench_report::explanation::{Explanation, RowId, explain};
-use bootbench_report::render::Sequel;
+use bootbench_report::render::{Sequel, artefact_warnings};
 use bootbench_results::{Input, Results, profiled_boots};
 
 use crate::exit::Failure;
@@ -46,9 +47,14 @@ pub fn of_attribution(inputs: &[Input], results: &Results, attribution: &Attribu
     )
 }
 
-pub fn of(inputs: &[Input], results: &Results, comparison: &Comparison) -> Sequel {
+/// Also warns in `comparison` of counts that its profiles show to be artefacts.
+pub fn of(inputs: &[Input], results: &Results, comparison: &mut Comparison) -> Sequel {
     let baseline = &comparison.baseline;
     let mut sequel = without_command(inputs, results, baseline, &comparison.row_ids(|_, _| true));
+    if (comparison.rows.iter()).any(|row| row.metric.unit == EXACT_UNIT) {
+        (comparison.warnings).extend(artefact_warnings(&sequel.explanation));
+        comparison.warnings.sort_by_key(|warning| warning.level);
+    }
     let slower = comparison.row_ids(|test, verdict| {
         verdict == Some(Verdict::Slower) && bootbench_suite::has_profile(test)
     });

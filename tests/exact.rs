@@ -121,6 +121,9 @@ fn attribution_bills_pti_most_and_a_switch_without_effect_nothing() {
         idle.is_some_and(|line| line.contains("changed nothing")),
         "{table}"
     );
+    for words in ["page_table_switch", "remove the", "its_return_thunk"] {
+        assert!(table.contains(words), "no `{words}` in {table}");
+    }
     let rows = place
         .bootbench(&["compare", "--attribute", "bill", "--format", "csv"])
         .expect(0)

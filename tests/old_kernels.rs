@@ -91,19 +91,7 @@ fn debians_newest_kernel_runs_the_suite() {
 #[ignore = "slow: builds a kernel; needs flex, bison, bc and libelf-dev"]
 fn tinyconfig_with_the_fragment_runs_the_suite() {
     let place = Place::new();
-    let recipe = r#"
-        apt-get download linux-source-6.1
-        dpkg-deb --fsys-tarfile linux-source*.deb | tar xO ./usr/src/linux-source-6.1.tar.xz | tar xJ
-        cd linux-source-6.1
-        make tinyconfig
-        scripts/kconfig/merge_config.sh -m .config "$0"
-        make olddefconfig
-        make -j"$(nproc)""#;
-    let mut build = place.command("sh");
-    build
-        .args(["-ec", recipe])
-        .arg(repository().join("kernel/bootbench.config"));
-    Ran::from(build.output().unwrap()).expect(0);
+    support::build_tiny_kernel(&place);
     assert_runs_the_suite(place.path("linux-source-6.1").to_str().unwrap());
 }
 

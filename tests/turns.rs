@@ -4,9 +4,10 @@
 mod support;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 
 use rustix::process::Signal;
-use support::{LONG, Place, quick_kernel, signal, wait_until};
+use support::{LONG, Place, Ran, quick_kernel, signal, wait_until};
 
 /// The variants of each group that took turns, by block.
 fn groups(place: &Place) -> Vec<(String, String)> {
@@ -162,4 +163,30 @@ fn a_clock_that_counts_the_pauses_ends_the_turns() {
     let ran = place.run_with_qemu(unstoppable, &options).expect(0);
     ran.saying("a clock that goes on while it is paused");
     assert_eq!(groups(&place), []);
+}
+
+#[test]
+#[ignore = "slow: runs KVM inside an emulated guest; needs busybox-static and cpio"]
+fn guests_take_turns_and_are_sampled_under_kvm() {
+    let (place, kernel) = (Place::new(), quick_kernel());
+    let commands =
+        "bootbench run --kernel /vmlinuz --variant a: b: --accel kvm --tests kernel.getppid \
+        --boots 2 --timeout 600s --profile --out out >/dev/null
+        bootbench collect out --format csv >/dev/ttyS1
+        bootbench explain out";
+    let mut pack = place.command(support::repository().join("tests/fixtures/nested-kvm.sh"));
+    pack.args([support::BOOTBENCH, &kernel]);
+    pack.stdin(File::open(place.write("commands", commands)).unwrap());
+    pack.stdout(File::create(place.path("initramfs")).unwrap());
+    Ran::from(pack.output().unwrap()).expect(0);
+
+    let machine = "-cpu max -m 3G -no-reboot -serial file:results.csv -initrd initramfs -kernel";
+    let mut boot = Vec::from_iter(machine.split(' '));
+    boot.extend([&kernel, "-append", "console=ttyS0 quiet panic=-1"]);
+    let log = place.qemu(&boot, 6 * LONG);
+    assert!(log.contains("(sampled by timer in 2 boots)"), "{log}");
+    let rows = place.bootbench(&["collect", "results.csv", "--format", "csv"]);
+    let rows = rows.expect(0).rows();
+    assert_eq!(rows.len(), 4, "{log}");
+    assert!(rows.iter().all(|row| !row["turns"].is_empty()), "{log}");
 }

@@ -52,6 +52,22 @@ pub fn quick_kernel() -> String {
     fetch_kernel(&["--series", "6.1", "--flavour", "cloud"])
 }
 
+/// Builds Debian's Linux 6.1 from `tinyconfig` and our fragment, in the folder `linux-source-6.1`.
+pub fn build_tiny_kernel(place: &Place) {
+    let recipe = r#"
+        apt-get download linux-source-6.1
+        dpkg-deb --fsys-tarfile linux-source*.deb | tar xO ./usr/src/linux-source-6.1.tar.xz | tar xJ
+        cd linux-source-6.1
+        make tinyconfig
+        scripts/kconfig/merge_config.sh -m .config "$0"
+        make olddefconfig
+        make -j"$(nproc)""#;
+    let mut build = place.command("sh");
+    build.args(["-ec", recipe]);
+    build.arg(repository().join("kernel/bootbench.config"));
+    Ran::from(build.output().unwrap()).expect(0);
+}
+
 /// A `PATH` in which the programs of `folder` come first.
 pub fn path_from(folder: &Path) -> String {
     let rest = env::var("PATH").unwrap_or_default();

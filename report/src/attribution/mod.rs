@@ -1,6 +1,7 @@
 //! What each mitigation costs, from boots of the default, of each one off, and of all off.
 
 mod model;
+pub(crate) mod remainder;
 mod roles;
 mod shares;
 mod switches;

@@ -6,6 +6,9 @@ use serde::Serialize;
 
 use crate::compare::{Interval, Metric, Skipped, Values, Variant, Warning};
 
+/// Exact shares within this many percentage points of each other count as equal.
+const TIE: f64 = 1.0;
+
 /// The report of `bootbench attribute --format json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -115,8 +118,22 @@ pub struct Share {
 }
 
 impl Effect {
-    pub(super) fn is_billed(self) -> bool {
+    pub(crate) fn is_billed(self) -> bool {
         matches!(self, Self::TookEffect | Self::Unproven)
+    }
+}
+
+impl CostBreakdown {
+    /// The largest share, and those that cannot be told from it. Empty unless it is surely above 0.
+    pub(crate) fn largest_shares(&self) -> Vec<&Share> {
+        let first = self.shares.first().and_then(|share| share.interval);
+        let Some(least) = first.map(|range| range.low).filter(|low| *low > 0.0) else {
+            return Vec::new();
+        };
+        let is_tied = |share: &&Share| {
+            (share.interval).is_some_and(|range| range.low > 0.0 && range.high >= least - TIE)
+        };
+        self.shares.iter().filter(is_tied).collect()
     }
 }
 

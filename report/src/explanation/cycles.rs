@@ -8,6 +8,9 @@ use super::model::{Estimate, Section};
 
 pub const SOURCE: &str = "Jonathan Behrens's thesis (MIT, 2022)";
 
+/// Timer ticks and the scheduler's choices move a count by less than this part of it.
+const LEAST_CHANGE: f64 = 0.01;
+
 const EVENTS: [&str; 5] = [
     PAGE_TABLE_SWITCH,
     BUFFER_CLEAR,
@@ -31,7 +34,9 @@ const COSTS: [(&str, [u16; 5]); 8] = [
 /// For an x86-64 guest. Leaves out the CPUs on which the change costs nothing.
 pub fn estimates(section: &Section) -> Vec<Estimate> {
     let added = EVENTS.map(|name| {
-        let line = section.event(name).filter(|line| line.changed);
+        let line = section.event(name).filter(|line| {
+            line.changed && line.difference.abs() >= LEAST_CHANGE * line.baseline_value
+        });
         line.map_or(0.0, |line| line.difference)
     });
     let estimate = |(cpu, costs): (_, [u16; 5])| {

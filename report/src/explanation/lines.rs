@@ -12,6 +12,8 @@ use crate::compare::side::{LogValue, LogsByMachine};
 
 /// A counted difference below this, per operation, is a timer tick's, and is not pointed out.
 const LEAST_COUNTED: f64 = 0.05;
+/// Nor is a fraction of an event that is under this share of its count: the scheduler chose otherwise.
+const LEAST_EVENT_SHARE: f64 = 0.02;
 /// A sampled function is tested if it has this share of both sides' work together. That choice does
 /// not look at the difference, so it raises no false alarms.
 const LEAST_SHARE: f64 = 0.01;
@@ -64,12 +66,13 @@ pub fn of_kind(sides: &Sides, kind: Kind) -> Vec<Tested> {
 type Amount<'a> = &'a dyn Fn(&Reading) -> f64;
 
 fn line(sides: &Sides, kind: Kind, name: &str, amount: Amount, least: f64) -> Tested {
-    let [baseline_value, value] = means(sides, kind, amount);
+    let [baseline_value, value] = means(sides, kind, amount).map(|mean| rounded(mean, 12));
     let is_counted = sides[0][0].profile.method == Method::Counted;
-    // Without the last digits, which rounding leaves behind, 345.1 - 337.1 is 8.
-    let difference = format!("{:.9e}", value - baseline_value)
-        .parse()
-        .unwrap_or(0.0_f64);
+    let difference = rounded(value - baseline_value, 9);
+    let least_counted = match kind {
+        Kind::Function => LEAST_COUNTED,
+        _ => (LEAST_EVENT_SHARE * baseline_value).clamp(LEAST_COUNTED, 0.5),
+    };
     let is_tested = !is_counted && baseline_value.midpoint(value) >= least;
     let line = Line {
         kind,
@@ -78,7 +81,7 @@ fn line(sides: &Sides, kind: Kind, name: &str, amount: Amount, least: f64) -> Te
         baseline_value,
         value,
         difference,
-        changed: is_counted && difference.abs() >= LEAST_COUNTED,
+        changed: is_counted && difference.abs() >= least_counted,
         string_steps: 0.0,
     };
     (
@@ -87,6 +90,11 @@ fn line(sides: &Sides, kind: Kind, name: &str, amount: Amount, least: f64) -> Te
             .then(|| chance(sides, kind, amount, least / 2.0))
             .flatten(),
     )
+}
+
+/// Without the last digits, which arithmetic leaves behind, 345.1 - 337.1 is 8.
+fn rounded(number: f64, decimals: usize) -> f64 {
+    format!("{number:.decimals$e}").parse().unwrap_or(number)
 }
 
 fn means(sides: &Sides, kind: Kind, amount: Amount) -> [f64; 2] {

@@ -1,6 +1,7 @@
 //! What an attribution says.
 
 use super::document::{Block, Finding, Table, Tone, fault_finding, memory_note, opening, range};
+use crate::attribution::remainder::{self, Cause};
 use crate::attribution::{Attribution, CostBreakdown, Effect, Share, TotalVerdict};
 use crate::explanation::{Explanation, Kind};
 use crate::words::{self, count, fine_percent, signed, some_of};
@@ -39,9 +40,58 @@ pub fn document(attribution: &Attribution, explanation: &Explanation) -> Vec<Blo
         );
     }
     blocks.extend(table.section(TITLE, [LEGEND.into()]));
+    blocks.extend(remainders(attribution, explanation));
     blocks.extend(causes(attribution, explanation));
     blocks.extend(appendices(attribution));
     blocks
+}
+
+pub fn remainders(attribution: &Attribution, explanation: &Explanation) -> Vec<Block> {
+    let mut table = Table::new(&["test", ">remainder", "cause"]);
+    for breakdown in attribution.billed() {
+        let Some(share) = breakdown.notable_remainder() else {
+            continue;
+        };
+        let causes = remainder::causes(attribution, breakdown, explanation);
+        let mut causes = Vec::from_iter(causes.iter().map(cause_in_words));
+        if causes.is_empty() {
+            causes.push(match share.percent < 0.0 {
+                true => "Several switches remove the same cost".into(),
+                false => "A cost that no one switch removes".into(),
+            });
+        }
+        table.push_group(
+            vec![
+                breakdown.metric.name().into(),
+                fine_percent(share.percent).into(),
+            ],
+            causes.into_iter().map(|cause| [cause]),
+        );
+    }
+    table.section("Why the shares do not add up", [])
+}
+
+fn cause_in_words(cause: &Cause) -> String {
+    match cause {
+        Cause::Work {
+            mitigations,
+            instructions,
+            functions,
+        } => {
+            let (size, place) = (words::value(*instructions), some_of(functions));
+            match mitigations[..] {
+                [] => format!("Only all switches together remove {size} instructions, in {place}"),
+                _ => format!(
+                    "The switches of {} remove the same work, so {size} instructions are billed again, in {place}",
+                    some_of(mitigations)
+                ),
+            }
+        }
+        Cause::SharedKey { mitigations, key } => format!(
+            "The switches of {} each change {key}, so that cost may be in each one's share",
+            some_of(mitigations)
+        ),
+    }
 }
 
 /// What each mitigation adds, where the variants have been counted.
@@ -49,6 +99,7 @@ pub fn causes(attribution: &Attribution, explanation: &Explanation) -> Vec<Block
     let mut table = Table::new(&["test", "mitigation", ">instructions", "events"]);
     for breakdown in attribution.billed() {
         let switches = attribution.switches.iter().chain(&attribution.all_off);
+        let switches = switches.filter(|switch| switch.effect.is_billed());
         let rows = switches.filter_map(|switch| {
             let section = explanation.counted(&breakdown.metric.test, &switch.variant)?;
             let events = section.of_kind(Kind::Event).filter(|line| line.changed);
@@ -133,14 +184,22 @@ fn in_words(breakdown: &CostBreakdown) -> String {
         || words::percent((cost - 1.0) * 100.0) + " more",
         |factor| factor + " as much",
     );
-    let is_proven = |share: &&Share| share.interval.is_some_and(|interval| interval.low > 0.0);
-    let largest = match breakdown.shares.first().filter(is_proven) {
-        Some(share) => format!(
+    let shares = breakdown.largest_shares();
+    let largest = match shares[..] {
+        [] => "no one mitigation is shown to be the largest".into(),
+        [share] => format!(
             "the largest share is {}, with {}",
             share.mitigation,
             fine_percent(share.percent)
         ),
-        None => "no one mitigation is shown to be the largest".into(),
+        _ => {
+            let named =
+                |share: &&Share| format!("{} ({})", share.mitigation, fine_percent(share.percent));
+            format!(
+                "the largest shares are {}",
+                some_of(shares.iter().map(named))
+            )
+        }
     };
     format!(
         "{} costs {cost}{}; {largest}",

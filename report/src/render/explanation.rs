@@ -1,6 +1,6 @@
 //! What an explanation says.
 
-use bootbench_record::profile::Method;
+use bootbench_record::profile::{Method, OTHERS};
 
 use super::document::{Block, Finding, Table, Tone};
 use crate::explanation::{Artefact, Explanation, Kind, Line, Section, cycles};
@@ -43,7 +43,7 @@ pub fn opening(section: &Section) -> [Block; 2] {
     );
     if section.moved > (NOTABLE_MOVE * section.total.difference.abs()).max(1.0) {
         let moved = value(section.moved);
-        points.push(format!("Beside that, {moved} left some functions and arrived in others, as when code is inlined or renamed.").into());
+        points.push(format!("Beside that, {moved} left some functions and arrived in others, as when code is inlined, is renamed or takes another path.").into());
     }
     points.extend(
         section
@@ -228,6 +228,10 @@ pub fn legend(explanation: &Explanation) -> Option<Block> {
                 "Estimates price each event as {} measured it, and leave out cache and TLB misses, and CPUs that need no such mitigation.",
                 cycles::SOURCE
             ),
+        ),
+        (
+            any(|section| section.lines.iter().any(|line| line.name == OTHERS)),
+            format!("A guest names only its busiest functions, so a sampled 0 may lie in {OTHERS}."),
         ),
         (
             any(|section| section.method == Method::Timer),

@@ -1,6 +1,7 @@
 //! A document as text of at most 100 columns.
 
 use bootbench_results::escape::inert;
+use textwrap::core::Word;
 use unicode_width::UnicodeWidthStr;
 
 use super::document::{Block, Cell, Table, Tone};
@@ -26,7 +27,28 @@ fn wrapped(lead: &str, text: &str) -> String {
 
 /// Names hold hyphens, and should be found whole by a search.
 fn wrapping(width: usize) -> textwrap::Options<'static> {
-    textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation)
+    textwrap::Options::new(width)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .word_separator(textwrap::WordSeparator::Custom(words))
+}
+
+/// A line may also end after the `+` that joins the names of mitigations.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let spaced = textwrap::WordSeparator::AsciiSpace.find_words(line);
+    Box::new(spaced.flat_map(|whole| {
+        let parts = whole.word.split_inclusive('+');
+        let mut parts = match parts
+            .clone()
+            .all(|part| part.starts_with(char::is_alphabetic))
+        {
+            true if whole.word.contains('+') => Vec::from_iter(parts.map(Word::from)),
+            _ => vec![whole],
+        };
+        if let Some(last) = parts.last_mut() {
+            last.whitespace = whole.whitespace;
+        }
+        parts
+    }))
 }
 
 pub fn render(blocks: &[Block], colour: bool) -> String {
@@ -135,31 +157,30 @@ fn clipped(text: String, width: usize) -> String {
     kept + "…"
 }
 
-/// Numbers keep their width. The widest columns of text give way until the table fits.
+/// Numbers keep their width. The widest columns of text give way until the table fits, and a word
+/// is cut only when nothing else is left to give.
 fn widths(table: &Table) -> Vec<usize> {
-    let mut widths: Vec<_> = (table.columns.iter().enumerate())
-        .map(|(index, column)| {
-            let texts = table
-                .rows
-                .iter()
-                .map(|row| &row[index].text)
-                .chain([&column.title]);
-            texts
-                .map(|text| plain(text).width())
-                .max()
-                .unwrap_or(0)
-                .clamp(1, WIDTH)
-        })
-        .collect();
+    let widest = |measure: fn(&str) -> usize| {
+        let columns = table.columns.iter().enumerate();
+        Vec::from_iter(columns.map(|(index, column)| {
+            let texts = table.rows.iter().map(|row| &row[index].text);
+            let sizes = texts
+                .chain([&column.title])
+                .map(|text| measure(&plain(text)));
+            sizes.max().unwrap_or(0).clamp(1, WIDTH)
+        }))
+    };
+    let mut widths = widest(|text| text.width());
+    let longest_words = widest(|text| words(text).map(|word| word.word.width()).max().unwrap_or(0));
     let room = WIDTH - GAP.len() * widths.len().saturating_sub(1);
     for _ in room..widths.iter().sum() {
-        let texts = widths
-            .iter_mut()
-            .zip(&table.columns)
-            .filter(|(_, column)| !column.numeric);
-        let first_to_give = texts
-            .max_by_key(|(width, column)| (column.clipped && **width > LEAST_CLIPPED, **width));
-        if let Some((width, _)) = first_to_give {
+        let texts = (widths.iter_mut().zip(&table.columns).zip(&longest_words))
+            .filter(|((_, column), _)| !column.numeric);
+        let first_to_give = texts.max_by_key(|((width, column), longest_word)| {
+            let can_be_clipped = column.clipped && **width > LEAST_CLIPPED;
+            (can_be_clipped, **width > **longest_word, **width)
+        });
+        if let Some(((width, _), _)) = first_to_give {
             *width = (*width - 1).max(2);
         }
     }

@@ -1,6 +1,8 @@
+use bootbench_record::profile::{Method, Profile};
 use bootbench_report::attribution::{Attribution, CostBreakdown, Effect, TotalVerdict, attribute};
 use bootbench_report::compare::Options;
-use bootbench_report::render::Report;
+use bootbench_report::explanation::explain;
+use bootbench_report::render::{Report, Sequel};
 use bootbench_results::Results;
 use proptest::prelude::*;
 
@@ -122,6 +124,91 @@ fn switches_that_change_the_same_key_are_said_to_overlap() {
             .table(false)
             .contains("mds and pti each changed vuln.mds")
     );
+}
+
+/// Either switch alone removes 80 of the 100 instructions that all mitigations add.
+fn overlapping() -> Results {
+    let mut results = experiment(
+        "insn/op",
+        [&[400.0], &[320.0], &[320.0], &[400.0], &[300.0]],
+    );
+    set_state(&mut results.variants[2], &[("vuln.mds", OFF)]);
+    results
+}
+
+fn in_one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
+#[test]
+fn tied_shares_are_both_named_and_a_remainder_gets_its_cause() {
+    let text = in_one_line(&attributed(&overlapping()).table(false));
+    for words in [
+        "the largest shares are mds (80.0%) and pti (80.0%)",
+        "t.a -60.0% The switches of mds and pti each change vuln.mds",
+    ] {
+        assert!(text.contains(words), "no `{words}` in {text}");
+    }
+}
+
+#[test]
+fn counted_profiles_name_the_work_that_is_billed_twice() {
+    let results = overlapping();
+    let work = [[60, 20, 20], [0, 0, 20], [0, 20, 0], [60, 20, 20], [0; 3]];
+    let profiled = results.variants.iter().zip(work).map(|(variant, work)| {
+        let mut boot = variant.boots[0].clone();
+        boot.profiles = vec![Profile {
+            tests: vec!["t.a".into()],
+            copies: 1,
+            method: Method::Counted,
+            operations: Some(1),
+            functions: (["shared", "of_mds", "of_pti"]
+                .map(String::from)
+                .into_iter()
+                .zip(work))
+            .collect(),
+            ..Profile::default()
+        }];
+        vec![boot]
+    });
+    let attribution = attributed(&results);
+    let rows = attribution.billed_rows();
+    let sequel = Sequel {
+        explanation: explain(&results, &Vec::from_iter(profiled), "default", &rows),
+        ..Sequel::default()
+    };
+    let words =
+        "mds and pti remove the same work, so 60.00 instructions are billed again, in shared";
+    for text in [
+        attribution.document(&sequel).table(false),
+        attribution.page(&sequel),
+    ] {
+        assert!(in_one_line(&text).contains(words), "{text}");
+    }
+}
+
+#[test]
+fn long_names_are_not_cut_in_mid_word() {
+    let parts = [
+        "mds",
+        "tsx_async_abort",
+        "mmio_stale_data",
+        "reg_file_data_sampling",
+    ];
+    let mut results = exact();
+    results.variants[1].name = format!("no-{}", parts.join("+"));
+    let found = "Vulnerable: Clear CPU buffers attempted, no microcode; SMT Host state unknown";
+    set_state(
+        &mut results.variants[1],
+        &[("vuln.reg_file_data_sampling", found)],
+    );
+    let attribution = attributed(&results);
+    let table = attribution.table(false);
+    let pieces = table.split(|c: char| !c.is_alphanumeric() && c != '_');
+    for piece in pieces.filter(|piece| piece.contains('_')) {
+        assert!(parts.contains(&piece), "`{piece}` in {table}");
+    }
+    assert!(!attribution.html().contains("y=\"19\">mds"));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Stacked bars of the mitigations' shares. Negative shares stack leftwards from 0.
 
+use unicode_width::UnicodeWidthStr;
+
 use super::colours::COLOURS;
 use super::scale::rounded;
 use crate::attribution::{Attribution, CostBreakdown, Share};
@@ -7,8 +9,10 @@ use crate::compare::estimate::extent;
 use crate::render::document::range;
 use crate::words::fine_percent;
 
-/// The narrowest segment that has room for its name, in percent of the axis.
-const ROOM_FOR_A_NAME: f64 = 16.0;
+/// In pixels, as `page.css` has them: the narrowest plot, a wide letter, and a name's margins.
+const NARROWEST_PLOT: f64 = 360.0;
+const LETTER: f64 = 7.5;
+const MARGINS: f64 = 10.0;
 
 pub struct Bars<'a> {
     /// Where the shares are 0 and 100%.
@@ -42,7 +46,7 @@ impl<'a> Bars<'a> {
                 colour: switch.map_or(0, |index| 1 + index % (COLOURS - 1)),
                 start: length(from - low),
                 width,
-                named: width >= ROOM_FOR_A_NAME,
+                named: NARROWEST_PLOT * width / 100.0 >= MARGINS + LETTER * name.width() as f64,
                 percent: fine_percent(share.percent),
                 interval: range(share.interval, fine_percent),
             }

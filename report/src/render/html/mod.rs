@@ -88,6 +88,7 @@ pub fn attribution(report: &Attribution, sequel: &Sequel) -> String {
         page.section(attribution::TITLE, Part::Bars(bars::Bars::new(report)));
         page.add([Block::Text(attribution::LEGEND.into())]);
     }
+    page.add(attribution::remainders(report, &sequel.explanation));
     page.add(attribution::causes(report, &sequel.explanation));
     page.add_deferred();
     page.add(attribution::appendices(report));
