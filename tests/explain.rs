@@ -163,7 +163,8 @@ fn a_change_of_string_instruction_is_flagged_as_an_artefact() {
 }
 
 fn assert_counts_system_calls(kernel: &str, variants: &str) -> Vec<Row> {
-    let options = format!("--kernel {kernel} {variants} --tests kernel.getppid");
+    let tests = "kernel.getppid,unixbench.context1,unixbench.spawn";
+    let options = format!("--kernel {kernel} {variants} --tests {tests}");
     let rows = counted(&Place::new(), "out", &options);
     assert_eq!(figures(&rows, "kernel.getppid", "syscall"), [1.0, 1.0]);
     assert!(rows.iter().any(|row| row["name"].ends_with("sys_getppid")));
@@ -189,7 +190,9 @@ fn arm_kernels_are_counted() {
     ] {
         let mut cross = Command::new(repository().join("scripts/cross.sh"));
         Ran::from(cross.arg(arch).output().unwrap()).expect(0);
-        assert_counts_system_calls(&fetch_kernel(&["--arch", arch]), variants);
+        let rows = assert_counts_system_calls(&fetch_kernel(&["--arch", arch]), variants);
+        let has_trampoline = rows.iter().any(|row| row["name"] == "[pti_trampoline]");
+        assert_eq!(has_trampoline, arch == "aarch64");
     }
 }
 

@@ -1,14 +1,16 @@
 //! From the plugin's file to a profile for each test.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bootbench_record::counting::{LAST_LINE, SYMBOLS_LINE, TEST_LINE};
-use bootbench_record::profile::event::{RETURN_STACK_FILL, STRING_STEP};
+use bootbench_record::profile::event::{PAGE_TABLE_SWITCH, RETURN_STACK_FILL, STRING_STEP};
 use bootbench_record::profile::{Method, Profile, UNNAMED, USER, add};
 use bootbench_record::symbols::Symbols;
 
 use crate::events;
 
+const PAGE: u64 = 4096;
+const TRAMPOLINE: &str = "[pti_trampoline]";
 /// How far the plugin's total may be from that of the guest's clock.
 const TOLERANCE: f64 = 0.01;
 /// With the right symbols, nearly every function that ran was entered at its first instruction.
@@ -46,10 +48,13 @@ pub fn profiles(counts: &str, arch: &str, system_map: &str) -> Result<Vec<Profil
             continue;
         };
         let (mut profile, clocked) = parse_test(words).ok_or_else(damaged)?;
+        let trampolines = pages_that_switch_tables(&executed, arch);
         for instruction in executed.drain(..) {
-            let function = symbols.function_at(instruction.address);
+            let mut function = symbols.function_at(instruction.address);
             if let Some((name, offset)) = function {
                 *entered.entry(name).or_insert(false) |= offset == 0;
+            } else if trampolines.contains(&(instruction.address / PAGE)) {
+                function = Some((TRAMPOLINE, 0));
             }
             tally(&mut profile, &instruction, function, &symbols, arch);
         }
@@ -62,6 +67,14 @@ pub fn profiles(counts: &str, arch: &str, system_map: &str) -> Result<Vec<Profil
         );
     }
     Ok(profiles)
+}
+
+/// Those of them that no symbol covers hold PTI's entry code, which runs at an alias address.
+fn pages_that_switch_tables(executed: &[Executed], arch: &str) -> HashSet<u64> {
+    let switches = executed.iter().filter(|instruction| {
+        events::of_instruction(arch, &instruction.bytes, "").contains(&PAGE_TABLE_SWITCH)
+    });
+    switches.map(|switch| switch.address / PAGE).collect()
 }
 
 fn parse_executed(line: &str) -> Option<Executed> {
@@ -178,6 +191,12 @@ mod tests {
             (60, &None)
         );
         assert_eq!(read(COUNTS, "", MAP).unwrap(), profiles);
+    }
+
+    #[test]
+    fn unnamed_code_beside_a_page_table_switch_is_the_trampoline() {
+        let counts = "fffffe0000006000 90 10\nfffffe0000006010 0f22dc 10\ntest a.b 10 20\n";
+        assert_eq!(read(counts, MAP, "").unwrap()[0].functions[TRAMPOLINE], 20);
     }
 
     #[test]

@@ -116,6 +116,8 @@ impl<'a> Session<'a> {
         };
         match orders.profile {
             Profiling::Off => passes.measure(config),
+            // The host counts in boots of their own.
+            Profiling::On if config.exact => passes.measure(config),
             Profiling::On => {
                 passes.measure(config.clone());
                 passes.profile(config);

@@ -9,7 +9,7 @@ use crate::{BadValue, is_default};
 
 /// Stands for all code outside the kernel.
 pub const USER: &str = "[user]";
-/// Kernel code that no symbol covers, such as an entry trampoline at an alias address.
+/// Kernel code that no symbol covers.
 pub const UNNAMED: &str = "[unnamed]";
 /// The functions that a sampled profile had no room for.
 pub const OTHERS: &str = "[others]";

@@ -28,7 +28,7 @@ pub struct JobConfig {
     pub hosted: bool,
     /// Present if the guest takes turns.
     pub checkpoints: Option<Checkpoints>,
-    /// In exact mode, have QEMU's plugin count. Otherwise sample, and give measurements a profile.
+    /// Sample, and give measurements a profile. In exact mode QEMU's plugin does that instead.
     pub profiled: bool,
 }
 

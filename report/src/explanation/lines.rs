@@ -17,8 +17,12 @@ const LEAST_EVENT_SHARE: f64 = 0.02;
 /// A sampled function is tested if it has this share of both sides' work together. That choice does
 /// not look at the difference, so it raises no false alarms.
 const LEAST_SHARE: f64 = 0.01;
-/// The same for a counter, as a count in a boot.
+/// A counter is tested from this count in a boot, and from `LEAST_COUNTED` per operation.
 const LEAST_COUNT: f64 = 20.0;
+
+/// The first holds other functions on each side. The second is mostly the tick's and the sampler's own
+/// interrupts, which grow with an operation's time.
+const NEVER_MARKED: [&str; 2] = [OTHERS, "intr"];
 
 pub type Sides<'a> = [Vec<Reading<'a>>; 2];
 
@@ -38,7 +42,7 @@ pub fn of_kind(sides: &Sides, kind: Kind) -> Vec<Tested> {
         .collect();
     let least = mean(all().map(|reading| match kind {
         Kind::Function => reading.scale(kind) * reading.sum(kind) * LEAST_SHARE,
-        _ => reading.scale(kind) * LEAST_COUNT,
+        _ => (reading.scale(kind) * LEAST_COUNT).max(LEAST_COUNTED),
     }));
     let named = |name: &String| {
         let amount = |reading: &Reading| reading.amounts(kind).get(name).map_or(0.0, |&n| n as f64);
@@ -50,8 +54,7 @@ pub fn of_kind(sides: &Sides, kind: Kind) -> Vec<Tested> {
                 .map_or(0.0, |&n| n as f64)
         });
         line.string_steps = new - old;
-        // It holds other functions on each side.
-        (line, chance.filter(|_| name != OTHERS))
+        (line, chance.filter(|_| !NEVER_MARKED.contains(&&**name)))
     };
     let mut lines: Vec<_> = names.into_iter().map(named).collect();
     let size = |(line, _): &Tested| (line.difference.abs(), line.value);

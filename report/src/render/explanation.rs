@@ -9,7 +9,7 @@ use crate::words::{self, count, fine_percent, signed, some_of, value};
 /// Work that moved is told of from this share of the net change.
 const NOTABLE_MOVE: f64 = 0.25;
 /// Shown whether they changed or not.
-const VITAL_SIGNS: [&str; 3] = ["syscall", "ctxt", "pgfault"];
+const VITAL_SIGNS: [&str; 4] = ["syscall", "ctxt", "pgfault", "intr"];
 
 pub fn document(explanation: &Explanation) -> Vec<Block> {
     let mut blocks = Vec::new();

@@ -18,7 +18,7 @@ use crate::profile::counted;
 use crate::profile::recorder::{Recording, Stretch};
 use crate::sampler::clock::{Clock, Monotonic, Watched, nanos};
 use crate::sampler::window::Window;
-use crate::sampler::{Sampler, Timing, exact};
+use crate::sampler::{Sampler, Timing};
 use crate::spec::{Exact, Spec, Unit};
 use crate::supervise::{Barriers, Crew, START_AND_END, supervise};
 use crate::sys::memory::meminfo_mebibytes;
@@ -129,10 +129,7 @@ impl Copies {
         let timing = match (self.spec.exact, barriers.recorder) {
             (Exact::Ops(operations), _) if setting.exact => {
                 barriers.wait()?;
-                match config.profiled {
-                    true => counted::count(self.spec.id, &mut *workload, operations)?,
-                    false => exact::count(&Monotonic, &mut *workload, operations, || ())?.1,
-                }
+                counted::count(self.spec.id, &mut *workload, operations)?
             }
             (_, Some(recorder)) => {
                 let clock = Watched(|is_timed| recorder.switch_cpu(setting.cpu(), is_timed));

@@ -11,7 +11,8 @@ use crate::sampler::{Timing, exact};
 use crate::sys::marker::say;
 use crate::workload::Workload;
 
-/// Exact mode's count, with the plugin following the pass that it chooses.
+/// Exact mode's count, with the plugin following the pass that it chooses. It speaks whether a plugin
+/// listens or not: one page fault more would change whom the scheduler favours, and so the count.
 pub fn count(test: &str, workload: &mut dyn Workload, operations: u64) -> Result<Timing> {
     say(BEGIN);
     let clock = Watched(|is_timed| say(if is_timed { ON } else { OFF }));

@@ -7,8 +7,10 @@ use rustix::mount::{MountFlags, mount};
 
 use crate::sys::perf::{Event, Source};
 
+const CYCLES: &str = "cycles";
+const FASTEST_MEGAHERTZ: u64 = 7000;
 const OF_THE_CPU: [(&str, Source); 4] = [
-    ("cycles", Source::CYCLES),
+    (CYCLES, Source::CYCLES),
     ("instructions", Source::INSTRUCTIONS),
     ("branch-misses", Source::BRANCH_MISSES),
     ("cache-misses", Source::CACHE_MISSES),
@@ -70,10 +72,34 @@ impl Counters {
     }
 }
 
+/// An emulated PMU can overflow for no reason, and then counts more cycles than any CPU makes.
+/// Returns whether it took the PMU's counts out of `counts`.
+pub fn drop_impossible(counts: &mut Amounts, cpu_microseconds: u64) -> bool {
+    let most = cpu_microseconds.saturating_mul(FASTEST_MEGAHERTZ);
+    let is_impossible = counts.get(CYCLES).is_some_and(|&cycles| cycles > most);
+    if is_impossible {
+        counts.retain(|name, _| OF_THE_CPU.iter().all(|(own, _)| own != name));
+    }
+    is_impossible
+}
+
 /// The name and first number of each line.
 fn numbers(text: &str) -> impl Iterator<Item = (&str, u64)> {
     text.lines().filter_map(|line| {
         let mut words = line.split_ascii_whitespace();
         Some((words.next()?, words.next()?.parse().ok()?))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pmu_that_counts_38_gigahertz_is_not_believed() {
+        let mut counts = Amounts::from([("cycles".into(), 38_000), ("ctxt".into(), 2)]);
+        assert!(!drop_impossible(&mut counts, 10));
+        assert!(drop_impossible(&mut counts, 1));
+        assert_eq!(Vec::from_iter(counts.keys()), ["ctxt"]);
+    }
 }

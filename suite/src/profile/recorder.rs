@@ -9,7 +9,7 @@ use bootbench_record::profile::event::SYSCALL;
 use bootbench_record::profile::{Amounts, Method, Profile, USER, add};
 use serde::{Deserialize, Serialize};
 
-use super::counters::Counters;
+use super::counters::{Counters, drop_impossible};
 use crate::error::{Error, Result};
 use crate::noise::Reading;
 use crate::sys::perf::{Event, Ring, Sampled, Source};
@@ -167,6 +167,10 @@ impl<'a> Recorder<'a> {
                 .get(&name)
                 .and_then(|&before| total.checked_sub(before));
             add(amounts, &name, count.unwrap_or(0));
+        }
+        let cpu_microseconds = profile.wall_us.saturating_mul(self.cpus.len() as u64);
+        if drop_impossible(&mut profile.counters, cpu_microseconds) {
+            (profile.gaps).push("the PMU's counts, which are impossibly high".into());
         }
         self.closed.borrow_mut().push(stretch);
     }
