@@ -23,13 +23,14 @@ QUICK = ("--tests", "quick")
 UNEQUAL_WORK = """
 format = 1
 name = "work"
+files = "files"
 
 [[setup]]
-run = "read words </proc/cmdline; case $words in *=b*) echo 22000;; *) echo 20000;; esac >count"
+run = "read words </proc/cmdline; case $words in *=b*) echo 110;; *) echo 100;; esac >millions"
 
 [[step]]
 name = "loop"
-run = "read count <count; while [ $count -gt 0 ]; do count=$((count - 1)); done"
+run = "read millions <millions; exec ./countdown ${millions}000000"
 """
 
 
@@ -166,7 +167,9 @@ def twins(setting: Setting) -> Iterator[str]:
 
 
 def payload(setting: Setting) -> Iterator[str]:
-    definition, runs = setting.fresh().with_suffix(".toml"), setting.rounds(10)
+    definition, runs = setting.work / "work.toml", setting.rounds(10)
+    (setting.work / "files").mkdir()
+    setting.compile("countdown.c", "-static").rename(setting.work / "files/countdown")
     definition.write_text(UNEQUAL_WORK)
     pairs = both(setting, runs, *TWINS, "--payload", str(definition), "--tests", "work.loop")
     ours, theirs = (sum(table.has("slower") for table in side) for side in zip(*pairs, strict=True))

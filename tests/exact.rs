@@ -2,17 +2,14 @@
 
 mod support;
 
-use support::{Place, Ran, kernel, quick_kernel};
+use support::{Place, Ran, quick_kernel};
 
 const PTI: [&str; 3] = ["--variant", "off:nopti", "on:pti=on"];
 
 fn exact(place: &Place, command: &str, out: &str, options: &[&str]) -> Ran {
-    exact_on(&quick_kernel(), place, command, out, options)
-}
-
-fn exact_on(kernel: &str, place: &Place, command: &str, out: &str, options: &[&str]) -> Ran {
+    let kernel = quick_kernel();
     let always = [
-        command, "--kernel", kernel, "--accel", "icount", "--out", out,
+        command, "--kernel", &kernel, "--accel", "icount", "--out", out,
     ];
     place.bootbench(&[&always, options].concat())
 }
@@ -112,8 +109,9 @@ fn a_stored_baseline_is_a_variant_of_its_own_even_under_the_same_name() {
 #[test]
 fn attribution_bills_pti_most_and_a_switch_without_effect_nothing() {
     let place = Place::new();
-    let options = ["--tests", "kernel.getppid", "--jobs", "2"];
-    let table = exact_on(&kernel(), &place, "attribute", "bill", &options)
+    let fewer = "--variant=few:nospectre_v1 mds=off";
+    let options = ["--tests", "kernel.getppid", "--jobs", "2", fewer];
+    let table = exact(&place, "attribute", "bill", &options)
         .expect(0)
         .stdout;
     let idle = table.lines().find(|line| line.starts_with("no-l1tf"));

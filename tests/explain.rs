@@ -147,6 +147,7 @@ fn a_profiled_run_samples_tests_and_payloads_apart_from_their_results() {
 }
 
 #[test]
+#[ignore = "slow: four more boots for a rule that the report's own tests cover"]
 fn a_change_of_string_instruction_is_flagged_as_an_artefact() {
     let place = Place::new();
     let options =
