@@ -8,7 +8,7 @@ use bootbench_image::{Board, GuestProgram};
 use bootbench_record::folder::RunFolder;
 use bootbench_record::plan::{Plan, Target};
 use bootbench_record::selection::Span;
-use bootbench_report::explanation::{RowId, Unexplained, explain};
+use bootbench_report::explanation::{Explanation, RowId, Unexplained, explain};
 use bootbench_results::{Input, Results, profiled_boots};
 use bootbench_runner::{Request, Run, RunError, Store, TimeLimits};
 
@@ -47,11 +47,22 @@ impl<'a> Profiler<'a> {
         let countable = bootbench_suite::countable();
         let mut lacking = self.lacking(rows)?;
         lacking.retain(|row| row.copies == Some(1) && countable.contains(&row.test.as_str()));
-        if !lacking.is_empty() {
-            // Where it fails, sampling may still work.
-            self.boot(plan.counting(tests_of(&lacking)), &plan)?;
+        if lacking.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let tests = tests_of(&lacking);
+        let measured = countable.iter().filter(|id| plan.selection.includes(id));
+        let is_most = 2 * tests.len() >= measured.count();
+        // Where a boot fails, sampling may still work.
+        if !(plan.is_exact() && is_most) {
+            self.boot(plan.counting(tests), &plan)?;
+            let sections = self.explained(rows)?.sections;
+            if !sections.iter().any(|section| section.unlike_the_run) {
+                return Ok(());
+            }
+            say("note: counted alone, a test does other work than in the run, so all are counted");
+        }
+        self.boot(plan.recounting(), &plan).map(drop)
     }
 
     pub fn count_or_sample(&self, rows: &[RowId]) -> Ended {
@@ -89,11 +100,15 @@ impl<'a> Profiler<'a> {
     }
 
     fn lacking(&self, rows: &[RowId]) -> Result<Vec<Unexplained>, Failure> {
+        Ok(self.explained(rows)?.unexplained)
+    }
+
+    fn explained(&self, rows: &[RowId]) -> Result<Explanation, Failure> {
         let (inputs, results) = self.results()?;
         let catalogue = bootbench_suite::catalogue();
         let profiled = profiled_boots(&inputs, &results, &catalogue).map_err(Failure::bad_input)?;
         let first = results.variants.first().map_or("", |variant| &variant.name);
-        Ok(explain(&results, &profiled, first, rows).unexplained)
+        Ok(explain(&results, &profiled, first, rows))
     }
 
     fn boot(&self, plan: Plan, measured: &Plan) -> Ended {

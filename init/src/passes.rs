@@ -1,4 +1,4 @@
-//! The passes over a boot's jobs: one that is timed, and one that is profiled.
+//! The passes over a boot's jobs: one that is timed, and one that is sampled.
 
 use std::path::Path;
 use std::time::Duration;
@@ -43,7 +43,7 @@ impl Passes<'_> {
         self.transcript.note(note);
     }
 
-    pub fn profile(&mut self, config: JobConfig) {
+    pub fn sample(&mut self, config: JobConfig) {
         let is_only_pass = self.orders.profile == Profiling::Only;
         let (mut config, mut profiles) = (config.for_profiles(), Vec::new());
         for (index, job) in self.jobs.iter().enumerate() {
@@ -58,12 +58,15 @@ impl Passes<'_> {
             }
         }
         self.transcript.note(self.watchdog.allow(NAMING_TIME).err());
-        if config.exact {
-            return bootbench_suite::send_symbols();
-        }
         for record in bootbench_suite::profile_records(profiles) {
             self.transcript.emit(record);
         }
+    }
+
+    /// To QEMU's plugin, which has counted the measuring pass.
+    pub fn send_symbols(&mut self) {
+        self.transcript.note(self.watchdog.allow(NAMING_TIME).err());
+        bootbench_suite::send_symbols();
     }
 
     fn run(

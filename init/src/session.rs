@@ -116,13 +116,17 @@ impl<'a> Session<'a> {
         };
         match orders.profile {
             Profiling::Off => passes.measure(config),
-            // The host counts in boots of their own.
+            // The host counts in boots of their own, which must do just what a measuring boot does.
             Profiling::On if config.exact => passes.measure(config),
+            Profiling::Only if config.exact => {
+                passes.measure(config);
+                passes.send_symbols();
+            }
             Profiling::On => {
                 passes.measure(config.clone());
-                passes.profile(config);
+                passes.sample(config);
             }
-            Profiling::Only => passes.profile(config),
+            Profiling::Only => passes.sample(config),
         }
         Ok(())
     }

@@ -28,7 +28,7 @@ pub struct JobConfig {
     pub hosted: bool,
     /// Present if the guest takes turns.
     pub checkpoints: Option<Checkpoints>,
-    /// Sample, and give measurements a profile. In exact mode QEMU's plugin does that instead.
+    /// Sample, and give measurements a profile.
     pub profiled: bool,
 }
 
@@ -40,10 +40,6 @@ impl JobConfig {
             time: self.time.max(LEAST_TIME),
             ..self
         }
-    }
-
-    pub(crate) fn samples(&self) -> bool {
-        self.profiled && !self.exact
     }
 }
 

@@ -25,6 +25,15 @@ impl Plan {
         plan
     }
 
+    /// An exact plan once more, with all its tests: those around a test can move its count.
+    pub fn recounting(&self) -> Self {
+        Self {
+            selection: self.selection.clone(),
+            payloads: self.payloads.clone(),
+            ..self.counting(Vec::new())
+        }
+    }
+
     /// The same variants on the same machine model.
     pub fn sampling(&self, tests: Vec<String>, copies: &[u32]) -> Self {
         let mut plan = Self {

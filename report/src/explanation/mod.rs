@@ -82,7 +82,10 @@ pub fn explain(
                 // The rows of a payload's step share one profile.
                 Some(both) if !seen.insert((&both[1][0].profile.tests, copies, &new.name)) => {}
                 Some(both) => {
-                    let (section, own) = section(&both, test, [&old.name, &new.name]);
+                    let (mut section, own) = section(&both, test, [&old.name, &new.name]);
+                    section.unlike_the_run = section.method == Method::Counted
+                        && (sides[0].strays(section.total.baseline_value)
+                            || sides[1].strays(section.total.value));
                     explanation.sections.push(section);
                     chances.extend(own);
                 }
@@ -125,6 +128,7 @@ fn section(
         baseline_boots: sides[0].len(),
         boots: sides[1].len(),
         total,
+        unlike_the_run: false,
         moved: 0.0,
         lines,
         artefact: None,

@@ -36,6 +36,8 @@ pub struct Section {
     pub boots: usize,
     /// All functions together.
     pub total: Line,
+    /// The run counted instructions too, and a side's total is over 1% from its figure.
+    pub unlike_the_run: bool,
     /// The work that some functions lost and others gained, as when code is inlined or renamed.
     pub moved: f64,
     /// By kind, and then by the size of the difference.

@@ -1,10 +1,14 @@
 //! Which profiles stand for a variant, and what they amount to per operation.
 
+use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::profile::{Amounts, Method, Profile};
 use bootbench_record::state::{CPU_MODEL, PTI, VULNERABILITY};
 use bootbench_results::{BootResults, VariantResults};
 
 use super::model::Kind;
+
+/// How far a counted profile may be from the figure that it explains.
+const TOLERANCE: f64 = 0.01;
 
 /// A profile, and the boot that made it.
 #[derive(Clone, Copy)]
@@ -17,6 +21,7 @@ pub struct Reading<'a> {
 #[derive(Default)]
 pub struct Side<'a> {
     usable: Vec<Reading<'a>>,
+    exact_figure: Option<f64>,
     /// Why a profile is not among them. A sampled one has the last word, since it was tried last.
     pub refusal: Option<String>,
 }
@@ -28,7 +33,12 @@ impl<'a> Side<'a> {
         test: &str,
         copies: Option<u32>,
     ) -> Self {
-        let mut side = Self::default();
+        let mut rows = measured.boots.iter().flat_map(|boot| &boot.measurements);
+        let exact = rows.find(|row| row.test == test && row.unit == EXACT_UNIT);
+        let mut side = Self {
+            exact_figure: exact.and_then(|row| row.value),
+            ..Self::default()
+        };
         for boot in boots {
             for profile in boot
                 .profiles
@@ -45,19 +55,19 @@ impl<'a> Side<'a> {
         side
     }
 
-    /// Counts repeat, so one is enough.
     pub fn by(&self, method: Method) -> Vec<Reading<'a>> {
-        let all = self
-            .usable
-            .iter()
-            .filter(|reading| reading.profile.method == method);
-        all.take(if method == Method::Counted {
-            1
-        } else {
-            usize::MAX
-        })
-        .copied()
-        .collect()
+        let all = self.usable.iter().copied();
+        let all = all.filter(|reading| reading.profile.method == method);
+        match method {
+            // Counts repeat, so one is enough: that of the boot with most of the run's tests.
+            Method::Counted => Vec::from_iter(all.max_by_key(|one| one.boot.profiles.len())),
+            _ => all.collect(),
+        }
+    }
+
+    /// Whether the run counted instructions, and `total` is not its figure.
+    pub fn strays(&self, total: f64) -> bool {
+        (self.exact_figure).is_some_and(|exact| (total - exact).abs() > TOLERANCE * exact)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -41,6 +41,9 @@ pub fn opening(section: &Section) -> [Block; 2] {
             .iter()
             .map(|found| Tone::Doubtful.of(artefact(found))),
     );
+    if section.unlike_the_run {
+        points.push(Tone::Doubtful.of("These counts are over 1% from the run's own: the kernel did other work when it was booted again."));
+    }
     if section.moved > (NOTABLE_MOVE * section.total.difference.abs()).max(1.0) {
         let moved = value(section.moved);
         points.push(format!("Beside that, {moved} left some functions and arrived in others, as when code is inlined, is renamed or takes another path.").into());

@@ -150,6 +150,28 @@ fn a_profile_from_another_machine_explains_nothing() {
 }
 
 #[test]
+fn counts_that_are_not_the_runs_say_so_and_give_way_to_a_fuller_count() {
+    let boots = |each| vec![boot(vec![counted(&[("f", each)], &[])])];
+    let mut measured = [boots(100), boots(100)];
+    for side in &mut measured {
+        side[0].measurements = vec![Measurement::measured("t.0", 1, 100.0, "insn/op")];
+    }
+    let explained = |profiled: &[Vec<BootResults>]| {
+        explain(
+            &results(&measured),
+            profiled,
+            "old",
+            &[("t.0".into(), Some(1))],
+        )
+    };
+    let mut profiled = [boots(100), boots(102)];
+    assert!(words(&explained(&profiled)).contains("over 1% from the run's own"));
+    let fuller = boot(vec![counted(&[("f", 100)], &[]); 2]);
+    profiled[1].insert(0, fuller);
+    assert!(!explained(&profiled).sections[0].unlike_the_run);
+}
+
+#[test]
 fn symbol_names_stay_text() {
     let name = "=cmd();<script>\x1b[31m\n::error::x y";
     let explanation = between(counted(&[("f", 1)], &[]), counted(&[(name, 5)], &[]));

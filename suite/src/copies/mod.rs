@@ -77,7 +77,7 @@ impl Work for Copies {
             limit: self.limit(config.time),
             workers: self.count,
             barriers: START_AND_END,
-            recording: if config.samples() {
+            recording: if config.profiled {
                 Recording::Samples
             } else {
                 Recording::Nothing

@@ -131,7 +131,7 @@ impl Run {
             workers: self.count,
             // One before each step, and one after the last.
             barriers: payload.steps.len() + 1,
-            recording: match config.samples() {
+            recording: match config.profiled {
                 true => Recording::SamplesAndSystemCalls,
                 false => Recording::Nothing,
             },
