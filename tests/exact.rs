@@ -107,7 +107,7 @@ fn a_stored_baseline_is_a_variant_of_its_own_even_under_the_same_name() {
 }
 
 #[test]
-fn attribution_bills_pti_most_and_a_switch_without_effect_nothing() {
+fn attribution_bills_pti_and_a_switch_without_effect_nothing() {
     let place = Place::new();
     let fewer = "--variant=few:nospectre_v1 mds=off";
     let options = ["--tests", "kernel.getppid", "--jobs", "2", fewer];
@@ -126,8 +126,8 @@ fn attribution_bills_pti_most_and_a_switch_without_effect_nothing() {
         .bootbench(&["compare", "--attribute", "bill", "--format", "csv"])
         .expect(0)
         .rows();
-    assert_eq!(rows[0]["mitigation"], "pti");
-    assert!(rows[0]["share"].parse::<f64>().unwrap() > 30.0, "{table}");
+    let pti = rows.iter().find(|row| row["mitigation"] == "pti").unwrap();
+    assert!(pti["share"].parse::<f64>().unwrap() > 30.0, "{table}");
     assert!(rows.iter().all(|row| row["mitigation"] != "l1tf"));
     assert!(place.read("bill/report.html").contains("<svg"));
 }

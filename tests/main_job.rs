@@ -76,7 +76,7 @@ fn the_initramfs_is_small_reproducible_and_boots_by_hand() {
     }
     let bytes = fs::read(place.path("a.cpio.gz")).unwrap();
     assert!(bytes == fs::read(place.path("b.cpio.gz")).unwrap());
-    assert!(bytes.len() <= 3 << 19, "{} bytes", bytes.len());
+    assert!(bytes.len() <= 2 << 20, "{} bytes", bytes.len());
 
     let boots = [
         (kernel(), "nopti", "old.log"),

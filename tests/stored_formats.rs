@@ -155,7 +155,9 @@ fn a_results_csv_gives_the_report_and_the_warnings_of_its_folder() {
         place.write("again.csv", &collected.expect(0).stdout);
         let [whole, again] = [folder, "again.csv"].map(|input| {
             let compared = place.bootbench(&["compare", input]).expect(0);
-            (compared.stdout, compared.stderr)
+            // Only a folder can be booted again, so the ways to a profile differ.
+            let report = compared.stdout.split("To see which kernel").next();
+            (report.map(String::from), compared.stderr)
         });
         assert_eq!(again, whole, "{folder}");
     }
