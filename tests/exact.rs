@@ -2,14 +2,17 @@
 
 mod support;
 
-use support::{Place, Ran, quick_kernel};
+use support::{Place, Ran, kernel, quick_kernel};
 
 const PTI: [&str; 3] = ["--variant", "off:nopti", "on:pti=on"];
 
 fn exact(place: &Place, command: &str, out: &str, options: &[&str]) -> Ran {
-    let kernel = quick_kernel();
+    exact_on(&quick_kernel(), place, command, out, options)
+}
+
+fn exact_on(kernel: &str, place: &Place, command: &str, out: &str, options: &[&str]) -> Ran {
     let always = [
-        command, "--kernel", &kernel, "--accel", "icount", "--out", out,
+        command, "--kernel", kernel, "--accel", "icount", "--out", out,
     ];
     place.bootbench(&[&always, options].concat())
 }
@@ -107,11 +110,11 @@ fn a_stored_baseline_is_a_variant_of_its_own_even_under_the_same_name() {
 }
 
 #[test]
-fn attribution_bills_pti_and_a_switch_without_effect_nothing() {
+fn attribution_bills_pti_most_and_a_switch_without_effect_nothing() {
     let place = Place::new();
     let fewer = "--variant=few:nospectre_v1 mds=off";
     let options = ["--tests", "kernel.getppid", "--jobs", "2", fewer];
-    let table = exact(&place, "attribute", "bill", &options)
+    let table = exact_on(&kernel(), &place, "attribute", "bill", &options)
         .expect(0)
         .stdout;
     let idle = table.lines().find(|line| line.starts_with("no-l1tf"));
@@ -126,8 +129,8 @@ fn attribution_bills_pti_and_a_switch_without_effect_nothing() {
         .bootbench(&["compare", "--attribute", "bill", "--format", "csv"])
         .expect(0)
         .rows();
-    let pti = rows.iter().find(|row| row["mitigation"] == "pti").unwrap();
-    assert!(pti["share"].parse::<f64>().unwrap() > 30.0, "{table}");
+    assert_eq!(rows[0]["mitigation"], "pti");
+    assert!(rows[0]["share"].parse::<f64>().unwrap() > 30.0, "{table}");
     assert!(rows.iter().all(|row| row["mitigation"] != "l1tf"));
     assert!(place.read("bill/report.html").contains("<svg"));
 }
