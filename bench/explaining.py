@@ -1,16 +1,9 @@
 """What explaining costs, beside exact mode's run of the same tests."""
 
-import time
 from collections.abc import Iterator
 
 from lines import at_most, line
-from setting import Setting, Words, run
-
-
-def seconds(words: Words) -> float:
-    began = time.monotonic()
-    run(words)
-    return time.monotonic() - began
+from setting import Setting, Words, seconds
 
 
 def beside_exact(setting: Setting) -> Iterator[str]:

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import subprocess
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +34,12 @@ def run(words: Words, **variables: str) -> subprocess.CompletedProcess[str]:
         command = " ".join(map(str, words))
         raise Failed(f"`{command}` exited with {ran.returncode}: {ran.stderr[-500:]}")
     return ran
+
+
+def seconds(words: Words) -> float:
+    began = time.monotonic()
+    run(words)
+    return time.monotonic() - began
 
 
 @dataclass

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lines import NO_TARGET, Target, at_most, interleave, line
-from setting import SOURCES, Failed, Setting, run
+from setting import SOURCES, Failed, Setting, run, seconds
 
 TWINS = ("--variant", "a:", "b:")
 PTI = ("--variant", "off:nopti", "on:pti=on")
@@ -94,12 +94,10 @@ def beside_released(setting: Setting) -> Iterator[str]:
     script = SOURCES.parent / "scripts/compat.sh"
     released = replace(setting, bootbench=Path(run([script, "--released"]).stdout.strip()))
 
-    def seconds(side: Setting) -> float:
-        began = time.monotonic()
-        run(side.emulate(side.fresh(), *PTI, "--tests", "unixbench.*"))
-        return time.monotonic() - began
+    def job(side: Setting) -> float:
+        return seconds(side.emulate(side.fresh(), *PTI, "--tests", "unixbench.*"))
 
-    pairs = interleave(setting.rounds(2), lambda: seconds(setting), lambda: seconds(released))
+    pairs = interleave(setting.rounds(2), lambda: job(setting), lambda: job(released))
     yield line("The main job beside the first release", "s", pairs, at_most(1.25))
 
 
