@@ -93,6 +93,7 @@ impl From<RunError> for Failure {
             RunError::BadInput(message) => Self::bad_input(message),
             RunError::Host(message) => Self::host(message),
             RunError::Write { path, source } => Self::writing(&path, &source),
+            RunError::Paused(message) => Self::new(Exit::Interrupted, message),
             RunError::Interrupted => Self::new(
                 Exit::Interrupted,
                 "interrupted; finished boots are kept, and the same command resumes the run",

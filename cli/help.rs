@@ -30,7 +30,12 @@ Boot parameters:
 pub const RUN: &str = "Examples:
   bootbench run --kernel vmlinuz --variant off:nopti --variant on:pti=on --tests quick --out pti
   bootbench run --kernel old=a.deb --kernel new=linux/ --fail-on-regression 5 --out patch
+  bootbench run --ssh lab --variant off:nopti --variant on:pti=on --out real
   bootbench run pti/plan.toml --out again";
+
+pub const RESTORE: &str = "Examples:
+  bootbench restore --ssh lab
+  bootbench restore --here";
 
 pub const COMPARE: &str = "Examples:
   bootbench compare pti --format html --out pti.html

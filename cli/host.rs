@@ -35,6 +35,7 @@ pub fn execute(args: &Args) -> Ended {
         },
         jobs: 1,
         lab: None,
+        machines: None,
     };
     let run = Run::open(plan, request, |experiment| {
         check_tests(&experiment.orders())

@@ -14,6 +14,7 @@ mod options;
 mod output;
 mod profiling;
 mod progress;
+mod restore;
 mod run;
 mod sequel;
 
@@ -28,8 +29,8 @@ use crate::exit::{Ended, Failure};
 /// What does this kernel, or this boot parameter, cost?
 ///
 /// bootbench boots each variant, a kernel with a command line, into a static PID 1 with nothing else
-/// running. It measures, powers off, and says what changed and how surely. It boots under QEMU, from
-/// a disk, over the network or in a LAVA lab.
+/// running. It measures, powers off, and says what changed and how surely. It boots under QEMU, on
+/// a machine that ssh reaches, from a disk, over the network or in a LAVA lab.
 ///
 /// Results go to standard output; progress and warnings go to standard error.
 #[derive(Parser)]
@@ -42,7 +43,7 @@ use crate::exit::{Ended, Failure};
     after_long_help = format!("{}\n\n{}", help::OVERVIEW, help::REFERENCE)
 )]
 enum Command {
-    /// Boot kernels under QEMU, measure, and compare
+    /// Boot kernels under QEMU or on installed machines, measure, and compare
     #[command(after_help = help::RUN)]
     Run(Box<run::RunArgs>),
     /// Say what changed between variants, and how surely
@@ -60,6 +61,9 @@ enum Command {
     /// Run the tests on this system, without a reboot and without root
     #[command(after_help = help::HOST)]
     Host(host::Args),
+    /// Take back what an unfinished run has changed on an installed machine
+    #[command(after_help = help::RESTORE)]
+    Restore(restore::Args),
     #[command(flatten)]
     Media(media::Command),
     /// List the tests
@@ -86,6 +90,7 @@ impl Command {
             Self::Collect(args) => collect::execute(&args),
             Self::Attribute(args) => attribute::execute(&args),
             Self::Host(args) => host::execute(&args),
+            Self::Restore(args) => restore::execute(&args),
             Self::Media(command) => media::execute(&command),
             Self::List(args) => list::execute(&args),
             Self::Completions { shell } => manual::print_completions(Self::command(), shell),

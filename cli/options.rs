@@ -1,5 +1,6 @@
 //! The groups of options that several commands share, and the plan that they spell out.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use bootbench_record::plan::{self, NamedCmdline, Plan, PlannedFile, PlannedKerne
 use bootbench_record::profile::Profiling;
 use bootbench_record::selection::{Copies, Selection, Span};
 use bootbench_results::Input;
+use bootbench_runner::Address;
 
 use crate::exit::Failure;
 
@@ -65,6 +67,77 @@ impl ProfileArgs {
         } else {
             Profiling::Off
         }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Machine")]
+pub struct TweakArgs {
+    /// Keep the CPUs from raising their clock above its base rate
+    #[arg(long)]
+    no_turbo: bool,
+    /// Use one thread of each core
+    #[arg(long)]
+    no_smt: bool,
+    /// Keep the CPUs out of their deep idle states
+    #[arg(long)]
+    no_idle: bool,
+}
+
+impl TweakArgs {
+    /// As a plan holds them.
+    pub fn settings(&self) -> BTreeMap<String, String> {
+        let options = [
+            ("turbo", self.no_turbo),
+            ("smt", self.no_smt),
+            ("idle", self.no_idle),
+        ];
+        let asked = options.into_iter().filter(|(_, is_off)| *is_off);
+        asked.map(|(name, _)| (name.into(), "off".into())).collect()
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AddressArgs {
+    /// An installed machine, reached by ssh as root or with sudo. Several share the blocks of a run
+    #[arg(long, value_name = "HOST")]
+    ssh: Vec<String>,
+    /// Given to `ssh -F`
+    #[arg(long, value_name = "FILE", requires = "ssh")]
+    ssh_config: Option<PathBuf>,
+    /// This machine. Needs root
+    #[arg(long)]
+    here: bool,
+}
+
+impl AddressArgs {
+    pub fn names_any(&self) -> bool {
+        self.here || !self.ssh.is_empty()
+    }
+
+    pub fn checked(&self) -> Result<Vec<Address>, Failure> {
+        if self.here && !rustix::process::geteuid().is_root() {
+            return Err(Failure::bad_input("--here needs root; run it with sudo"));
+        }
+        if let Some(file) = self.ssh_config.as_ref().filter(|file| !file.exists()) {
+            let file = file.display();
+            return Err(Failure::bad_input(format!(
+                "--ssh-config {file} does not exist"
+            )));
+        }
+        let is_odd = |c: char| c.is_whitespace() || c.is_control();
+        let is_bad =
+            |host: &&String| host.is_empty() || host.starts_with('-') || host.contains(is_odd);
+        if let Some(host) = self.ssh.iter().find(is_bad) {
+            return Err(Failure::bad_input(format!(
+                "--ssh {host:?} is no host; give [USER@]HOST, and put ssh's options in its configuration"
+            )));
+        }
+        let remote = self.ssh.iter().map(|host| Address::Ssh {
+            host: host.clone(),
+            config: self.ssh_config.clone(),
+        });
+        Ok(remote.chain(self.here.then_some(Address::Here)).collect())
     }
 }
 

@@ -79,3 +79,10 @@ pub fn usage(error: &clap::Error) -> ! {
     }
     error.exit()
 }
+
+/// Asks on the terminal. Anything but a yes is a no.
+pub fn is_agreed(question: &str) -> bool {
+    say(format_args!("{question} [y/N]"));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok() && answer.trim_start().starts_with(['y', 'Y'])
+}

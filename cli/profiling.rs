@@ -134,6 +134,7 @@ impl<'a> Profiler<'a> {
                 1
             },
             lab: None,
+            machines: None,
         };
         let run = Run::open(plan, request, |_| Ok(())).map_err(|error| match error {
             RunError::BadInput(cause) => Failure::bad_input(format!(

@@ -21,9 +21,13 @@ use crate::{progress, run};
 pub fn execute(args: &run::Args) -> Ended {
     args.report.check_for_attribution()?;
     let mut plan = args.plan()?;
+    let machines = args.machines(None)?;
+    let request = args.request(machines.as_ref());
     if args.plan.is_none() {
         let common = common_cmdline(&plan)?;
-        let state = probe(args, &mut plan, &common)?;
+        let Some(state) = probe(args, request, &mut plan, &common)? else {
+            return Ok(Exit::Done);
+        };
         if !switches::any_active(&state) {
             deliver(
                 "No mitigation is active with this kernel, CPU and command line, so there is no cost to share out.\n",
@@ -38,10 +42,13 @@ pub fn execute(args: &run::Args) -> Ended {
             plan.common_role().variants.join(", ")
         ));
     }
-    let store = args.boot(args.open(plan, None)?, None)?;
+    let Some(run) = args.open(plan, request)? else {
+        return Ok(Exit::Done);
+    };
+    let store = args.boot(run, None)?;
     let results = run::load(&args.out)?;
     if let Ok(attribution) = attributed(&results, &args.report) {
-        match Profiler::new(&store, args.machine.timeout).count(&attribution.billed_rows()) {
+        match Profiler::new(&store, args.machine.timeout(false)).count(&attribution.billed_rows()) {
             Err(failure) if failure.exit == Exit::Interrupted => return Err(failure),
             Err(failure) => warn(format_args!("no events are shown: {}", failure.message)),
             Ok(()) => {}
@@ -75,7 +82,13 @@ fn common_cmdline(plan: &Plan) -> Result<String, Failure> {
 }
 
 /// Boots once, into a folder of its own, to see the state. `plan` keeps the accelerator that worked.
-fn probe(args: &run::Args, plan: &mut Plan, common: &str) -> Result<State, Failure> {
+/// `None` after a dry run.
+fn probe(
+    args: &run::Args,
+    request: Request,
+    plan: &mut Plan,
+    common: &str,
+) -> Result<Option<State>, Failure> {
     let briefly = Selection {
         tests: vec!["kernel.getppid".into()],
         copies: vec![Copies::Count(1)],
@@ -100,9 +113,11 @@ fn probe(args: &run::Args, plan: &mut Plan, common: &str) -> Result<State, Failu
     let folder = args.out.join("probe");
     let request = Request {
         out: &folder,
-        ..args.request(None)
+        ..request
     };
-    let run = Run::open(once, request, |_| Ok(()))?;
+    let Some(run) = args.confirm(Run::check(once, request, |_| Ok(()))?)? else {
+        return Ok(None);
+    };
     let store = progress::observed(|observer| Ok(run.carry_out(&Vec::new, observer)?))?;
     plan.qemu.accel = store.stored_plan()?.and_then(|stored| stored.qemu.accel);
     let results = run::load(&folder)?;
@@ -112,7 +127,7 @@ fn probe(args: &run::Args, plan: &mut Plan, common: &str) -> Result<State, Failu
         .flat_map(|variant| &variant.boots)
         .map(|boot| &boot.state);
     match states.into_iter().find(|state| !state.is_empty()) {
-        Some(state) => Ok(state.clone()),
+        Some(state) => Ok(Some(state.clone())),
         None => Err(Failure::new(
             Exit::BootFailed,
             "the first boot failed, so the active mitigations are not known; mend it, and give a new --out",

@@ -6,9 +6,8 @@ use bootbench_image::disk::add_drivers;
 use bootbench_image::{Arch, GuestProgram, Initramfs, Kernel};
 use bootbench_record::tweaks::Tweaks;
 
-use super::options::TweakArgs;
 use crate::exit::{Ended, Exit, Failure};
-use crate::options::{ProfileArgs, TestArgs};
+use crate::options::{ProfileArgs, TestArgs, TweakArgs};
 use crate::output::{say, warn, write_file};
 
 #[derive(clap::Args)]

@@ -1,42 +1,14 @@
 //! What the commands for real machines share.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bootbench_image::Initramfs;
 use bootbench_image::disk::{DiskError, Inputs};
-use bootbench_record::plan::{NamedCmdline, Plan};
+use bootbench_record::plan::Plan;
 use bootbench_runner::Experiment;
 
 use crate::exit::Failure;
-use crate::options::{ProfileArgs, check_tests};
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Machine")]
-pub struct TweakArgs {
-    /// Keep the CPUs from raising their clock above its base rate
-    #[arg(long)]
-    no_turbo: bool,
-    /// Use one thread of each core
-    #[arg(long)]
-    no_smt: bool,
-    /// Keep the CPUs out of their deep idle states
-    #[arg(long)]
-    no_idle: bool,
-}
-
-impl TweakArgs {
-    /// As a plan holds them.
-    pub fn settings(&self) -> BTreeMap<String, String> {
-        let options = [
-            ("turbo", self.no_turbo),
-            ("smt", self.no_smt),
-            ("idle", self.no_idle),
-        ];
-        let asked = options.into_iter().filter(|(_, is_off)| *is_off);
-        asked.map(|(name, _)| (name.into(), "off".into())).collect()
-    }
-}
+use crate::options::{ProfileArgs, TweakArgs, check_tests};
 
 #[derive(clap::Args)]
 pub struct MachineArgs {
@@ -69,14 +41,7 @@ impl MachineArgs {
         )?;
         let orders = experiment.orders();
         check_tests(&orders).map_err(Failure::bad_input)?;
-        // The guest would refuse a misspelt parameter too, but with nobody there to see it.
-        for NamedCmdline { name, cmdline } in &experiment.plan.cmdlines {
-            let refused = |why| Failure::bad_input(format!("the command line of `{name}`: {why}"));
-            orders.clone().apply_cmdline(cmdline).map_err(refused)?;
-        }
-        for kernel in &experiment.kernels {
-            kernel.check_config(false).map_err(Failure::bad_input)?;
-        }
+        experiment.check_unattended()?;
         experiment.check_payloads(None)?;
         Ok(Prepared {
             initramfs: experiment.initramfs(orders)?,

@@ -9,7 +9,7 @@ use bootbench_record::plan::{Lab, Plan, Target};
 use bootbench_runner::{LabAccess, Token};
 
 use crate::exit::Failure;
-use crate::output::say;
+use crate::output::{is_agreed, say};
 
 const TOKEN_VARIABLE: &str = "LAVA_TOKEN";
 
@@ -17,7 +17,7 @@ const TOKEN_VARIABLE: &str = "LAVA_TOKEN";
 #[command(next_help_heading = "LAVA")]
 pub struct LavaArgs {
     /// Make the boots on this LAVA server. The token comes from LAVA_TOKEN or --token-file
-    #[arg(long, value_name = "URL", conflicts_with_all = ["accel", "scratch", "jobs", "budget"])]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["accel", "scratch", "jobs", "budget", "ssh", "here"])]
     lava: Option<String>,
     /// The type of device to boot on [default: the plan's]
     #[arg(long, value_name = "TYPE", requires = "lava")]
@@ -98,9 +98,7 @@ fn offer_to_cancel(jobs: &[u64]) -> bool {
         say(format_args!("these jobs are still in the lab: {ids}"));
         return false;
     }
-    say(format_args!(
-        "\nCancel jobs {ids}? If not, the same command takes them up again. [y/N]"
-    ));
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).is_ok() && answer.trim_start().starts_with(['y', 'Y'])
+    is_agreed(&format!(
+        "\nCancel jobs {ids}? If not, the same command takes them up again."
+    ))
 }

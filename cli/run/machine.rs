@@ -1,5 +1,7 @@
 //! The options that describe the virtual machine, and how many run at once.
 
+use std::time::Duration;
+
 use bootbench_record::plan::{Accel, Plan, Qemu, Target};
 use bootbench_record::scratch::Scratch;
 use bootbench_record::selection::Span;
@@ -34,9 +36,9 @@ pub struct MachineArgs {
     /// Run the file tests on a fresh virtual disk, such as ext4:1G, instead of in memory
     #[arg(long, value_name = "ext4:SIZE")]
     scratch: Option<Scratch>,
-    /// How long a guest may take to boot before it counts as hung
-    #[arg(long, value_name = "TIME", default_value = "30s")]
-    pub timeout: Span,
+    /// How long a guest may take to boot before it counts as hung [default: 30s; with --ssh, 15m]
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Span>,
     /// Boots that run side by side. Timed boots get separate cores, and still disturb one another
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: u16,
@@ -51,6 +53,12 @@ enum AccelChoice {
 }
 
 impl MachineArgs {
+    /// An installed machine goes through its firmware twice, and a server's takes minutes.
+    pub fn timeout(&self, is_installed: bool) -> Span {
+        let usual = Duration::from_secs(if is_installed { 900 } else { 30 });
+        self.timeout.unwrap_or(Span(usual))
+    }
+
     /// Fills in the machine's part of a plan that was typed as options.
     pub fn complete(&self, plan: &mut Plan) {
         plan.scratch = self.scratch;

@@ -1,6 +1,7 @@
-//! `bootbench run`: boot under QEMU, then compare.
+//! `bootbench run`: boot every variant, then compare.
 
 mod against;
+mod installed;
 mod lava;
 mod machine;
 
@@ -13,9 +14,10 @@ use bootbench_record::profile::Profiling;
 use bootbench_record::selection::Span;
 use bootbench_record::turns::Turns;
 use bootbench_results::{Input, Results, read};
-use bootbench_runner::{Experiment, LabAccess, Request, Run, Store, TimeLimits};
+use bootbench_runner::{Checked, Experiment, MachineAccess, Request, Run, Store, TimeLimits};
 
 use self::against::Stored;
+use self::installed::InstalledArgs;
 use self::lava::LavaArgs;
 use self::machine::MachineArgs;
 use crate::compare::{self, Format, ReportArgs};
@@ -36,7 +38,7 @@ const PLANNED: [&str; 18] = [
 #[group(id = "run")]
 pub struct Args {
     /// Repeat this plan, instead of making one from the options
-    #[arg(value_name = "PLAN.toml", conflicts_with_all = PLANNED, required_unless_present = "kernels")]
+    #[arg(value_name = "PLAN.toml", conflicts_with_all = PLANNED, required_unless_present_any = ["kernels", "ssh", "here"])]
     pub plan: Option<PathBuf>,
     /// The run folder. The same command with the same folder resumes
     #[arg(long, value_name = "DIR")]
@@ -61,6 +63,8 @@ pub struct Args {
     profile: ProfileArgs,
     #[command(flatten)]
     pub machine: MachineArgs,
+    #[command(flatten)]
+    installed: InstalledArgs,
     #[command(flatten, next_help_heading = "Report")]
     pub report: ReportArgs,
 }
@@ -97,7 +101,14 @@ pub fn execute(
             .baseline
             .take_if(|asked| asked == stored.name() || stored.was_called(asked));
     }
-    let run = args.open(plan, lab.as_ref())?;
+    let machines = args.machines(stored.as_ref().map(|stored| stored.input().path))?;
+    let request = Request {
+        lab: lab.as_ref(),
+        ..args.request(machines.as_ref())
+    };
+    let Some(run) = args.open(plan, request)? else {
+        return Ok(Exit::Done);
+    };
     if let Some(lab) = lab.as_ref().filter(|_| lava.print_jobs) {
         deliver(
             &progress::observed(|observer| Ok(run.lava_jobs(observer)?))?,
@@ -119,7 +130,8 @@ pub fn execute(
         && let Ok(comparison) = compare::compared(&own, &ReportArgs::usual(None))
     {
         // In boots of their own, since even a boot parameter can move a count.
-        Profiler::new(&store, args.machine.timeout).count(&comparison.row_ids(|_, _| true))?;
+        Profiler::new(&store, args.machine.timeout(false))
+            .count(&comparison.row_ids(|_, _| true))?;
     }
     let with_stored = stored.map(|stored| stored.beside(own.clone()));
     let results = with_stored.as_ref().unwrap_or(&own);
@@ -166,24 +178,33 @@ impl Args {
             }
         };
         plan.shard = self.shard.or(plan.shard);
+        self.installed.apply(&mut plan)?;
         Ok(plan)
     }
 
-    pub fn request<'a>(&'a self, lab: Option<&'a LabAccess>) -> Request<'a> {
+    pub fn machines(&self, against: Option<PathBuf>) -> Result<Option<MachineAccess>, Failure> {
+        let inputs = [self.plan.clone(), self.tests.init.clone(), against];
+        self.installed
+            .access(inputs.into_iter().flatten().collect())
+    }
+
+    pub fn request<'a>(&'a self, machines: Option<&'a MachineAccess>) -> Request<'a> {
         Request {
             out: &self.out,
             plan_folder: self.plan.as_deref().and_then(Path::parent),
             init: self.tests.init.as_deref(),
             limits: TimeLimits {
-                boot: self.machine.timeout.0,
+                boot: self.machine.timeout(machines.is_some()).0,
                 results: bootbench_suite::time_limits,
             },
             jobs: self.machine.jobs.into(),
-            lab,
+            lab: None,
+            machines,
         }
     }
 
-    pub fn open<'a>(&'a self, plan: Plan, lab: Option<&'a LabAccess>) -> Result<Run<'a>, Failure> {
+    /// `None` after a dry run.
+    pub fn open<'a>(&self, plan: Plan, request: Request<'a>) -> Result<Option<Run<'a>>, Failure> {
         let planned_guest = plan.guest_hash.clone();
         let check = |experiment: &Experiment| {
             if (planned_guest.as_ref()).is_some_and(|hash| hash != experiment.guest.hash()) {
@@ -199,7 +220,12 @@ impl Args {
             check_tests(&experiment.orders())?;
             check_baseline(&experiment.plan, self.report.baseline.as_deref())
         };
-        Ok(Run::open(plan, self.request(lab), check)?)
+        self.confirm(Run::check(plan, request, check)?)
+    }
+
+    pub fn confirm<'a>(&self, checked: Checked<'a>) -> Result<Option<Run<'a>>, Failure> {
+        let goes_on = self.installed.confirm(checked.changes())?;
+        Ok(goes_on.then(|| checked.lock()).transpose()?)
     }
 
     /// Returns the folder, still locked, with whatever could be booted in it.

@@ -7,7 +7,7 @@ use std::{env, fmt, io};
 
 use bootbench_record::counting::SYMBOLS_LINE;
 use bootbench_record::hash::sha256;
-use bootbench_record::orders::GUEST_MARK;
+use bootbench_record::orders::{GUEST_MARK, RESULTS_FILE_ROLE};
 use bootbench_record::profile::Profiling;
 use bootbench_record::turns::CHECKPOINT_MARK;
 use memchr::memmem;
@@ -103,6 +103,10 @@ impl GuestProgram {
 
     pub fn takes_turns(&self) -> bool {
         memmem::find(&self.bytes, CHECKPOINT_MARK.as_bytes()).is_some()
+    }
+
+    pub fn keeps_results_file(&self) -> bool {
+        memmem::find(&self.bytes, RESULTS_FILE_ROLE.as_bytes()).is_some()
     }
 
     /// A released guest program cannot.

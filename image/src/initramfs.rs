@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use bootbench_record::orders::{ORDERS_PATH, Orders};
+use bootbench_record::orders::{Driver, ORDERS_PATH, Orders};
 use cpio::newc::{self, Builder, ModeFileType};
 use flate2::write::GzEncoder;
 
-use crate::{GuestProgram, Modules};
+use crate::{GuestProgram, Module, Modules};
 
 const MOUNT_POINTS: [(&str, u32); 5] = [
     ("dev", 0o755),
@@ -76,6 +76,12 @@ impl Initramfs {
                 self.orders.modules.push(path);
             }
         }
+    }
+
+    /// The guest loads it if it finds hardware for it.
+    pub(crate) fn add_driver(&mut self, driver: Driver, module: &Module) {
+        self.add_file(&driver.path(), 0o644, module.bytes.clone());
+        self.orders.drivers.push(driver);
     }
 
     /// Like the other `add` methods, creates the folders above `path` and replaces what is there.

@@ -22,6 +22,7 @@ const WRITE_TIMEOUT: Timespec = Timespec {
 pub struct Consoles {
     ports: Vec<Terminal>,
     screens: Vec<Terminal>,
+    sends_records: bool,
 }
 
 impl Consoles {
@@ -49,7 +50,16 @@ impl Consoles {
             // A blinking cursor wakes a CPU five times a second. A text-mode screen has no such file.
             let _blinks_in_hardware = std::fs::write("/sys/class/graphics/fbcon/cursor_blink", "0");
         }
-        Self { ports, screens }
+        Self {
+            ports,
+            screens,
+            sends_records: true,
+        }
+    }
+
+    /// Where nobody reads them, sending records at 115200 baud would double the time of a boot.
+    pub fn withhold_records(&mut self) {
+        self.sends_records = false;
     }
 
     /// The first serial port, for talking with the host.
@@ -57,18 +67,21 @@ impl Consoles {
         self.ports.first()?.0.try_clone().ok()
     }
 
+    /// Whether records get out this way.
     pub fn has_port(&self) -> bool {
-        !self.ports.is_empty()
+        self.sends_records && !self.ports.is_empty()
     }
 }
 
 impl Sink for Consoles {
     fn send(&mut self, text: &str) {
-        self.ports.retain_mut(|port| port.write(text));
+        if self.sends_records {
+            self.ports.retain_mut(|port| port.write(text));
+        }
     }
 
     fn show(&mut self, text: &str) {
-        self.send(text);
+        self.ports.retain_mut(|port| port.write(text));
         self.screens.retain_mut(|screen| screen.write(text));
     }
 

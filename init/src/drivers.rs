@@ -21,7 +21,7 @@ impl<'a> Drivers<'a> {
     pub fn new(orders: &'a Orders) -> Self {
         Self {
             waiting: orders.drivers.iter().collect(),
-            only_cpu: orders.results.is_none(),
+            only_cpu: orders.results_partition().is_none(),
             seen: HashSet::new(),
             failures: Vec::new(),
         }

@@ -1,5 +1,6 @@
 //! The guest program. As PID 1 it prepares the machine, measures, reports and powers off.
-//! Anywhere else it is only a helper of the tests, or the worker of `bootbench host`.
+//! Anywhere else it is only a helper of the tests, the worker of `bootbench host`, or the keeper
+//! of a results file.
 
 mod console;
 mod disks;
@@ -10,6 +11,7 @@ mod mounts;
 mod passes;
 mod pid1;
 mod results;
+mod results_file;
 mod scratch;
 mod session;
 mod settle;
@@ -21,10 +23,12 @@ mod tweaks;
 mod watchdog;
 mod worker;
 
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use bootbench_record::orders::{GUEST_MARK, ORDERS_PATH};
+use bootbench_record::journal::JournalError;
+use bootbench_record::orders::{GUEST_MARK, ORDERS_PATH, RESULTS_FILE_ROLE};
 
 pub fn main() -> ExitCode {
     // A container's first process is PID 1 too, and must not power its host off.
@@ -33,7 +37,14 @@ pub fn main() -> ExitCode {
     }
     bootbench_suite::serve_as_helper();
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    // The host looks for this text in the file, too.
+    let keeper = std::hint::black_box(RESULTS_FILE_ROLE);
     match arguments.as_slice() {
+        [role, file] if role == keeper => answer(results_file::log(file.as_ref())),
+        [role, file, partition, size] if role == keeper => {
+            let size = size.to_string_lossy().parse().unwrap_or(0);
+            answer(results_file::clear(file.as_ref(), partition.as_ref(), size))
+        }
         [role, orders, scratch] if role == "worker" => {
             worker::run(orders.as_ref(), scratch.as_ref())
         }
@@ -48,6 +59,16 @@ pub fn main() -> ExitCode {
                 "bootbench-init runs only as PID 1 of a bootbench image; try `bootbench --help`"
             );
             ExitCode::from(2)
+        }
+    }
+}
+
+fn answer(text: Result<String, JournalError>) -> ExitCode {
+    match text.and_then(|text| Ok(std::io::stdout().write_all(text.as_bytes())?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("cannot use the results file: {error}");
+            ExitCode::FAILURE
         }
     }
 }

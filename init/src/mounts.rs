@@ -32,6 +32,11 @@ pub fn mount_all() -> Vec<String> {
     failures
 }
 
+/// It tells of lockdown. A kernel without it has none.
+pub fn mount_security() {
+    let _absent = mount_on("securityfs", "/sys/kernel/security", "securityfs");
+}
+
 pub fn mount_on(source: &str, target: &str, file_system: &str) -> Result<(), String> {
     let failed = |error: io::Error| format!("cannot mount {file_system} on {target}: {error}");
     fs::create_dir_all(target).map_err(failed)?;

@@ -26,6 +26,7 @@ struct Machine {
     ending: Ending,
     watchdog: Watchdog,
     has_port: bool,
+    is_screen_only: bool,
     /// What preparing it found out.
     found: State,
 }
@@ -39,7 +40,7 @@ pub fn run() -> ! {
     if machine.ending != Ending::Reboot {
         machine.watchdog.release();
     }
-    if !machine.has_port {
+    if machine.is_screen_only {
         std::thread::sleep(READING_TIME);
     }
     end(machine.ending)
@@ -50,9 +51,13 @@ impl Machine {
         let mut failures = mounts::mount_all();
         let error = sys::silence_kernel().err();
         failures.extend(error.map(|error| format!("cannot silence the kernel: {error}")));
-        let consoles = Consoles::find();
+        let mut consoles = Consoles::find();
         let (orders, refusal) = read_orders();
+        if orders.results_file.is_some() {
+            consoles.withhold_records();
+        }
         self.has_port = consoles.has_port();
+        self.is_screen_only = !self.has_port && orders.results_file.is_none();
         self.ending = orders.ending;
 
         let line_to_host = orders.turns.then(|| consoles.line_to_host()).flatten();
@@ -72,6 +77,7 @@ impl Machine {
             transcript.note(drivers.failures);
             refusal.map_or(Ok(()), Err)?;
             scratch::mount(&orders, scratch_partition?)?;
+            mounts::mount_security();
             let error = sys::raise_loopback().err();
             transcript.note(error.map(|error| format!("cannot bring up loopback: {error}")));
             self.reduce_noise(transcript, &orders);
@@ -94,7 +100,7 @@ impl Machine {
         orders: &Orders,
         drivers: &mut Drivers,
     ) -> Result<Option<(Disk, String)>, String> {
-        let Some(uuid) = &orders.results else {
+        let Some(uuid) = orders.results_partition() else {
             return Ok(None);
         };
         let watchdog = match orders.tweaks.watchdog {
@@ -106,7 +112,7 @@ impl Machine {
         };
         self.found.insert(format!("{TWEAK}watchdog"), watchdog);
 
-        let error = match results::find(uuid, orders.role.position, drivers) {
+        let error = match results::find(uuid, orders, drivers) {
             Ok((journal, disk)) => {
                 let scratch = journal.header().scratch.clone();
                 transcript.save_in(journal);
@@ -131,7 +137,7 @@ impl Machine {
     }
 
     fn stop_plan(&mut self, orders: &Orders) {
-        if orders.role.position.is_some() {
+        if orders.role.position.is_some() && orders.results_file.is_none() {
             self.ending = Ending::Poweroff;
         }
     }

@@ -94,6 +94,7 @@ impl<'a> Session<'a> {
             "Page-table isolation: {}",
             state.get(PTI).map_or("unknown", String::as_str)
         ));
+        transcript.note(state::unlike_microcode(&state, orders.microcode.as_deref()));
         transcript.emit(Record::State(state));
 
         let config = JobConfig {

@@ -78,6 +78,23 @@ pub fn watchdog_name(device: &File) -> io::Result<String> {
         .into())
 }
 
+/// Of the file's file system, in bytes.
+pub fn block_size(file: &File) -> io::Result<u64> {
+    const GET_BLOCK_SIZE: Opcode = opcode::none(0, 2);
+    // SAFETY: FIGETBSZ writes one int.
+    let size = unsafe { ioctl(file, Getter::<GET_BLOCK_SIZE, u32>::new()) }?;
+    Ok(u64::from(size.max(1)))
+}
+
+/// Where a file's block lies on its device, in blocks. Unlike FIEMAP, this also works on FAT.
+pub fn block_on_disk(file: &File, block: u64) -> io::Result<u64> {
+    const MAP_BLOCK: Opcode = opcode::none(0, 1);
+    let mut block = u32::try_from(block).map_err(io::Error::other)?;
+    // SAFETY: FIBMAP reads and writes one int.
+    unsafe { ioctl(file, Updater::<MAP_BLOCK, u32>::new(&mut block)) }?;
+    Ok(block.into())
+}
+
 /// The hypervisor's signature; `None` on bare metal.
 #[cfg(target_arch = "x86_64")]
 #[allow(unused_unsafe, reason = "`__cpuid` is safe in newer Rust")]

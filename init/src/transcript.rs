@@ -2,16 +2,15 @@
 //! a second time, and are summed up for a person.
 
 use std::any::Any;
-use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
-use bootbench_record::journal::Writer;
 use bootbench_record::measurement::Measurement;
 use bootbench_record::record::{BootId, End, Record};
 use bootbench_record::serial::{self, LAST_WORDS};
 
 use crate::files;
+use crate::results::Journal;
 
 const COLUMNS: usize = 78;
 
@@ -33,7 +32,7 @@ pub struct Transcript {
     boot: BootId,
     records: Vec<Record>,
     sink: Box<dyn Sink>,
-    journal: Option<Writer<File>>,
+    journal: Option<Journal>,
     /// A record did not reach the journal. Only the first such failure gets a note.
     unsaved: bool,
     since: Instant,
@@ -93,7 +92,7 @@ impl Transcript {
     }
 
     /// Saves the records so far in `journal`, and each later one as it is emitted.
-    pub fn save_in(&mut self, journal: Writer<File>) {
+    pub fn save_in(&mut self, journal: Journal) {
         self.journal = Some(journal);
         for (number, _) in (1..).zip(0..self.records.len()) {
             self.save(number);
@@ -101,7 +100,7 @@ impl Transcript {
     }
 
     pub fn journal_is_full(&self) -> bool {
-        self.journal.as_ref().is_some_and(Writer::is_full)
+        self.journal.as_ref().is_some_and(Journal::is_full)
     }
 
     fn save(&mut self, number: u32) {

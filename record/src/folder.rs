@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::hash::sha256;
-use crate::plan::{Plan, PlanError};
+use crate::plan::{Plan, PlanError, Target};
 use crate::schedule::Slot;
 
 /// Far above any plan, and keeps a mistaken disk image out of memory.
@@ -135,12 +135,16 @@ impl RunFolder {
         Ok(logs)
     }
 
-    /// For a shell. The user fills in how to reach a lab, which no plan says.
+    /// For a shell. The user fills in how to reach a lab or a machine, which no plan says.
     pub fn resume_command(&self, plan: &Plan) -> String {
         let [plan_path, root] =
             [&self.plan_path(), &self.root].map(|path| shell_word(&path.to_string_lossy()));
-        let lab = plan.lab().map_or("", |_| " --lava URL --serve IP:PORT");
-        format!("bootbench run {plan_path} --out {root}{lab}")
+        let access = match plan.target {
+            Target::Lava(_) => " --lava URL --serve IP:PORT",
+            Target::Installed => " --ssh HOST",
+            Target::Qemu | Target::Host => "",
+        };
+        format!("bootbench run {plan_path} --out {root}{access}")
     }
 
     /// The planned boots that have no log yet.

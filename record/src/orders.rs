@@ -8,6 +8,7 @@ use std::str::FromStr;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
+use crate::journal::file::FileMap;
 use crate::payload::Payload;
 use crate::profile::Profiling;
 use crate::record::Role;
@@ -27,6 +28,10 @@ pub const SCRATCH_TEMPLATE_PATH: &str = "/bootbench/scratch.blocks";
 /// running it. Raise the number after the slash when orders change in a way that an older guest
 /// would misread.
 pub const GUEST_MARK: &str = "bootbench-guest-protocol/1;";
+
+/// The role in which the guest program keeps the results file on an installed machine. One that
+/// does not hold this text is too old for such a machine.
+pub const RESULTS_FILE_ROLE: &str = "keep-results-file";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -48,6 +53,12 @@ pub struct Orders {
     pub scratch_disk: bool,
     /// The partition UUID of the results partition.
     pub results: Option<String>,
+    /// On an installed machine, in place of a results partition.
+    #[serde(skip_serializing_if = "is_default")]
+    pub results_file: Option<FileMap>,
+    /// The revision that the machine's own system runs with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub microcode: Option<String>,
     pub tweaks: Tweaks,
     /// Left out when off, since every byte of the initramfs can move an exact count.
     #[serde(skip_serializing_if = "is_default")]
@@ -58,6 +69,12 @@ pub struct Orders {
 }
 
 impl Orders {
+    /// The UUID of the partition that results are saved on.
+    pub fn results_partition(&self) -> Option<&str> {
+        let file = self.results_file.as_ref();
+        (file.map(|file| file.partition.as_str())).or(self.results.as_deref())
+    }
+
     /// Applies each good `bootbench.KEY=VALUE`, and names the first bad one.
     pub fn apply_cmdline(&mut self, cmdline: &str) -> Result<(), String> {
         let mut first = Ok(());
@@ -86,6 +103,8 @@ impl Orders {
                 let uuid = uuid.ok_or_else(|| BadValue::new(value, "of the form PARTUUID=UUID"))?;
                 self.results = Some(uuid.to_ascii_lowercase());
             }
+            // For those who read the results.
+            params::INHERITED => {}
             "slot" => {
                 let (block, position) = value
                     .split_once(':')

@@ -1,6 +1,8 @@
 //! Kernel command lines, and bootbench's own parameters on them.
 
 pub const PREFIX: &str = "bootbench.";
+/// The key that counts the words at the start which are an installed machine's own.
+pub const INHERITED: &str = "inherited";
 
 /// Splits at white space outside double quotes, and drops the quotes, as the kernel does.
 pub fn words(cmdline: &str) -> Vec<String> {
@@ -32,6 +34,17 @@ pub fn significant(cmdline: &str) -> Vec<String> {
     let mut words = words(cmdline);
     words.retain(|word| !starts_with_any(word, &[PREFIX, "BOOT_IMAGE=", "initrd=", "BOOTIF="]));
     words
+}
+
+/// The significant words, parted into the machine's own and the variant's.
+pub fn inherited_and_added(cmdline: &str) -> [String; 2] {
+    let words = significant(cmdline);
+    let marks = own(cmdline).into_iter().filter(|(key, _)| key == INHERITED);
+    let count = marks
+        .filter_map(|(_, count)| count.parse().ok())
+        .next_back();
+    let (inherited, added) = words.split_at(count.unwrap_or(0).min(words.len()));
+    [inherited.join(" "), added.join(" ")]
 }
 
 /// The name of a boot that was given none: its release, and its command line without plumbing.

@@ -22,6 +22,8 @@ plain_keys! {
     PTI = "pti";
     PTI_EVIDENCE = "pti.evidence";
     PREEMPT = "preempt";
+    /// `none`, `integrity` or `confidentiality`.
+    LOCKDOWN = "lockdown";
     CPU_MODEL = "cpu.model";
     MICROCODE = "cpu.microcode";
     PCID = "cpu.pcid";

@@ -15,9 +15,16 @@ pub enum RunError {
     Write { path: PathBuf, source: io::Error },
     #[error("interrupted")]
     Interrupted,
+    /// Interrupted, with more to say.
+    #[error("{0}")]
+    Paused(String),
 }
 
 impl RunError {
+    pub(crate) fn is_interrupt(&self) -> bool {
+        matches!(self, Self::Interrupted | Self::Paused(_))
+    }
+
     pub(crate) fn bad_input(cause: impl Display) -> Self {
         Self::BadInput(cause.to_string())
     }

@@ -1,13 +1,13 @@
 //! A plan together with the files that it names, opened and checked.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bootbench_image::payload::Packed;
 use bootbench_image::{Arch, Board, GuestProgram, Initramfs, Kernel};
 use bootbench_record::name;
 use bootbench_record::orders::Orders;
-use bootbench_record::plan::{Plan, PlannedKernel, Target};
+use bootbench_record::plan::{NamedCmdline, Plan, PlannedKernel, Target};
 use bootbench_record::size::Size;
 use bootbench_record::tweaks::Tweaks;
 
@@ -25,10 +25,26 @@ pub struct Experiment {
 
 impl Experiment {
     /// A kernel with an empty name gets its release. `init` replaces the usual guest program.
-    pub fn open(mut plan: Plan, init: Option<&Path>) -> Result<Self, RunError> {
+    pub fn open(plan: Plan, init: Option<&Path>) -> Result<Self, RunError> {
+        Self::open_with(plan, init, &|_| None)
+    }
+
+    /// `fetched` says where an installed machine's kernel of some release was copied to.
+    pub(crate) fn open_with(
+        mut plan: Plan,
+        init: Option<&Path>,
+        fetched: &dyn Fn(&str) -> Option<PathBuf>,
+    ) -> Result<Self, RunError> {
         let mut kernels: Vec<Kernel> = Vec::new();
         for planned in &mut plan.kernels {
-            let kernel = Kernel::open(&planned.path).map_err(RunError::bad_input)?;
+            let path = planned
+                .installed()
+                .map_or(Some(planned.path.clone()), fetched);
+            let path = path.ok_or_else(|| RunError::BadInput(format!(
+                "{} is a kernel of an installed machine; add --ssh HOST or --here, or name a file",
+                planned.path.display()
+            )))?;
+            let kernel = Kernel::open(&path).map_err(RunError::bad_input)?;
             pin(&planned.path, &mut planned.hash, kernel.hash())?;
             kernels.push(kernel);
         }
@@ -70,6 +86,17 @@ impl Experiment {
     pub fn check_payloads(&self, memory: Option<Size>) -> Result<(), RunError> {
         (self.payloads.iter())
             .try_for_each(|payload| payload.check_fits(self.arch, memory))
+            .map_err(RunError::bad_input)
+    }
+
+    /// The guest would refuse a misspelt parameter too, but with nobody there to see it.
+    pub fn check_unattended(&self) -> Result<(), RunError> {
+        for NamedCmdline { name, cmdline } in &self.plan.cmdlines {
+            let refused = |why| RunError::BadInput(format!("the command line of `{name}`: {why}"));
+            self.orders().apply_cmdline(cmdline).map_err(refused)?;
+        }
+        (self.kernels.iter())
+            .try_for_each(|kernel| kernel.check_config(false))
             .map_err(RunError::bad_input)
     }
 

@@ -1,7 +1,7 @@
 //! Carries out the boots of a plan, stores their logs, and tells a listener what is happening.
 //!
 //! `run` opens or resumes a run folder. `driver` decides what to boot, and hands it to a `target`,
-//! which turns it into logs: `qemu`, `lava` or `host`.
+//! which turns it into logs: `qemu`, `lava`, `installed` or `host`.
 
 mod boot_log;
 mod console;
@@ -11,6 +11,7 @@ mod error;
 mod event;
 mod experiment;
 mod host;
+mod installed;
 mod lava;
 mod qemu;
 mod run;
@@ -23,7 +24,8 @@ mod work_folder;
 pub use error::RunError;
 pub use event::{Event, Observer};
 pub use experiment::Experiment;
+pub use installed::{Address, MachineAccess, is_continuing, restore, results_file_for};
 pub use lava::{LabAccess, Token};
-pub use run::{Request, Run};
+pub use run::{Checked, Request, Run};
 pub use store::Store;
 pub use timeouts::TimeLimits;

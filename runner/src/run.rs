@@ -11,9 +11,10 @@ use crate::error::RunError;
 use crate::event::Observer;
 use crate::experiment::Experiment;
 use crate::host::{self, HostTarget};
+use crate::installed::{self, Fleet, InstalledTarget, MachineAccess};
 use crate::lava::{self, JobWriter, LabAccess, LavaTarget};
 use crate::qemu::{self, QemuTarget};
-use crate::store::Store;
+use crate::store::{Store, check_same_plan};
 use crate::target::Target;
 use crate::timeouts::TimeLimits;
 
@@ -30,45 +31,95 @@ pub struct Request<'a> {
     /// Boots that QEMU runs side by side.
     pub jobs: usize,
     pub lab: Option<&'a LabAccess>,
+    pub machines: Option<&'a MachineAccess>,
+}
+
+/// A run that nothing stands in the way of, and that has changed nothing yet.
+pub struct Checked<'a> {
+    request: Request<'a>,
+    /// Absent if the folder has every boot of the plan.
+    experiment: Option<Experiment>,
+    fleet: Option<Fleet>,
+}
+
+impl<'a> Checked<'a> {
+    /// What it will do to installed machines, in lines for the user.
+    pub fn changes(&self) -> &[String] {
+        self.fleet.as_ref().map_or(&[], |fleet| &fleet.changes)
+    }
+
+    pub fn lock(self) -> Result<Run<'a>, RunError> {
+        Ok(Run {
+            request: self.request,
+            store: Store::open(self.request.out)?,
+            experiment: self.experiment,
+            fleet: self.fleet,
+        })
+    }
 }
 
 pub struct Run<'a> {
     request: Request<'a>,
     store: Store,
-    /// Absent if the folder has every boot of the plan.
     experiment: Option<Experiment>,
+    fleet: Option<Fleet>,
 }
 
 impl<'a> Run<'a> {
-    /// Refuses all that can be refused before a boot, with the caller's `check`, and locks the folder.
+    /// For a run that needs nobody's consent.
     pub fn open(
         plan: Plan,
         request: Request<'a>,
         check: impl Fn(&Experiment) -> Result<(), String>,
     ) -> Result<Self, RunError> {
+        Self::check(plan, request, check)?.lock()
+    }
+
+    /// Refuses all that can be refused before a boot, with the caller's `check`.
+    pub fn check(
+        mut plan: Plan,
+        request: Request<'a>,
+        check: impl Fn(&Experiment) -> Result<(), String>,
+    ) -> Result<Checked<'a>, RunError> {
         let folder = RunFolder::at(request.out);
         // An unreadable plan is refused later, under the lock.
         let stored = folder.plan().unwrap_or_default();
+        if let Some(stored) = &stored {
+            request.keep_installed_kernels(&mut plan, stored);
+        }
         let is_same = (stored.as_ref()).is_some_and(|stored| stored.differences(&plan).is_empty());
-        // A finished run is reported again even after its kernels are gone.
-        let experiment = if is_same && plan.budget.is_none() && folder.pending(&plan).is_empty() {
-            None
-        } else {
-            let guest = request.guest(&plan, stored.as_ref());
-            let experiment = Experiment::open(plan, guest.as_deref())?;
-            check(&experiment).map_err(RunError::BadInput)?;
-            match experiment.plan.target {
-                PlannedTarget::Qemu => qemu::check(&experiment, request.jobs),
-                PlannedTarget::Lava(_) => lava::check(&experiment, request.lab),
-                PlannedTarget::Host => host::check(&experiment),
-            }?;
-            Some(experiment)
-        };
-        Ok(Self {
+        let mut checked = Checked {
             request,
-            store: Store::open(request.out)?,
-            experiment,
-        })
+            experiment: None,
+            fleet: None,
+        };
+        // A finished run is reported again even after its kernels and machines are gone.
+        if is_same
+            && plan.budget.is_none()
+            && folder.pending(&plan).is_empty()
+            && !installed::awaits_restoring(request.machines, request.out)?
+        {
+            return Ok(checked);
+        }
+        let guest = request.guest(&plan, stored.as_ref());
+        let experiment = if plan.target == PlannedTarget::Installed {
+            let setting = (request.machines, request.out, request.limits);
+            let (experiment, fleet) = installed::inspect(plan, guest.as_deref(), setting)?;
+            checked.fleet = Some(fleet);
+            experiment
+        } else {
+            Experiment::open(plan, guest.as_deref())?
+        };
+        check(&experiment).map_err(RunError::BadInput)?;
+        match experiment.plan.target {
+            PlannedTarget::Qemu => qemu::check(&experiment, request.jobs),
+            PlannedTarget::Lava(_) => lava::check(&experiment, request.lab),
+            // The user is not asked about a run that the folder would refuse.
+            PlannedTarget::Installed => check_same_plan(&folder, stored.as_ref(), &experiment.plan),
+            PlannedTarget::Host => host::check(&experiment),
+        }?;
+        checked.experiment = Some(experiment);
+        Ok(checked)
     }
 
     /// Makes the boots that the folder lacks, and returns it, still locked. `open_tests` names
@@ -81,23 +132,27 @@ impl<'a> Run<'a> {
         let Some(experiment) = self.adopt(observer)? else {
             return Ok(self.store);
         };
-        let mut holds_work = false;
-        let driven = self.target(&experiment, observer).and_then(|mut target| {
-            let driven = drive(
-                &experiment.plan,
-                &self.store,
-                &mut *target,
-                open_tests,
-                observer,
-            );
-            holds_work = target.holds_work();
-            driven
-        });
-        match driven {
-            Ok(()) => return Ok(self.store),
-            Err(RunError::Interrupted) => {}
-            Err(_) if holds_work => {}
-            Err(_) => self.store.withdraw_if_unused(),
+        let (fleet, mut needs_resuming) = (self.fleet.take(), false);
+        let driven = self
+            .target(&experiment, fleet, observer)
+            .and_then(|mut target| {
+                let plan = &experiment.plan;
+                let mut driven = drive(plan, &self.store, &mut *target, open_tests, observer);
+                if !driven.as_ref().is_err_and(RunError::is_interrupt) {
+                    let finished = target.finish(observer);
+                    if let (Err(_), Err(also)) = (&driven, &finished) {
+                        observer.notice(&also.to_string());
+                    }
+                    driven = driven.and(finished);
+                }
+                needs_resuming = target.needs_resuming();
+                driven
+            });
+        if driven
+            .as_ref()
+            .is_err_and(|error| !error.is_interrupt() && !needs_resuming)
+        {
+            self.store.withdraw_if_unused();
         }
         driven.map(|()| self.store)
     }
@@ -152,16 +207,19 @@ impl<'a> Run<'a> {
                 qemu::choose_turns(&mut experiment, self.request.jobs, observer);
             }
             (PlannedTarget::Lava(_), _) => (plan.turns, plan.group_size) = (None, None),
+            (PlannedTarget::Installed, _) => {}
         }
         self.store.adopt(&experiment.plan, &experiment.guest)?;
         let plan = &experiment.plan;
         let is_finished = plan.budget.is_none() && self.store.folder().pending(plan).is_empty();
-        Ok((!is_finished).then_some(experiment))
+        // A machine may be left to restore.
+        Ok((!is_finished || self.fleet.is_some()).then_some(experiment))
     }
 
     fn target<'b>(
         &'b self,
         experiment: &'b Experiment,
+        fleet: Option<Fleet>,
         observer: Observer,
     ) -> Result<Box<dyn Target + 'b>, RunError> {
         let (
@@ -170,17 +228,32 @@ impl<'a> Run<'a> {
                 limits, jobs, lab, ..
             },
         ) = (&self.store, self.request);
-        Ok(match experiment.plan.target {
-            PlannedTarget::Qemu => Box::new(QemuTarget::new(experiment, store, limits, jobs)?),
-            PlannedTarget::Lava(_) => {
+        Ok(match (&experiment.plan.target, fleet) {
+            (_, Some(fleet)) => Box::new(InstalledTarget::new(experiment, store, fleet)),
+            (PlannedTarget::Lava(_), _) => {
                 Box::new(LavaTarget::new(experiment, store, limits, lab, observer)?)
             }
-            PlannedTarget::Host => Box::new(HostTarget::new(experiment, store)?),
+            (PlannedTarget::Host, _) => Box::new(HostTarget::new(experiment, store)?),
+            _ => Box::new(QemuTarget::new(experiment, store, limits, jobs)?),
         })
     }
 }
 
 impl Request<'_> {
+    /// A machine may come back with a newer kernel than it ran when the run began.
+    fn keep_installed_kernels(&self, plan: &mut Plan, stored: &Plan) {
+        for (kernel, then) in plan.kernels.iter_mut().zip(&stored.kernels) {
+            let is_meant = (kernel.installed().zip(then.installed()))
+                .is_some_and(|(now, then)| now.is_empty() || now == then);
+            if is_meant && (kernel.name.is_empty() || kernel.name == then.name) {
+                kernel.clone_from(then);
+            }
+        }
+        if plan.kernels == stored.kernels && self.machines.is_some() && self.init.is_none() {
+            plan.guest_hash.clone_from(&stored.guest_hash);
+        }
+    }
+
     /// A run that is resumed or repeated keeps its guest program, also after an upgrade.
     fn guest(&self, plan: &Plan, stored: Option<&Plan>) -> Option<PathBuf> {
         let kept = |folder: &Path, plan: &Plan| {

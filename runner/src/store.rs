@@ -12,6 +12,7 @@ use bootbench_record::folder::{Report, RunFolder};
 use bootbench_record::plan::Plan;
 use bootbench_record::schedule::Slot;
 use bootbench_record::serial::Scanner;
+use serde::de::DeserializeOwned;
 
 use crate::error::RunError;
 use crate::work_folder::WorkFolder;
@@ -79,13 +80,7 @@ impl Store {
     /// to be resumed.
     pub(crate) fn adopt(&mut self, plan: &Plan, guest: &GuestProgram) -> Result<(), RunError> {
         let (root, stored) = (self.folder.root().display(), self.stored_plan()?);
-        let changed = stored.iter().flat_map(|stored| stored.differences(plan));
-        let changed = changed.collect::<Vec<_>>().join(", ");
-        if !changed.is_empty() {
-            return Err(RunError::BadInput(format!(
-                "{root} holds a run of another plan (changed: {changed}); repeat its command to resume it, or give a new --out"
-            )));
-        }
+        check_same_plan(&self.folder, stored.as_ref(), plan)?;
         if stored.is_none() && self.folder.logs().is_ok_and(|logs| !logs.is_empty()) {
             return Err(RunError::BadInput(format!(
                 "{root} holds logs of no plan; give a new --out"
@@ -158,6 +153,43 @@ impl Store {
     pub(crate) fn create(&self, folder: &Path) -> Result<(), RunError> {
         fs::create_dir_all(folder).map_err(RunError::writing(folder))
     }
+}
+
+pub fn check_same_plan(
+    folder: &RunFolder,
+    stored: Option<&Plan>,
+    plan: &Plan,
+) -> Result<(), RunError> {
+    let changed = stored.iter().flat_map(|stored| stored.differences(plan));
+    match changed.collect::<Vec<_>>().join(", ") {
+        changed if changed.is_empty() => Ok(()),
+        changed => Err(RunError::BadInput(format!(
+            "{} holds a run of another plan (changed: {changed}); repeat its command to resume it, or give a new --out",
+            folder.root().display()
+        ))),
+    }
+}
+
+/// A target's own JSON file in a run folder, if it is there.
+pub fn read_versioned<T: DeserializeOwned>(
+    path: &Path,
+    format: u32,
+) -> Result<Option<T>, RunError> {
+    let unusable =
+        |cause: String| RunError::BadInput(format!("cannot use {}: {cause}", path.display()));
+    let text = match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.map_err(|error| unusable(error.to_string()))?,
+    };
+    let fields: serde_json::Value =
+        serde_json::from_slice(&text).map_err(|error| unusable(error.to_string()))?;
+    if fields["format"] != format {
+        return Err(unusable(format!(
+            "it has format {}, and this bootbench reads {format}; upgrade bootbench",
+            fields["format"]
+        )));
+    }
+    serde_json::from_value(fields).map_err(|error| unusable(error.to_string()))
 }
 
 fn check_free(path: &Path, is_ours: bool) -> Result<(), RunError> {

@@ -32,6 +32,21 @@ pub trait Target {
     fn holds_work(&self) -> bool {
         false
     }
+
+    /// Whether the run folder must stay, even without a log, for a later command to go on from.
+    fn needs_resuming(&self) -> bool {
+        self.holds_work()
+    }
+
+    /// Boots of earlier commands that count as this one's, since no person gave it.
+    fn earlier_boots(&self) -> Vec<Slot> {
+        Vec::new()
+    }
+
+    /// Called when no more boots will come, unless the user has interrupted.
+    fn finish(&mut self, _observer: Observer) -> Result<(), RunError> {
+        Ok(())
+    }
 }
 
 pub enum News {

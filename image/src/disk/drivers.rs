@@ -8,7 +8,7 @@ use bootbench_record::BadValue;
 use bootbench_record::orders::{Driver, Purpose};
 
 use super::error::DiskError;
-use crate::{Initramfs, Kernel, KernelError, Modules};
+use crate::{Initramfs, Kernel, KernelError, Module, Modules};
 
 /// In load order. EHCI must claim its ports before its slower companions do.
 const DRIVERS: [(Purpose, &str); 9] = [
@@ -70,7 +70,7 @@ impl FromStr for Bus {
 }
 
 /// Which of the drivers a kernel has, as files or built in.
-pub struct Drivers(Modules);
+pub struct Drivers(pub(super) Modules);
 
 impl Drivers {
     /// Those of `names` that the kernel lacks, and whatever the others need and it lacks.
@@ -114,15 +114,29 @@ impl Drivers {
     }
 }
 
+pub(super) fn usual_drivers() -> impl Iterator<Item = (Purpose, &'static str)> {
+    (DRIVERS.iter()).flat_map(|&(purpose, names)| names.split(' ').map(move |name| (purpose, name)))
+}
+
+/// `wanted` are those to load for their hardware. Any other is loaded only when one needs it.
+pub(super) fn describe(module: &Module, wanted: &[(Purpose, &str)]) -> Driver {
+    let purpose = wanted.iter().find(|(_, name)| *name == module.name);
+    let info = module.info().unwrap_or_default();
+    Driver {
+        name: module.name.clone(),
+        purpose: purpose.map(|&(purpose, _)| purpose),
+        aliases: purpose.map_or(Vec::new(), |_| info.aliases()),
+        needs: info.dependencies().collect(),
+    }
+}
+
 /// With `file_system`, the guest also loads that, whatever hardware it finds.
 pub fn add_drivers(
     initramfs: &mut Initramfs,
     kernel: &Kernel,
     file_system: Option<&str>,
 ) -> Result<Drivers, KernelError> {
-    let wanted: Vec<(Purpose, &str)> = (DRIVERS.iter())
-        .flat_map(|&(purpose, names)| names.split(' ').map(move |name| (purpose, name)))
-        .collect();
+    let wanted: Vec<(Purpose, &str)> = usual_drivers().collect();
     // Asked for first, the file system comes first in the load order, right after all that it needs.
     let names: Vec<&str> = (file_system
         .into_iter()
@@ -139,16 +153,7 @@ pub fn add_drivers(
         ..Modules::default()
     });
     for module in on_demand {
-        let purpose = wanted.iter().find(|(_, name)| *name == module.name);
-        let info = module.info().unwrap_or_default();
-        let driver = Driver {
-            name: module.name.clone(),
-            purpose: purpose.map(|&(purpose, _)| purpose),
-            aliases: purpose.map_or(Vec::new(), |_| info.aliases()),
-            needs: info.dependencies().collect(),
-        };
-        initramfs.add_file(&driver.path(), 0o644, module.bytes.clone());
-        initramfs.orders_mut().drivers.push(driver);
+        initramfs.add_driver(describe(module, &wanted), module);
     }
     Ok(Drivers(modules))
 }

@@ -9,6 +9,14 @@ use crate::Kernel;
 /// Room for the `BOOT_IMAGE=`, `initrd=` and `BOOTIF=` that boot loaders add.
 const LOADER_WORDS: usize = 80;
 
+/// Every fault that the kernel notices ends in a reboot, after time to read the screen.
+pub(super) const GUARDS: [&str; 4] = [
+    "panic=5",
+    "oops=panic",
+    "softlockup_panic=1",
+    "nmi_watchdog=panic",
+];
+
 pub(super) struct Entry {
     pub name: String,
     /// An index into the plan's kernels.
@@ -18,7 +26,7 @@ pub(super) struct Entry {
 }
 
 /// The file names of the plan's kernel at `index`, and of its initramfs.
-pub(super) fn file_names(index: usize) -> [String; 2] {
+pub fn file_names(index: usize) -> [String; 2] {
     let number = index + 1;
     [format!("vmlinuz-{number}"), format!("initramfs-{number}")]
 }
@@ -26,6 +34,22 @@ pub(super) fn file_names(index: usize) -> [String; 2] {
 impl Entry {
     /// `binding` follows the variant's own words, so that these cannot override it.
     pub fn new(variant: &Variant, kernel: &Kernel, binding: &[String]) -> Result<Self, DiskError> {
+        let consoles = [
+            format!("console={},115200", kernel.arch().console),
+            "console=tty0".into(),
+            "consoleblank=0".into(),
+            "quiet".into(),
+        ];
+        Self::after(&consoles, variant, kernel, binding)
+    }
+
+    /// The variant's words follow `lead`, and so override it.
+    pub fn after(
+        lead: &[String],
+        variant: &Variant,
+        kernel: &Kernel,
+        binding: &[String],
+    ) -> Result<Self, DiskError> {
         let own = params::words(&variant.cmdline);
         // The kernel hands all that follows `--` to PID 1.
         let (for_kernel, for_init) = own.split_at(
@@ -33,17 +57,11 @@ impl Entry {
                 .position(|word| word == "--")
                 .unwrap_or(own.len()),
         );
-        let consoles = [
-            format!("console={},115200", kernel.arch().console),
-            "console=tty0".into(),
-            "consoleblank=0".into(),
-            "quiet".into(),
-        ];
         let name = [format!("{}variant={}", params::PREFIX, variant.name)];
         let entry = Self {
             name: variant.name.clone(),
             kernel: variant.kernel,
-            words: [&consoles, for_kernel, &name, binding, for_init].concat(),
+            words: [lead, for_kernel, &name, binding, for_init].concat(),
         };
         // Boot loaders drop the end of a longer one without a word.
         match (entry.cmdline().len() + LOADER_WORDS).checked_sub(kernel.cmdline_limit()) {
@@ -70,6 +88,10 @@ impl Entry {
             ))),
             None => Ok(self),
         }
+    }
+
+    pub fn check_for_grub(self) -> Result<Self, DiskError> {
+        self.check("GRUB", |word| word.contains(['\'', '\\']))
     }
 
     fn fault(&self, fault: String) -> DiskError {

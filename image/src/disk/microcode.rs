@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use cpio::{NewcBuilder, NewcReader};
@@ -45,7 +45,7 @@ fn unpack(mut rest: &[u8]) -> io::Result<BTreeMap<String, Vec<u8>>> {
     while rest.starts_with(ARCHIVE_MAGIC) {
         let mut file = NewcReader::new(rest)?;
         let name = file.entry().name().trim_start_matches("./").to_string();
-        if name.starts_with(FOLDER) && name.ends_with(".bin") {
+        if is_update(&name) {
             let mut update = Vec::new();
             if file.read_to_end(&mut update)? != file.entry().file_size() as usize {
                 return Err(io::Error::other("it is cut short"));
@@ -59,6 +59,39 @@ fn unpack(mut rest: &[u8]) -> io::Result<BTreeMap<String, Vec<u8>>> {
         true => Err(io::Error::other("it holds no microcode")),
         false => Ok(updates),
     }
+}
+
+fn is_update(name: &str) -> bool {
+    name.trim_start_matches("./").starts_with(FOLDER) && name.ends_with(".bin")
+}
+
+/// How many bytes at the start of an initramfs are archives of microcode. It reads only their
+/// headers, since the file may lie at the other end of a network.
+pub fn early_length(mut file: impl Read + Seek) -> io::Result<u64> {
+    /// An archive with more is the initramfs proper, uncompressed.
+    const MOST_ENTRIES: usize = 32;
+    const WINDOW: u64 = 4096;
+    let (mut offset, mut length, mut has_update) = (0, 0, false);
+    for _ in 0..MOST_ENTRIES {
+        let mut window = Vec::new();
+        file.seek(SeekFrom::Start(offset))?;
+        file.by_ref().take(WINDOW).read_to_end(&mut window)?;
+        let padding = window.iter().take_while(|&&byte| byte == 0).count();
+        let mut rest = &window[padding..];
+        // The crate would allocate whatever length a name claims.
+        let is_short = rest.get(94..100) == Some(b"000000");
+        let Some(Ok(reader)) = is_short.then(|| NewcReader::new(&mut rest)) else {
+            break;
+        };
+        let entry = reader.entry().clone();
+        let header = (window.len() - rest.len()) as u64;
+        offset += header + u64::from(entry.file_size()).next_multiple_of(4);
+        has_update |= is_update(entry.name());
+        if entry.is_trailer() && std::mem::take(&mut has_update) {
+            length = offset;
+        }
+    }
+    Ok(length)
 }
 
 fn pack(updates: BTreeMap<String, Vec<u8>>) -> io::Result<Vec<u8>> {
@@ -86,6 +119,12 @@ mod tests {
         let found = updates(&initramfs).unwrap();
         assert_eq!(found["kernel/x86/microcode/GenuineIntel.bin"], intel);
         assert_eq!(found["kernel/x86/microcode/AuthenticAMD.bin"], amd);
+
+        let length = |bytes: &[u8]| early_length(Cursor::new(bytes)).unwrap();
+        assert_eq!(length(&initramfs), initramfs.len() as u64 - 2);
+        let then_others = [archives[0].clone(), pack(BTreeMap::new()).unwrap()].concat();
+        assert_eq!(length(&then_others), archives[0].len() as u64);
+        assert_eq!(length(b"\x1f\x8b"), 0);
     }
 
     #[test]

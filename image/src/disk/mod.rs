@@ -1,21 +1,29 @@
-//! Media for real machines: a disk that works through a plan by itself, and a netboot folder.
+//! Media for real machines: a disk that works through a plan by itself, a netboot folder, and a
+//! one-time entry for an installed machine.
 
 mod drivers;
 mod entry;
 mod error;
 mod fat;
 mod grub;
+mod hardware;
 mod inputs;
 mod layout;
 mod microcode;
 mod netboot;
+mod once;
 mod scratch;
 mod stick;
 mod tool;
 
 pub use drivers::{Bus, add_drivers};
+pub use entry::file_names;
 pub use error::DiskError;
+pub use hardware::{Device, Hardware};
 pub use inputs::Inputs;
+pub use microcode::early_length;
 pub use netboot::write_netboot;
+pub use once::{Loader, inherited_words};
 pub use scratch::make_scratch_disk;
+pub use stick::room_for_results;
 pub use stick::write_disk;

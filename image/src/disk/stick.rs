@@ -12,20 +12,12 @@ use bootbench_record::profile::Profiling;
 use bootbench_record::scratch::Scratch;
 
 use super::drivers::{Bus, add_drivers};
-use super::entry::Entry;
+use super::entry::{Entry, GUARDS};
 use super::error::DiskError;
 use super::grub::{self, Grub};
 use super::inputs::{Files, Inputs};
 use super::layout::{Layout, MIB, Uuid, write_sparse};
 use super::{fat, scratch};
-
-/// Every fault that the kernel notices ends in a reboot, after time to read the screen.
-const GUARDS: [&str; 4] = [
-    "panic=5",
-    "oops=panic",
-    "softlockup_panic=1",
-    "nmi_watchdog=panic",
-];
 
 /// Returns the image's size. `tests` counts the tests that the plan selects.
 pub fn write_disk(inputs: &Inputs, bus: Bus, tests: usize, out: &Path) -> Result<u64, DiskError> {
@@ -134,8 +126,7 @@ fn boots(inputs: &Inputs) -> Result<Vec<(u32, Entry)>, DiskError> {
         binding.push(format!("{PREFIX}end={ending}"));
         let kernel = &inputs.kernels[slot.variant.kernel];
         let entry = Entry::new(&slot.variant, kernel, &binding)?;
-        let entry = entry.check("GRUB", |word| word.contains(['\'', '\\']))?;
-        Ok((slot.position, entry))
+        Ok((slot.position, entry.check_for_grub()?))
     });
     boots.collect()
 }
@@ -143,17 +134,21 @@ fn boots(inputs: &Inputs) -> Result<Vec<(u32, Entry)>, DiskError> {
 /// The machine is unknown, so there is room for one with many CPUs.
 fn results_size(plan: &Plan, tests: usize) -> u64 {
     const CPUS: u32 = 256;
+    let counts = plan.selection.copy_counts(CPUS).into_iter();
+    let rows = counts.flat_map(|copies| vec![copies; tests]);
+    let boot = room_for_results(rows, plan.profile);
+    (8 * MIB + boot * plan.schedule().len() as u64).next_multiple_of(MIB)
+}
+
+/// The bytes of a journal that one boot may need, given the copies of each of its results.
+pub fn room_for_results(copies: impl Iterator<Item = u32>, profiling: Profiling) -> u64 {
     const SAMPLES_OF_A_COPY: u64 = 256;
     /// The start, the state, notes, and the histograms of latency tests.
     const REST_OF_A_BOOT: u64 = MIB / 2;
-    let profile = match plan.profile {
+    let profile = match profiling {
         Profiling::Off => 0,
         _ => 2048 + BLOCK as u64,
     };
-    let counts = plan.selection.copy_counts(CPUS);
-    let test: u64 = (counts.into_iter())
-        .map(|copies| 2 * BLOCK as u64 + profile + u64::from(copies) * SAMPLES_OF_A_COPY)
-        .sum();
-    let boot = REST_OF_A_BOOT + test * tests as u64;
-    (8 * MIB + boot * plan.schedule().len() as u64).next_multiple_of(MIB)
+    let result = |copies| 2 * BLOCK as u64 + profile + u64::from(copies) * SAMPLES_OF_A_COPY;
+    REST_OF_A_BOOT + copies.map(result).sum::<u64>()
 }

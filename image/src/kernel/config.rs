@@ -48,9 +48,17 @@ impl Config {
         Err(Problem::MissingOptions { origin, options })
     }
 
-    /// Knows only modules that are named after their option, as `virtio_blk` and `ext4` are.
+    /// Knows only modules that are named after their option, as `virtio_blk` and `ext4` are, and a
+    /// few others.
     pub fn builds_in(&self, module: &str) -> bool {
-        let option = module.to_ascii_uppercase();
+        let option = match module {
+            "nvme" => "BLK_DEV_NVME".into(),
+            "sd_mod" => "BLK_DEV_SD".into(),
+            "ahci" => "SATA_AHCI".into(),
+            "virtio_scsi" => "SCSI_VIRTIO".into(),
+            "softdog" => "SOFT_WATCHDOG".into(),
+            _ => module.to_ascii_uppercase(),
+        };
         self.built_in.contains(&option) || self.built_in.contains(&format!("{option}_FS"))
     }
 }

@@ -18,7 +18,10 @@ const MOST_WRAPPERS: usize = 4;
 /// How often the unpacker in a zImage may look like the start of its payload.
 const MOST_FALSE_STARTS: usize = 256;
 
-/// Offset, magic bytes and architecture.
+const ZBOOT: &[u8] = b"MZ\0\0zimg";
+
+/// Offset, magic bytes and architecture. LoongArch has only the magic that every zboot image has
+/// too, so it is told once that wrapper is off.
 const FOREIGN: [(usize, &[u8], &str); 3] = [
     (0x38, b"RSC\x05", "RISC-V"),
     (0x38, b"\xcd\x23\x82\x81", "LoongArch"),
@@ -29,17 +32,39 @@ const FOREIGN: [(usize, &[u8], &str); 3] = [
 pub struct Image {
     pub arch: &'static Arch,
     pub bytes: Vec<u8>,
+    /// The zboot program around it, which is what bears the signature.
+    zboot: Option<Vec<u8>>,
 }
 
 impl Image {
     pub fn recognise(mut bytes: Vec<u8>) -> Result<Self, Problem> {
+        let mut zboot = None;
         for _ in 0..=MOST_WRAPPERS {
-            if let Some(arch) = architecture(&bytes)? {
-                return Ok(Self { arch, bytes });
+            if has(&bytes, 0, ZBOOT) {
+                zboot = Some(bytes.clone());
+            } else if let Some(arch) = architecture(&bytes)? {
+                return Ok(Self { arch, bytes, zboot });
             }
             bytes = unwrap(bytes)?;
         }
         Err(Problem::NoKernel)
+    }
+
+    /// What UEFI firmware can start, if anything.
+    pub fn efi_program(&self) -> Option<&[u8]> {
+        let program = self.zboot.as_ref().unwrap_or(&self.bytes);
+        pe_header(program).map(|_| &program[..])
+    }
+
+    /// Whether it bears an Authenticode signature, whoever made that.
+    pub fn is_signed(&self) -> bool {
+        // The size in the fifth data directory of a PE32+ file, if it has that many.
+        let size = || {
+            let optional = pe_header(self.efi_program()?)?.get(20..)?;
+            number::<4>(optional, 108).filter(|&count| count > 4)?;
+            number::<4>(optional, 112 + 4 * 8 + 4)
+        };
+        size().is_some_and(|size| size > 0)
     }
 
     pub fn cmdline_limit(&self) -> usize {
@@ -147,7 +172,7 @@ fn unwrap(mut bytes: Vec<u8>) -> Result<Vec<u8>, Problem> {
         return Ok(allowance_beside(file).unpack(file)?);
     }
     let field = |at| number::<4>(file, at).ok_or(Problem::NoKernel);
-    let (start, size) = if has(file, 0, b"MZ\0\0zimg") {
+    let (start, size) = if has(file, 0, ZBOOT) {
         (field(8)?, field(12)?)
     } else if has(file, 0, b"\x27\x05\x19\x56") {
         // U-Boot's uImage, whose header is big-endian.
@@ -201,11 +226,15 @@ struct Section<'a> {
     size: usize,
 }
 
+fn pe_header(file: &[u8]) -> Option<&[u8]> {
+    let header = file.get(number::<4>(file.strip_prefix(b"MZ")?, 0x3a)?..)?;
+    header.strip_prefix(b"PE\0\0")
+}
+
 /// Empty unless the file is an EFI program. Unlike a PE parser, this reads a truncated one too.
 fn pe_sections(file: &[u8]) -> impl Iterator<Item = Section<'_>> {
     let table = || {
-        let header = file.get(number::<4>(file.strip_prefix(b"MZ")?, 0x3a)?..)?;
-        let header = header.strip_prefix(b"PE\0\0")?;
+        let header = pe_header(file)?;
         let (count, optional_header) = (number::<2>(header, 2)?, number::<2>(header, 16)?);
         header.get(20 + optional_header..)?.get(..count * 40)
     };

@@ -65,6 +65,16 @@ impl Kernel {
         &self.image.bytes
     }
 
+    /// The form that UEFI firmware starts. Absent without `CONFIG_EFI_STUB`.
+    pub fn efi_program(&self) -> Option<&[u8]> {
+        self.image.efi_program()
+    }
+
+    /// For Secure Boot. Whether the firmware trusts the signer is not known here.
+    pub fn is_signed(&self) -> bool {
+        self.image.is_signed()
+    }
+
     /// The SHA-256 of `image`, so the same whichever way the kernel was packed.
     pub fn hash(&self) -> &str {
         &self.hash

@@ -27,7 +27,16 @@ pub fn clocksource() -> Option<String> {
 }
 
 pub fn huge_pages() -> Option<String> {
-    let choices = files::text("/sys/kernel/mm/transparent_hugepage/enabled")?;
+    chosen_in("/sys/kernel/mm/transparent_hugepage/enabled")
+}
+
+pub fn lockdown() -> Option<String> {
+    chosen_in("/sys/kernel/security/lockdown")
+}
+
+/// From a file that lists choices, with one in brackets.
+fn chosen_in(path: &str) -> Option<String> {
+    let choices = files::text(path)?;
     Some(choices.split_once('[')?.1.split_once(']')?.0.into())
 }
 

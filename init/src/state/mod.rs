@@ -31,6 +31,7 @@ pub fn read(scratch: &Path, exact: bool) -> State {
         (key::ARCH, Some(arch)),
         (key::PTI, Some(pti.into())),
         (key::PTI_EVIDENCE, Some(evidence.into())),
+        (key::LOCKDOWN, kernel::lockdown()),
         (key::CPU_MODEL, cpuinfo.model()),
         (key::MICROCODE, cpuinfo.field("microcode").map(String::from)),
         (key::PCID, cpuinfo.has_flag("pcid").map(yes_or_no)),
@@ -62,4 +63,31 @@ pub fn read(scratch: &Path, exact: bool) -> State {
         .chain(vulnerabilities)
         .filter_map(|(key, value)| Some((key, value?)))
         .collect()
+}
+
+/// Other microcode makes the kernel pick other mitigations. A variant may ask for that.
+pub fn unlike_microcode(state: &State, own_system: Option<&str>) -> Option<String> {
+    let (found, usual) = (state.get(key::MICROCODE)?, own_system?);
+    let is_asked = state.get(key::CMDLINE)?.contains("dis_ucode_ldr");
+    (found != usual && !is_asked).then(|| {
+        format!("the CPU has microcode {found}, but {usual} under the machine's own system, so the mitigations may differ from that system's; check that its initramfs holds the update, and that this kernel loads it")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn older_microcode_gets_a_note_unless_the_variant_asks_for_it() {
+        let note = |cmdline: &str, usual| {
+            let pairs = [(key::MICROCODE, "0x2f"), (key::CMDLINE, cmdline)];
+            let state = pairs.map(|(key, value)| (key.into(), value.into()));
+            unlike_microcode(&state.into(), usual)
+        };
+        assert!(note("", Some("0xf8")).unwrap().contains("0x2f, but 0xf8"));
+        assert_eq!(note("", Some("0x2f")), None);
+        assert_eq!(note("", None), None);
+        assert_eq!(note("dis_ucode_ldr", Some("0xf8")), None);
+    }
 }

@@ -26,6 +26,8 @@ pub enum JournalError {
     TooSmall,
     #[error("the results partition is full")]
     Full,
+    #[error("the blocks that were mapped do not hold the blank results file")]
+    NotBlank,
 }
 
 /// Up to `length` bytes: fewer where the medium ends.

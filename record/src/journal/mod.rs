@@ -3,6 +3,7 @@
 
 mod block;
 pub mod counter;
+pub mod file;
 mod format;
 mod header;
 mod reader;

@@ -25,6 +25,12 @@ impl Medium for File {
     }
 }
 
+impl Medium for Box<dyn Medium> {
+    fn save(&mut self) -> io::Result<()> {
+        (**self).save()
+    }
+}
+
 pub struct Writer<M> {
     medium: M,
     superblock: Superblock,

@@ -96,6 +96,16 @@ pub struct PlannedKernel {
     pub hash: Option<String>,
 }
 
+impl PlannedKernel {
+    /// In place of a path, and before a release: a kernel of an installed machine.
+    pub const INSTALLED: &str = "installed:";
+
+    /// Its release, which is empty for the kernel that the machine runs.
+    pub fn installed(&self) -> Option<&str> {
+        self.path.to_str()?.strip_prefix(Self::INSTALLED)
+    }
+}
+
 /// `--variant NAME:CMDLINE`
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -266,7 +276,9 @@ impl Plan {
 
     /// Every file that the plan names.
     pub fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.path);
+        let kernels = (self.kernels.iter_mut())
+            .filter(|kernel| kernel.installed().is_none())
+            .map(|kernel| &mut kernel.path);
         let payloads = self.payloads.iter_mut().map(|payload| &mut payload.path);
         let template = match &mut self.target {
             Target::Lava(lab) => lab.job_template.as_mut(),

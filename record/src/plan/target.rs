@@ -13,6 +13,8 @@ pub enum Target {
     #[default]
     Qemu,
     Lava(Lab),
+    /// Machines with a system of their own, which are rebooted.
+    Installed,
     /// The running system, without a boot. Its plan is never stored.
     #[serde(skip)]
     Host,

@@ -23,6 +23,8 @@ const TRAITS: [&str; 5] = [
 pub struct Likeness {
     /// In the order of `TRAITS`.
     traits: [Option<String>; 5],
+    /// By machine, the words that its own system boots with. Machines may differ in them.
+    inherited: BTreeMap<Option<String>, String>,
     /// Of other tools.
     settings: BTreeMap<String, String>,
 }
@@ -30,15 +32,21 @@ pub struct Likeness {
 impl Likeness {
     pub fn of(found: &Found) -> Self {
         let known = |key| found.boot.state.get(key).cloned();
+        let parts = known(state::CMDLINE).map(|cmdline| params::inherited_and_added(&cmdline));
+        let (inherited, added) = parts.map(|[own, added]| (own, added)).unzip();
+        let inherited = inherited.filter(|words| !words.is_empty());
         let traits = [
             known(state::RELEASE),
             known(state::BUILD),
             found.boot.kernel_hash.clone(),
-            known(state::CMDLINE).map(|cmdline| params::significant(&cmdline).join(" ")),
+            added,
             found.size_class.map(|class| class.to_string()),
         ];
-        let settings = found.settings.clone();
-        Self { traits, settings }
+        Self {
+            traits,
+            inherited: BTreeMap::from_iter(inherited.map(|own| (found.boot.machine.clone(), own))),
+            settings: found.settings.clone(),
+        }
     }
 
     pub fn unknowns(&self) -> usize {
@@ -48,21 +56,22 @@ impl Likeness {
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         let mut pairs = self.traits.iter().zip(&other.traits);
         let differing = pairs.position(|pair| matches!(pair, (Some(a), Some(b)) if a != b));
-        let differs = |(name, own)| other.settings.get(name).is_some_and(|other| other != own);
-        let settings = self
-            .settings
-            .iter()
-            .any(differs)
-            .then_some("tool's settings");
-        differing.map(|index| TRAITS[index]).or(settings)
+        let inherited = disagree(&self.inherited, &other.inherited).then_some("command line");
+        let settings = disagree(&self.settings, &other.settings).then_some("tool's settings");
+        (differing.map(|index| TRAITS[index]).or(inherited)).or(settings)
     }
 
     pub fn learn(&mut self, other: &Self) {
         for (own, other) in self.traits.iter_mut().zip(&other.traits) {
             *own = own.take().or_else(|| other.clone());
         }
+        self.inherited.extend(other.inherited.clone());
         self.settings.extend(other.settings.clone());
     }
+}
+
+fn disagree<K: Ord>(one: &BTreeMap<K, String>, other: &BTreeMap<K, String>) -> bool {
+    (one.iter()).any(|(key, own)| other.get(key).is_some_and(|other| other != own))
 }
 
 /// Numbers the sizes that boots which are otherwise alike had on each machine. Machines may differ

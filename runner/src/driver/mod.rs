@@ -27,11 +27,15 @@ pub fn drive(
     observer: Observer,
 ) -> Result<(), RunError> {
     let room = target.cmdline_room();
+    let mut failures = Failures::new(plan);
+    for slot in target.earlier_boots() {
+        failures.note(&slot, &store.boot(&slot)?);
+    }
     let mut driver = Driver {
         store,
         target,
         observer,
-        failures: Failures::new(plan),
+        failures,
         waiting: BTreeMap::new(),
         handed_out: HashSet::new(),
     };

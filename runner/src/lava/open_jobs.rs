@@ -1,8 +1,6 @@
 //! `lava.json`: the jobs that a run has in the lab. A job is written down before it is submitted,
 //! so a rerun can always find it, by its id or else by its name.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -10,7 +8,7 @@ use bootbench_record::hash::sha256;
 use serde::{Deserialize, Serialize};
 
 use crate::error::RunError;
-use crate::store::Store;
+use crate::store::{Store, read_versioned};
 
 const FORMAT: u32 = 1;
 
@@ -35,27 +33,8 @@ pub struct OpenJob {
 }
 
 impl OpenJobs {
-    fn stored(store: &Store) -> Result<Option<Self>, RunError> {
-        let path = path(store);
-        let unusable =
-            |cause: String| RunError::BadInput(format!("cannot use {}: {cause}", path.display()));
-        let text = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            read => read.map_err(|error| unusable(error.to_string()))?,
-        };
-        let fields: serde_json::Value =
-            serde_json::from_slice(&text).map_err(|error| unusable(error.to_string()))?;
-        if fields["format"] != FORMAT {
-            return Err(unusable(format!(
-                "it has format {}, and this bootbench reads {FORMAT}; upgrade bootbench",
-                fields["format"]
-            )));
-        }
-        serde_json::from_value(fields).map_err(|error| unusable(error.to_string()))
-    }
-
     pub fn load(store: &Store, server: &str) -> Result<Self, RunError> {
-        match Self::stored(store)? {
+        match read_versioned::<Self>(&path(store), FORMAT)? {
             None => Ok(Self::new(server)),
             Some(jobs) if jobs.server == server || jobs.open.is_empty() => Ok(Self {
                 server: server.into(),

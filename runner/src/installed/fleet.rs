@@ -1,0 +1,191 @@
+//! The machines of a run, checked and ready to be changed, and the words that say how.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use bootbench_image::disk::Loader;
+use bootbench_record::folder::RunFolder;
+
+use super::here::{self, Service};
+use super::layout::HOME;
+use super::ledger::{Entry, Ledger};
+use super::machine::Machine;
+use super::outfit::{Outfit, check_variants};
+use super::session::Address;
+use super::visit::{MachineAccess, Visit};
+use crate::boot_log::this_machine;
+use crate::error::RunError;
+use crate::experiment::Experiment;
+use crate::timeouts::TimeLimits;
+
+pub struct Fleet {
+    pub machines: Vec<Machine>,
+    /// With an entry for each of them.
+    pub ledger: Ledger,
+    /// Lines for the user to agree to. None if no boot is left to make.
+    pub changes: Vec<String>,
+}
+
+impl Fleet {
+    pub fn check(
+        experiment: &Experiment,
+        visits: Vec<Visit>,
+        ledger: Ledger,
+        (access, out, limits): (&MachineAccess, &Path, TimeLimits),
+    ) -> Result<Self, RunError> {
+        check_plan(experiment)?;
+        let mut fleet = Self {
+            machines: Vec::new(),
+            ledger,
+            changes: Vec::new(),
+        };
+        let began = humantime::format_rfc3339_seconds(SystemTime::now());
+        let folder = std::path::absolute(out).map_err(RunError::bad_input)?;
+        let owner = format!(
+            "{} on {}, since {began}",
+            folder.display(),
+            this_machine(false)
+        );
+        for visit in visits {
+            let name = visit.link.address.name();
+            let refused = |why| RunError::BadInput(format!("cannot use {name}: {why}"));
+            let patience = check_variants(experiment, &visit, limits).map_err(refused)?;
+            let outfit = (!visit.is_ready()).then(|| Outfit::new(experiment, &visit, limits));
+            let outfit = outfit.transpose().map_err(refused)?;
+            let is_here = visit.link.address == Address::Here;
+            if is_here && !visit.survey.has("systemd") {
+                let why = "--here goes on through systemd; use --ssh from another machine";
+                return Err(refused(why.into()));
+            }
+            let service = is_here
+                .then(|| service(experiment, access, out))
+                .transpose()?;
+            (fleet.changes).extend(describe(&visit, outfit.as_ref()));
+            let entry = Entry {
+                inherited: visit.inherited(),
+                is_changed: visit.survey.has("owner"),
+                patience_s: patience.as_secs(),
+            };
+            fleet.ledger.machines.insert(name, entry);
+            fleet.machines.push(Machine {
+                link: visit.link,
+                loader: visit.loader,
+                claim: visit.claim,
+                owner: owner.clone(),
+                outfit,
+                service: service.filter(|_| !here::is_continuing()),
+                patience,
+            });
+        }
+        fleet.count_reboots(experiment, out);
+        Ok(fleet)
+    }
+
+    fn count_reboots(&mut self, experiment: &Experiment, out: &Path) {
+        let plan = &experiment.plan;
+        let boots = RunFolder::at(out).pending(plan).len();
+        if boots == 0 && plan.budget.is_none() {
+            return self.changes.clear();
+        }
+        let more = (plan.budget).map(|budget| format!(", and more within the budget of {budget}"));
+        self.changes.push(format!(
+            "{} reboots in all: {boots} into bootbench, each followed by one into the machine's own system{}. Whatever runs there is stopped.",
+            2 * boots,
+            more.unwrap_or_default()
+        ));
+    }
+}
+
+fn check_plan(experiment: &Experiment) -> Result<(), RunError> {
+    let plan = &experiment.plan;
+    if plan.is_exact() || plan.scratch.is_some() {
+        return Err(RunError::bad_input(
+            "exact mode and a scratch disk need QEMU; take them out of the plan",
+        ));
+    }
+    if !experiment.guest.keeps_results_file() {
+        return Err(RunError::BadInput(format!(
+            "{} is too old for an installed machine; give --init today's bootbench-init, or none",
+            experiment.guest.path().display()
+        )));
+    }
+    experiment.check_unattended()
+}
+
+fn service(
+    experiment: &Experiment,
+    access: &MachineAccess,
+    out: &Path,
+) -> Result<Service, RunError> {
+    let mut inputs = access.inputs.clone();
+    inputs.extend(experiment.plan.clone().paths_mut().map(|path| path.clone()));
+    Service::new(out, &inputs)
+}
+
+fn describe(visit: &Visit, outfit: Option<&Outfit>) -> Vec<String> {
+    let (survey, address) = (&visit.survey, &visit.link.address);
+    let firmware = match (survey.has("efi"), survey.has_secure_boot()) {
+        (false, _) => "BIOS",
+        (true, false) => "UEFI",
+        (true, true) => "UEFI with Secure Boot",
+    };
+    let loader = match visit.loader {
+        Loader::Grub => "GRUB",
+        Loader::SystemdBoot => "systemd-boot",
+    };
+    let mut lines = vec![format!("variants add to: {}", visit.inherited().join(" "))];
+    match outfit {
+        Some(outfit) => lines.extend(additions(visit, outfit)),
+        None => lines.push("has this run's files already".into()),
+    }
+    if *address == Address::Here {
+        lines.push(format!(
+            "adds {}, to go on after each reboot",
+            here::UNIT_PATH
+        ));
+    }
+    if survey.has("encrypted") {
+        lines.push(
+            "note: it has an encrypted disk, and may ask for a passphrase at each return".into(),
+        );
+    }
+    lines.push(format!(
+        "all is taken back at the end, or by `{}`",
+        address.restore_command()
+    ));
+    let (name, release) = (address.name(), survey.text("release"));
+    let head = format!("{name}: Linux {release}, {firmware}, {loader}");
+    let indented = lines.into_iter().map(|line| format!("  {line}"));
+    [head].into_iter().chain(indented).collect()
+}
+
+fn additions(visit: &Visit, outfit: &Outfit) -> Vec<String> {
+    let (layout, sizes) = (&outfit.layout, outfit.sizes);
+    let added = |path: &str, size: u64, what: &str| {
+        format!("adds {path} (up to {} MiB): {what}", size.div_ceil(1 << 20))
+    };
+    let folder = &layout.boot.folder;
+    let mut lines = vec![
+        added(
+            &layout.files(),
+            sizes.boot_files,
+            "kernels and our initramfs",
+        ),
+        added(&layout.results_file(), sizes.results, "one boot's results"),
+        added(HOME, sizes.home, "the lock, and the means of restoring"),
+        match visit.loader {
+            Loader::Grub => {
+                format!("adds a line to {folder}/custom.cfg, which starts each boot once")
+            }
+            Loader::SystemdBoot => format!(
+                "adds {folder}/loader/entries/bootbench+0.conf, and sets LoaderEntryOneShot for each boot"
+            ),
+        },
+    ];
+    let microcode = outfit.microcode.iter();
+    lines.extend(microcode.map(|(path, _)| format!("carries the early microcode of {path}")));
+    lines.extend(outfit.unwatched.iter().map(|kernel| {
+        format!("note: {kernel} has no watchdog's driver, so a hang will need a power cycle")
+    }));
+    lines
+}

@@ -1,0 +1,168 @@
+# shellcheck shell=sh disable=SC2154 # serve.sh and the machine's settings set the rest
+# Requests that change the machine. Each can be cut off at any point, and made again. Data follows
+# the request's line, and its sizes are among the arguments.
+
+# The session of a host that was killed may still be at work.
+take_turn() {
+    exec 9>/run/bootbench.lock
+    flock 9
+}
+
+# Runs a request of the run $1, which must have the machine.
+as_owner() {
+    take_turn
+    [ "$(head -n 1 "$home/owner" 2>/dev/null)" = "$1" ] ||
+        fail "it no longer belongs to this run: it was restored, or is another machine"
+    # shellcheck source=runner/src/installed/shell/restore.sh
+    . "$home/settings"
+    shift
+    "$@"
+}
+
+# Writes $1 bytes of the input to the file $2.
+receive() {
+    dd of="$2" bs=65536 count="$1" iflag=count_bytes,fullblock conv=fsync status=none
+    [ "$(stat -c %s "$2")" = "$1" ] || fail "the connection ended in the middle of $2"
+}
+
+# The folder is the lock. It appears in one step, with the means to undo all that follows.
+claim() {
+    take_turn
+    [ ! -e "$home" ] || fail "another run has just taken it"
+    rm -rf "$home.new"
+    mkdir "$home.new"
+    receive "$1" "$home.new/owner"
+    receive "$2" "$home.new/settings"
+    printf 'set -eu\n. %s/settings\nrestore\n' "$home" >"$home.new/restore"
+    sync "$home.new/restore" "$home.new"
+    mv -T "$home.new" "$home"
+    sync -f "$home"
+}
+
+# By the script that the run left, so any release of bootbench can undo any other's changes.
+restore_any() {
+    take_turn
+    rm -rf "$home.new" "$home.old"
+    [ -e "$home/restore" ] || return 0
+    file_field owner "$home/owner"
+    sh "$home/restore"
+}
+
+# Unless another run than $1 has the machine.
+restore_own() {
+    [ "$(head -n 1 "$home/owner" 2>/dev/null)" != "$1" ] || restore_any
+}
+
+keep_results() { "$home/bootbench-init" keep-results-file "$results" "$@"; }
+
+# The guest could not find a file that has moved.
+clear_results() {
+    number=$(stat -c %d "${results%/*}")
+    node=$(readlink "/sys/dev/block/$((number >> 8 & 0xfff)):$((number & 0xff | number >> 12 & 0xfff00))")
+    extents=$(keep_results "/dev/${node##*/}" "$results_size")
+    [ -e "$home/extents" ] || echo "$extents" >"$home/extents"
+    [ "$extents" = "$(cat "$home/extents")" ] || fail "$results has moved on its disk"
+}
+
+make_results_file() {
+    receive "$1" "$home/bootbench-init"
+    chmod +x "$home/bootbench-init"
+    clear_results
+    field extents "$extents"
+    mkdir "$files"
+}
+
+# Arguments: a name, a size, and pairs of a file and a length that go before the data.
+put() {
+    target=$files/$1
+    receive "$2" "$home/received"
+    shift 2
+    {
+        while [ $# -gt 0 ]; do
+            head -c "$2" "$1"
+            shift 2
+        done
+        cat "$home/received"
+    } >"$target"
+    rm "$home/received"
+}
+
+# grub.cfg reads custom.cfg before it shows its menu, and is itself left alone.
+hook_grub() {
+    custom=${files%/*}/custom.cfg
+    set_grub_state idle
+    : >"$files/once.cfg"
+    [ ! -e "$custom" ] || cp -a "$custom" "$files/custom.own"
+    {
+        # shellcheck disable=SC2016 # These are GRUB's variables.
+        echo 'set bootbench="$config_directory/bootbench"; if [ -s "$bootbench/once.cfg" ]; then source "$bootbench/once.cfg"; fi # bootbench'
+        [ ! -e "$custom" ] || cat "$custom"
+    } >"$files/custom.hooked"
+    [ ! -e "$custom" ] || chmod --reference "$custom" "$files/custom.hooked"
+    cp -p "$files/custom.hooked" "$files/custom.new"
+    sync -f "$files"
+    mv -f "$files/custom.new" "$custom"
+}
+
+finish_preparing() {
+    [ "$loader" != grub ] || hook_grub
+    sync -f "$files" "$home"
+    : >"$home/ready"
+    sync -f "$home"
+}
+
+# Arguments: the sizes of the script that goes on after a reboot, and of its unit.
+add_service() {
+    receive "$1" "$home/continue.new"
+    mv "$home/continue.new" "$home/continue"
+    receive "$2" "$units/$unit"
+    mkdir -p "$units/multi-user.target.wants"
+    ln -sf "../$unit" "$units/multi-user.target.wants/$unit"
+    sync -f "$units" "$home"
+}
+
+# Arguments: the boot's position, and the size of its entry.
+arm() {
+    rm -f "$home/boot"
+    disarm
+    clear_results
+    if [ "$loader" = grub ]; then
+        receive "$2" "$files/once.cfg"
+        set_grub_state armed
+    else
+        # An entry with no tries left sorts last, and so cannot become the default.
+        receive "$2" "${files%/*}/loader/entries/bootbench+0.conf"
+        sync -f "$files"
+        bootctl set-oneshot bootbench.conf
+    fi
+    read -r boot_id </proc/sys/kernel/random/boot_id
+    echo "$1 $boot_id" >"$home/boot"
+    sync "$home/boot" "$home"
+}
+
+# What became of the boot at position $1.
+progress() {
+    read -r boot_id </proc/sys/kernel/random/boot_id
+    [ -s "$home/boot" ] && read -r position armed_in <"$home/boot" && [ "$position" = "$1" ] || return 0
+    if [ "$armed_in" = "$boot_id" ]; then
+        field progress armed
+    elif is_armed; then
+        field progress ignored
+    elif grep -qs '^bootbench_state=refused' "$files/state"; then
+        field progress refused
+    else
+        keep_results >"$home/log"
+        field progress booted
+        file_field log "$home/log"
+    fi
+}
+
+# Through the firmware: kexec would pass the boot loader by.
+restart() {
+    # Debian's kexec-tools reads this file at shutdown, and removes it.
+    ! grep -qs '^LOAD_KEXEC=true' /etc/default/kexec || : >/no-kexec-reboot
+    [ -d /run/systemd/system ] || exec reboot
+    SYSTEMCTL_SKIP_AUTO_KEXEC=1 SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT=1 systemctl reboot && return
+    await_startup
+    return 1
+}
