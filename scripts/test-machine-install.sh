@@ -59,6 +59,8 @@ fi
 rm /key.pub
 [ "$kind" = bios ] || umount /boot/efi
 sync
-mount -o remount,ro /
+# `mount` would refuse while a replaced program still runs.
+echo u >/proc/sysrq-trigger
+until grep -q ' / ext4 ro' /proc/mounts; do sleep 1; done
 echo installed
 echo b >/proc/sysrq-trigger

@@ -4,7 +4,8 @@
 #   scripts/test-machine.sh secure-boot | bios | systemd-boot | arm64
 #
 # The folder holds disk.raw, the key for the users root and tester, and for UEFI the variables in
-# vars.fd. The boot loader is installed from inside a guest, and no guest has a network.
+# vars.fd. The boot loader is installed from inside a guest, and no guest has a network. The first
+# call takes a few minutes; for another architecture than the host's, half an hour.
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
 . "$(dirname "$0")/setup.sh"

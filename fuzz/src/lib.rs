@@ -8,6 +8,7 @@ mod extremes;
 mod files;
 mod journal;
 mod kernel;
+mod machine;
 mod payload;
 mod plan;
 mod readers;
@@ -26,7 +27,7 @@ pub struct Parser {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
-const PARSERS: [Parser; 7] = [
+const PARSERS: [Parser; 8] = [
     counts::PARSER,
     serial::PARSER,
     journal::PARSER,
@@ -34,6 +35,7 @@ const PARSERS: [Parser; 7] = [
     payload::PARSER,
     readers::PARSER,
     kernel::PARSER,
+    machine::PARSER,
 ];
 
 impl Parser {

@@ -39,7 +39,11 @@ impl<'a> Guest<'a> {
         overlay.args([format!("{folder}/disk.raw"), format!("{kind}.qcow2")]);
         Ran::from(overlay.output().unwrap()).expect(0);
         if kind != "bios" {
-            fs::copy(format!("{folder}/vars.fd"), place.path(&format!("{kind}.fd"))).unwrap();
+            fs::copy(
+                format!("{folder}/vars.fd"),
+                place.path(&format!("{kind}.fd")),
+            )
+            .unwrap();
         }
         let free = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = free.local_addr().unwrap().port();
@@ -68,10 +72,12 @@ impl<'a> Guest<'a> {
         const X86: &str = "qemu-system-x86_64 -cpu qemu64 -machine q35";
         let Self { kind, port, .. } = *self;
         let flash = |code| {
-            format!("-drive if=pflash,format=raw,readonly=on,file=/usr/share/{code}.fd -drive if=pflash,format=raw,file={kind}.fd")
+            format!(
+                "-drive if=pflash,format=raw,readonly=on,file=/usr/share/{code}.fd -drive if=pflash,format=raw,file={kind}.fd"
+            )
         };
         let machine = match kind {
-            "bios" => X86.into(),
+            "bios" => format!("{X86} -device VGA"),
             "secure-boot" => format!("{X86},smm=on {}", flash("OVMF/OVMF_CODE_4M.ms")),
             "systemd-boot" => format!("{X86} {}", flash("OVMF/OVMF_CODE_4M")),
             _ => format!(
@@ -140,7 +146,9 @@ impl<'a> Guest<'a> {
     pub fn assert_unchanged(&self) {
         let now = self.shell(FINGERPRINT);
         let only = |one: &'_ str, other: &str| {
-            let lines = one.lines().filter(|line| !other.lines().any(|known| known == *line));
+            let lines = one
+                .lines()
+                .filter(|line| !other.lines().any(|known| known == *line));
             Vec::from_iter(lines.map(String::from))
         };
         assert!(self.fingerprint.contains("/boot/vmlinuz-"));
@@ -151,7 +159,10 @@ impl<'a> Guest<'a> {
     /// `bootbench VERB --ssh`. `options` are split as a shell would.
     pub fn command(&self, verb: &str, options: &str) -> Command {
         let mut command = self.place.command("sh");
-        let line = format!("exec \"$0\" {verb} --ssh {} --ssh-config ssh_config {options}", self.kind);
+        let line = format!(
+            "exec \"$0\" {verb} --ssh {} --ssh-config ssh_config {options}",
+            self.kind
+        );
         command.args(["-c", &line, BOOTBENCH]);
         command
     }

@@ -1,6 +1,7 @@
 //! The first look at the machines, which changes nothing on them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::BufReader;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -163,7 +164,7 @@ impl Visit {
                 position: 0,
             };
             let unreadable = |error| Fault::Failed(format!("cannot read {path}: {error}"));
-            match early_length(file).map_err(unreadable)? {
+            match early_length(BufReader::new(file)).map_err(unreadable)? {
                 0 => {}
                 length => self.microcode.push((path, length)),
             }

@@ -1,0 +1,12 @@
+//! `run --ssh` and `run --here`. All that reboots is tried on guests, and is slow.
+#![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
+
+mod here;
+mod loaders;
+mod recipes;
+mod refusals;
+mod rig;
+mod sharing;
+#[path = "../support/mod.rs"]
+mod support;
+mod troubles;

@@ -1,0 +1,79 @@
+//! Hangs, machines that stay away, rival runs and runs that are given up.
+
+use rustix::process::Signal;
+
+use crate::rig::*;
+use crate::support::{Place, signal};
+
+#[test]
+#[ignore = "slow: installs Debian, and waits for a watchdog"]
+fn the_watchdog_ends_a_hang() {
+    let place = Place::new();
+    let guest = Guest::start(&place, "bios");
+    // The guest then waits for ever for a host to give it its turn.
+    let hangs = "--variant hangs:bootbench.turns=on";
+    let ran = guest.bootbench("run", &format!("{hangs} {BRIEFLY} --out out --yes"));
+    ran.expect(3).saying("(hangs) failed: it ended early");
+    assert!(!guest.console().contains("bootbench: all sent"));
+    guest.assert_unchanged();
+}
+
+#[test]
+#[ignore = "slow: installs Debian, and reboots it"]
+fn a_run_keeps_its_machine_until_it_ends_or_is_restored() {
+    let place = Place::new();
+    let mut guest = Guest::start(&place, "bios");
+    let options = format!("{BRIEFLY} --variant a: b: --yes --timeout 60s --out out");
+    let run = guest.begin(&options);
+    guest.await_console("bootbench: all sent", 1);
+    guest.cut_power();
+    let away = run.finish().expect(7);
+    away.saying("has not come back").saying("cycle its power");
+
+    guest.power_on();
+    guest.shell("true");
+    let rival = guest.bootbench("run", "--out rival --yes");
+    rival
+        .expect(2)
+        .saying("another run has it")
+        .saying("bootbench restore --ssh bios");
+    let run = guest.begin(&options);
+    guest.await_console("bootbench: all sent", 2);
+    signal(run.0.id(), Signal::INT);
+    run.finish()
+        .expect(130)
+        .saying("bootbench restore --ssh bios");
+    assert_eq!(place.logs().len(), 1);
+
+    guest.shell("echo '# added meanwhile' >>/boot/grub/custom.cfg");
+    guest
+        .bootbench("restore", "")
+        .expect(0)
+        .saying("restored bios");
+    let custom = guest.shell("cat /boot/grub/custom.cfg; rm /boot/grub/custom.cfg");
+    assert_eq!(custom, "# added meanwhile\n");
+    guest.assert_unchanged();
+    guest
+        .bootbench("restore", "")
+        .expect(0)
+        .saying("holds nothing");
+
+    // The boot that was taken back with the machine is made again.
+    guest.bootbench("run", &options).expect(0);
+    assert_eq!(place.logs().len(), 2);
+    guest.assert_unchanged();
+}
+
+#[test]
+#[ignore = "slow: installs Debian, and reboots it"]
+fn a_loader_that_passes_the_entry_by_leaves_nothing_armed() {
+    let place = Place::new();
+    let mut guest = Guest::start(&place, "bios");
+    guest.shell(
+        "sed -i 's|source \\(.*\\)/custom.cfg|source \\1/custom.cfg.not|' /boot/grub/grub.cfg",
+    );
+    guest.remember();
+    let ran = guest.bootbench("run", &format!("{BRIEFLY} --out out --yes"));
+    ran.expect(7).saying("without taking the one-time entry");
+    guest.assert_unchanged();
+}
