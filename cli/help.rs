@@ -23,6 +23,7 @@ Boot parameters:
   bootbench.tests=GLOB,...             As --tests
   bootbench.copies=N,...               As --copies
   bootbench.time=TIME                  As --time
+  bootbench.cpu_list=LIST              As --cpu-list
   bootbench.profile=on|off             As --profile
   bootbench.results=PARTUUID=UUID      Also write to this results partition
   bootbench.end=poweroff|reboot|halt   What follows the report";
@@ -63,7 +64,8 @@ pub const INITRAMFS: &str = "Examples:
 
 pub const DISK: &str = "Examples:
   bootbench disk --kernel linux-image.deb --variant off:nopti --variant on:pti=on --out stick.img
-  bootbench disk --kernel old.deb --kernel new.deb --boots 10 --bus nvme --out disk.img";
+  bootbench disk --kernel old.deb --kernel new.deb --boots 10 --bus nvme --out disk.img
+  bootbench disk examples/raspberry-pi.toml --board pi3 --firmware firmware/ --out card.img";
 
 pub const NETBOOT: &str = "Examples:
   bootbench netboot --kernel new.deb --variant off:nopti --variant on:pti=on --out tftp/";

@@ -38,6 +38,8 @@ pub fn execute(args: &Args) -> Ended {
         machines: None,
     };
     let run = Run::open(plan, request, |experiment| {
+        let list = experiment.plan.selection.cpu_list.as_ref();
+        list.map_or(Ok(()), bootbench_suite::check_usable)?;
         check_tests(&experiment.orders())
     })?;
     let _locked = progress::observed(|observer| {

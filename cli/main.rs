@@ -65,7 +65,7 @@ enum Command {
     #[command(after_help = help::RESTORE)]
     Restore(restore::Args),
     #[command(flatten)]
-    Media(media::Command),
+    Media(Box<media::Command>),
     /// List the tests
     #[command(after_help = help::LIST)]
     List(list::Args),

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bootbench_image::payload::Packed;
+use bootbench_record::cpu_list::CpuList;
 use bootbench_record::expect::Expectation;
+use bootbench_record::folder::read_plan;
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
 use bootbench_record::plan::{self, NamedCmdline, Plan, PlannedFile, PlannedKernel};
@@ -45,6 +47,9 @@ pub struct TestArgs {
     /// Measuring time per test, copy count and boot [default: 200ms]
     #[arg(long)]
     time: Option<Span>,
+    /// The CPUs that copies run on, as for taskset, isolated ones included
+    #[arg(long, value_name = "LIST")]
+    cpu_list: Option<CpuList>,
     /// Also time programs of your own, as this file describes them
     #[arg(long = "payload", value_name = "FILE.toml")]
     payloads: Vec<PathBuf>,
@@ -152,6 +157,7 @@ impl TestArgs {
             },
             copies: self.copies.clone(),
             time: self.time.unwrap_or(usual.time),
+            cpu_list: self.cpu_list.clone(),
         }
     }
 
@@ -223,4 +229,10 @@ pub fn draft_plan(variants: &VariantArgs, tests: &TestArgs, boots: u32) -> Plan 
         payloads: payloads.collect(),
         ..Plan::default()
     }
+}
+
+pub fn open_plan(path: &Path) -> Result<Plan, Failure> {
+    let mut plan = read_plan(path).map_err(Failure::bad_input)?;
+    plan.resolve_paths(path.parent().unwrap_or(Path::new("")));
+    Ok(plan)
 }

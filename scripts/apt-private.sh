@@ -24,7 +24,8 @@ lock() {
     flock "$descriptor"
 }
 
-# Prints sources.list lines for SUITE, with its updates if it is the system's own.
+# Prints sources.list lines for SUITE, with its updates if it is the system's own. COMPONENT is
+# added to main.
 sources_for() {
     local suite=$1 own uri release component
     own=$(own_suite)
@@ -35,9 +36,9 @@ sources_for() {
         case $release in
         "$own" | stable | testing | unstable | sid)
             if [ "$suite" = "$own" ]; then
-                echo "deb $uri $release main"
+                echo "deb $uri $release main ${2:-}"
             else
-                echo "deb $uri $suite main"
+                echo "deb $uri $suite main ${2:-}"
             fi
             ;;
         "$own"-updates | "$own"-security)
@@ -47,11 +48,12 @@ sources_for() {
     done
 }
 
-# Sets up `private apt-get` and `private apt-cache` for SUITE and ARCH, with lists at most a day old.
+# Sets up `private apt-get` and `private apt-cache` for SUITE, ARCH and perhaps a COMPONENT, with
+# lists at most a day old.
 use_archive() {
     local suite=$1 arch=$2 state
     command -v apt-get >/dev/null || die 7 "this needs apt, as on Debian and Ubuntu"
-    state=$cache/apt/$suite-$arch
+    state=$cache/apt/$suite-$arch${3:+-$3}
     apt_options=(
         "-oDir::State::Lists=$state/lists" "-oDir::State::status=$state/status"
         "-oDir::Cache=$state/cache" "-oDir::Cache::pkgcache=pkgcache.bin"
@@ -69,7 +71,7 @@ use_archive() {
     printf '#clear %s;\n' APT::Update::Pre-Invoke APT::Update::Post-Invoke \
         APT::Update::Post-Invoke-Success \
         Acquire::IndexTargets::deb::{Contents-deb,DEP-11,CNF} >"$state/apt.conf"
-    sources_for "$suite" >"$state/sources.list"
+    sources_for "$suite" "${3:-}" >"$state/sources.list"
     [ -s "$state/sources.list" ] || die 7 "apt's sources name no mirror of this system's own release"
     say "reading the package lists of $suite for $arch"
     private apt-get -qq --error-on=any update >&2 ||

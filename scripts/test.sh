@@ -17,6 +17,7 @@ for series in 6.1 6.12; do
     scripts/fetch-kernel.sh --series $series --flavour cloud >/dev/null
 done
 scripts/fetch-kernel.sh --arch arm64 >/dev/null
+scripts/fetch-firmware.sh aarch64 >/dev/null
 scripts/cross.sh aarch64 >/dev/null
 
 cargo test --release --locked --workspace --no-fail-fast -- "$@"

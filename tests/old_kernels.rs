@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bootbench_image::{Arch, GuestProgram, Initramfs};
 use bootbench_record::orders::Orders;
-use support::{GUEST, Place, Ran, fetch_kernel, kernel, repository};
+use support::{GUEST, Place, Ran, fetch_kernel, quick_kernel, repository};
 
 /// Runs every test briefly, and returns those that were skipped. Exit code 0 means that none failed.
 fn skipped_in_whole_suite(kernel: &str) -> Vec<String> {
@@ -34,9 +34,8 @@ fn assert_runs_the_suite(kernel: &str) {
     assert!(!skipped.iter().any(essential), "{skipped:?}");
 }
 
-#[test]
-#[cfg(target_arch = "x86_64")]
-fn unixbench_needs_no_system_call_newer_than_2_6_32() {
+/// The status of each test, on Linux 6.1 with all that is newer than 2.6.32 refused.
+fn simulated(tests: &str) -> Vec<String> {
     let place = Place::new();
     let mut rustc = place.command("rustc");
     rustc.args([
@@ -53,9 +52,10 @@ fn unixbench_needs_no_system_call_newer_than_2_6_32() {
     initramfs.add_file("filtered", 0o755, wrapper);
     place.write("initramfs", initramfs.to_plain_bytes().unwrap());
 
-    let cmdline = "console=ttyS0 quiet panic=-1 rdinit=/filtered \
-        bootbench.tests=unixbench.* bootbench.time=20ms";
-    let kernel = kernel();
+    let cmdline = &format!(
+        "console=ttyS0 quiet panic=-1 nopti rdinit=/filtered bootbench.tests={tests} bootbench.time=20ms"
+    );
+    let kernel = quick_kernel();
     let boot = [
         "-no-reboot",
         "-kernel",
@@ -65,14 +65,37 @@ fn unixbench_needs_no_system_call_newer_than_2_6_32() {
         "-append",
         cmdline,
     ];
-    let log = place.qemu(&boot, Duration::from_secs(300));
+    let log = place.qemu(&boot, Duration::from_secs(900));
     assert!(log.contains("getrandom: Function not implemented"), "{log}");
+    assert!(log.contains("AT_EMPTY_PATH: Invalid argument"), "{log}");
     assert!(log.contains("Power down"), "{log}");
 
     let collected = place.bootbench(&["collect", "serial.log", "--format", "csv"]);
     let rows = collected.expect(0).rows();
-    let measured = rows.iter().filter(|row| row["status"] == "ok");
-    assert_eq!(measured.count(), 13, "twelve tests and their index: {log}");
+    rows.iter().map(|row| row["status"].clone()).collect()
+}
+
+#[test]
+fn unixbench_needs_no_call_or_flag_newer_than_2_6_32() {
+    assert_eq!(
+        simulated("unixbench.*"),
+        ["ok"; 13],
+        "twelve and their index"
+    );
+}
+
+#[test]
+#[ignore = "slow: runs every test"]
+fn no_test_fails_for_a_call_or_flag_newer_than_2_6_32() {
+    let statuses = simulated("all");
+    assert!(statuses.iter().filter(|status| *status == "ok").count() > 130);
+}
+
+#[test]
+#[ignore = "slow: runs every test; needs a CentOS 6 kernel's path in BOOTBENCH_OLD_KERNEL"]
+fn a_real_2_6_32_runs_the_suite() {
+    let kernel = std::env::var("BOOTBENCH_OLD_KERNEL").expect("set BOOTBENCH_OLD_KERNEL");
+    assert_runs_the_suite(&kernel);
 }
 
 #[test]

@@ -36,6 +36,7 @@ fn run(orders: &Orders, cpus: usize) -> Vec<Measurement> {
     );
     let config = JobConfig {
         checkpoints: None,
+        placement: Default::default(),
         profiled: false,
         scratch: scratch.path().into(),
         program: env!("CARGO_BIN_EXE_bootbench-init").into(),

@@ -155,7 +155,7 @@ fn a_clock_that_counts_the_pauses_ends_the_turns() {
     // Its monitor answers every order, and obeys none.
     let unstoppable = r#"#!/bin/bash
         PATH=${PATH#*:}
-        [ "${*: -2:1}" = -mon ] || exec qemu-system-x86_64 "$@"
+        [ "${*: -2:1}" = -qmp ] || exec qemu-system-x86_64 "$@"
         socket=${*: -3:1} && socket=${socket##*=}
         while read -r _; do echo '{"return":{}}'; done <&$socket >&$socket 2>&- &
         exec qemu-system-x86_64 "${@:1:$#-4}""#;
@@ -172,6 +172,8 @@ fn guests_take_turns_and_are_sampled_under_kvm() {
     let commands =
         "bootbench run --kernel /vmlinuz --variant a: b: --accel kvm --tests kernel.getppid \
         --boots 2 --timeout 600s --profile --out out >/dev/null
+        bootbench run --kernel /vmlinuz --tests kernel.getppid --boots 1 --timeout 600s --out auto
+        grep accel auto/plan.toml
         bootbench collect out --format csv >/dev/ttyS1
         bootbench explain out";
     let mut pack = place.command(support::repository().join("tests/fixtures/nested-kvm.sh"));
@@ -185,6 +187,7 @@ fn guests_take_turns_and_are_sampled_under_kvm() {
     boot.extend([&kernel, "-append", "console=ttyS0 quiet panic=-1"]);
     let log = place.qemu(&boot, 6 * LONG);
     assert!(log.contains("(sampled by timer in 2 boots)"), "{log}");
+    assert!(log.contains(r#"accel = "kvm""#), "auto gave up: {log}");
     let rows = place.bootbench(&["collect", "results.csv", "--format", "csv"]);
     let rows = rows.expect(0).rows();
     assert_eq!(rows.len(), 4, "{log}");

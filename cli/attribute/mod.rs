@@ -93,6 +93,7 @@ fn probe(
         tests: vec!["kernel.getppid".into()],
         copies: vec![Copies::Count(1)],
         time: Span(Duration::from_millis(1)),
+        cpu_list: None,
     };
     let once = Plan {
         boots: 1,

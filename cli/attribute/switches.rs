@@ -3,7 +3,7 @@
 //! that nothing changed.
 
 use bootbench_record::plan::NamedCmdline;
-use bootbench_record::state::{PTI, State, VULNERABILITY};
+use bootbench_record::state::{PTI, State, VULNERABILITY, names_a_defence};
 use bootbench_report::attribution::{ALL_OFF, DEFAULT, ONE_OFF};
 
 struct Switch {
@@ -107,8 +107,7 @@ fn is_active(name: &str, state: &State) -> bool {
             !how.starts_with("Not affected") && !how.starts_with("Vulnerable")
         }),
         BHB => text("spectre_v2").contains("BHB") && !text("spectre_v2").contains("but not BHB"),
-        // Without microcode the kernel says "Vulnerable", and pays for the attempt all the same.
-        file => text(file).starts_with("Mitigation") || text(file).contains("attempted"),
+        file => names_a_defence(text(file)),
     }
 }
 
@@ -129,6 +128,10 @@ mod tests {
                 "Vulnerable: Clear CPU buffers attempted, no microcode",
             ),
             ("vuln.mmio_stale_data", "Mitigation: Clear CPU buffers"),
+            (
+                "vuln.spec_rstack_overflow",
+                "Vulnerable: Safe RET, no microcode",
+            ),
             ("vuln.retbleed", "Not affected"),
             ("vuln.spec_store_bypass", "Vulnerable"),
         ]
@@ -147,11 +150,12 @@ mod tests {
                 "no-pti",
                 "no-spectre_v2",
                 "no-mds+mmio_stale_data",
+                "no-spec_rstack_overflow",
                 "all-off"
             ]
         );
         assert_eq!(variants[1].cmdline, "nosmt nopti");
-        assert!(variants[4].cmdline.starts_with("nosmt mitigations=off"));
+        assert!(variants[5].cmdline.starts_with("nosmt mitigations=off"));
         assert!(any_active(&state) && !any_active(&State::new()));
     }
 }

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use bootbench_image::disk::add_drivers;
+use bootbench_image::disk::{add_drivers, microcode_archive};
 use bootbench_image::{Arch, GuestProgram, Initramfs, Kernel};
 use bootbench_record::tweaks::Tweaks;
 
+use super::options::MicrocodeArgs;
 use crate::exit::{Ended, Exit, Failure};
 use crate::options::{ProfileArgs, TestArgs, TweakArgs};
 use crate::output::{say, warn, write_file};
@@ -24,6 +25,8 @@ pub struct Args {
     profile: ProfileArgs,
     #[command(flatten)]
     tweaks: TweakArgs,
+    #[command(flatten)]
+    microcode: MicrocodeArgs,
 }
 
 pub fn execute(args: &Args) -> Ended {
@@ -42,7 +45,7 @@ pub fn execute(args: &Args) -> Ended {
     let guest = GuestProgram::find(args.tests.init.as_deref(), arch).map_err(Failure::bad_input)?;
     orders.profile = args.profile.profiling();
     guest
-        .check_for(orders.profile)
+        .check_for(orders.profile, &orders.selection)
         .map_err(Failure::bad_input)?;
     let mut initramfs = Initramfs::new(&guest, orders);
     for payload in &payloads {
@@ -59,7 +62,12 @@ pub fn execute(args: &Args) -> Ended {
             );
         }
     }
-    let bytes = initramfs.to_bytes().map_err(Failure::bad_input)?;
+    let early = args
+        .microcode
+        .file()
+        .map_or(Ok(Vec::new()), microcode_archive);
+    let mut bytes = early.map_err(Failure::bad_input)?;
+    bytes.extend(initramfs.to_bytes().map_err(Failure::bad_input)?);
     write_file(&args.out, &bytes)?;
     say(format_args!(
         "wrote {} ({} KiB, {})",

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use bootbench_image::Initramfs;
-use bootbench_image::disk::{DiskError, Inputs};
+use bootbench_image::disk::{Console, DiskError, Inputs};
 use bootbench_record::plan::Plan;
+use bootbench_record::profile::Profiling;
 use bootbench_runner::Experiment;
 
 use crate::exit::Failure;
@@ -16,29 +17,40 @@ pub struct MachineArgs {
     profile: ProfileArgs,
     #[command(flatten)]
     tweaks: TweakArgs,
-    /// Load this microcode early: a vendor's file, or an archive such as intel-ucode.img
+    #[command(flatten)]
+    microcode: MicrocodeArgs,
+    /// The serial port, such as ttyS1,115200 [default: the machine's first]
+    #[arg(long, value_name = "PORT[,SPEED]", help_heading = "Machine")]
+    console: Option<Console>,
+}
+
+#[derive(clap::Args)]
+pub struct MicrocodeArgs {
+    /// Load this microcode early: an installed system's initramfs, intel-ucode.img, or a vendor's file
     #[arg(long, value_name = "FILE", help_heading = "Machine")]
     microcode: Option<PathBuf>,
+}
+
+impl MicrocodeArgs {
+    pub fn file(&self) -> Option<&Path> {
+        self.microcode.as_deref()
+    }
 }
 
 /// A plan with all its files opened and checked.
 pub struct Prepared<'a> {
     pub experiment: Experiment,
     initramfs: Initramfs,
-    microcode: Option<&'a Path>,
+    options: &'a MachineArgs,
 }
 
 impl MachineArgs {
-    pub fn prepare(&self, plan: Plan, init: Option<&Path>) -> Result<Prepared<'_>, Failure> {
-        let (tweaks, profile) = (self.tweaks.settings(), self.profile.profiling());
-        let experiment = Experiment::open(
-            Plan {
-                tweaks,
-                profile,
-                ..plan
-            },
-            init,
-        )?;
+    pub fn prepare(&self, mut plan: Plan, init: Option<&Path>) -> Result<Prepared<'_>, Failure> {
+        plan.tweaks.extend(self.tweaks.settings());
+        if plan.profile == Profiling::Off {
+            plan.profile = self.profile.profiling();
+        }
+        let experiment = Experiment::open(plan, init)?;
         let orders = experiment.orders();
         check_tests(&orders).map_err(Failure::bad_input)?;
         experiment.check_unattended()?;
@@ -46,7 +58,7 @@ impl MachineArgs {
         Ok(Prepared {
             initramfs: experiment.initramfs(orders)?,
             experiment,
-            microcode: self.microcode.as_deref(),
+            options: self,
         })
     }
 }
@@ -57,7 +69,8 @@ impl Prepared<'_> {
             plan: &self.experiment.plan,
             kernels: &self.experiment.kernels,
             initramfs: &self.initramfs,
-            microcode: self.microcode,
+            microcode: self.options.microcode.file(),
+            console: self.options.console.as_ref(),
         }
     }
 }

@@ -67,6 +67,7 @@ impl MachineArgs {
             cpu: self.cpu.clone(),
             machine: self.machine.clone(),
             dtb: self.dtb.clone(),
+            edition: Some(Qemu::NEWEST_EDITION),
             smp: self.smp,
             memory: self.memory,
         };

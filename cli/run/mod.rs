@@ -8,7 +8,7 @@ mod machine;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use bootbench_record::folder::{Report, read_plan};
+use bootbench_record::folder::Report;
 use bootbench_record::plan::{Plan, Shard};
 use bootbench_record::profile::Profiling;
 use bootbench_record::selection::Span;
@@ -22,15 +22,17 @@ use self::lava::LavaArgs;
 use self::machine::MachineArgs;
 use crate::compare::{self, Format, ReportArgs};
 use crate::exit::{Ended, Exit, Failure};
-use crate::options::{ProfileArgs, TestArgs, USUAL_SEED, VariantArgs, check_tests, draft_plan};
+use crate::options::{
+    ProfileArgs, TestArgs, USUAL_SEED, VariantArgs, check_tests, draft_plan, open_plan,
+};
 use crate::output::{deliver, say, warn};
 use crate::profiling::Profiler;
 use crate::{collect, progress};
 
 /// What a plan settles, and so cannot be given beside one.
-const PLANNED: [&str; 18] = [
+const PLANNED: [&str; 19] = [
     "kernels", "variants", "expect", "tests", "copies", "time", "payloads", "boots", "budget",
-    "seed", "turns", "profile", "cpu", "smp", "memory", "machine", "dtb", "scratch",
+    "seed", "turns", "profile", "cpu", "smp", "memory", "machine", "dtb", "scratch", "cpu_list",
 ];
 
 /// The options of `run` that `attribute` takes too.
@@ -164,8 +166,7 @@ impl Args {
     pub fn plan(&self) -> Result<Plan, Failure> {
         let mut plan = match &self.plan {
             Some(path) => {
-                let mut plan = read_plan(path).map_err(Failure::bad_input)?;
-                plan.resolve_paths(path.parent().unwrap_or(Path::new("")));
+                let mut plan = open_plan(path)?;
                 self.machine.override_accel(&mut plan);
                 plan
             }

@@ -22,6 +22,8 @@ pub struct Arch {
     pub virtio_blk_device: &'static str,
     /// What UEFI firmware starts from `EFI/BOOT` on a removable disk.
     pub efi_file: &'static str,
+    /// GRUB's name for its UEFI, and the Debian package that holds it.
+    pub(crate) grub: (&'static str, &'static str),
     /// The kernel options behind `console`.
     pub(crate) serial_options: &'static [&'static str],
     /// Where a build leaves the image, from the top of the tree.
@@ -43,6 +45,7 @@ pub(crate) static X86_64: Arch = Arch {
     rust_target: "x86_64-unknown-linux-gnu",
     virtio_blk_device: "virtio-blk-pci",
     efi_file: "BOOTX64.EFI",
+    grub: ("x86_64-efi", "grub-efi-amd64-bin"),
     serial_options: &["SERIAL_8250", "SERIAL_8250_CONSOLE"],
     built_images: &["arch/x86/boot/bzImage"],
 };
@@ -59,6 +62,7 @@ pub(crate) static AARCH64: Arch = Arch {
     rust_target: "aarch64-unknown-linux-gnu",
     virtio_blk_device: "virtio-blk-device",
     efi_file: "BOOTAA64.EFI",
+    grub: ("arm64-efi", "grub-efi-arm64-bin"),
     serial_options: PL011_OPTIONS,
     built_images: &["arch/arm64/boot/Image", "arch/arm64/boot/Image.gz"],
 };
@@ -76,6 +80,7 @@ pub(crate) static ARMV7: Arch = Arch {
     // The PCI bus of `virt` lies beyond the reach of a kernel without LPAE.
     virtio_blk_device: "virtio-blk-device",
     efi_file: "BOOTARM.EFI",
+    grub: ("arm-efi", "grub-efi-arm-bin"),
     serial_options: PL011_OPTIONS,
     built_images: &["arch/arm/boot/zImage"],
 };

@@ -9,6 +9,7 @@ use bootbench_record::counting::SYMBOLS_LINE;
 use bootbench_record::hash::sha256;
 use bootbench_record::orders::{GUEST_MARK, RESULTS_FILE_ROLE};
 use bootbench_record::profile::Profiling;
+use bootbench_record::selection::Selection;
 use bootbench_record::turns::CHECKPOINT_MARK;
 use memchr::memmem;
 use object::LittleEndian;
@@ -54,6 +55,8 @@ enum Problem {
     Unmarked,
     #[error("it is too old to profile")]
     CannotProfile,
+    #[error("it is too old to take a list of CPUs")]
+    CannotChooseCpus,
 }
 
 fn how_to_build(arch: &Arch) -> String {
@@ -114,15 +117,20 @@ impl GuestProgram {
         std::fs::read(path).is_ok_and(|bytes| can_profile(&bytes))
     }
 
-    pub fn check_for(&self, profiling: Profiling) -> Result<(), GuestError> {
-        match profiling == Profiling::Off || can_profile(&self.bytes) {
-            true => Ok(()),
-            false => Err(GuestError {
-                path: self.path.clone(),
-                next_step: "leave out --profile".into(),
-                problem: Problem::CannotProfile,
-            }),
-        }
+    /// Refuses what a released guest program cannot do.
+    pub fn check_for(&self, profiling: Profiling, selection: &Selection) -> Result<(), GuestError> {
+        let (problem, option) = if profiling != Profiling::Off && !can_profile(&self.bytes) {
+            (Problem::CannotProfile, "--profile")
+        } else if selection.cpu_list.is_some() && memmem::find(&self.bytes, b"cpu_list").is_none() {
+            (Problem::CannotChooseCpus, "--cpu-list")
+        } else {
+            return Ok(());
+        };
+        Err(GuestError {
+            path: self.path.clone(),
+            next_step: format!("leave out {option}"),
+            problem,
+        })
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -1,8 +1,10 @@
 //! The machine's consoles. Serial ports get records and progress; a screen gets only progress.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 
+use bootbench_record::params;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{self, ControlModes, InputModes, LocalModes, OptionalActions};
@@ -27,8 +29,8 @@ pub struct Consoles {
 
 impl Consoles {
     pub fn find() -> Self {
-        // Without that file (no sysfs, or before Linux 2.6.38) only /dev/console is known.
-        let active = files::text("/sys/class/tty/console/active").unwrap_or("console".into());
+        let active = files::text("/sys/class/tty/console/active")
+            .unwrap_or_else(|| named_in(&files::text("/proc/cmdline").unwrap_or_default()));
         let (screens, ports): (Vec<_>, Vec<_>) = active
             .split_whitespace()
             .filter(|&name| name != "ttynull")
@@ -93,6 +95,15 @@ impl Sink for Consoles {
     }
 }
 
+/// Before Linux 2.6.38 only the command line tells. `/dev/console` is just the last of them.
+fn named_in(cmdline: &str) -> String {
+    let words = params::words(cmdline);
+    let named = words
+        .iter()
+        .filter_map(|word| word.strip_prefix("console=")?.split(',').next());
+    Vec::from_iter(BTreeSet::from_iter(named)).join(" ")
+}
+
 fn is_screen(name: &str) -> bool {
     name.strip_prefix("tty")
         .is_some_and(|number| number.parse::<u8>().is_ok())
@@ -146,5 +157,16 @@ impl Terminal {
             &mut [PollFd::new(&self.0, PollFlags::OUT)],
             Some(&WRITE_TIMEOUT),
         ) != Ok(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_kernels_consoles_are_those_of_its_command_line() {
+        let cmdline = "console=ttyS1,115200n8 console=tty0 quiet console=ttyS1 netconsole=x";
+        assert_eq!(named_in(cmdline), "tty0 ttyS1");
     }
 }

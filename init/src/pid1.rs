@@ -74,6 +74,10 @@ impl Machine {
             let mut drivers = Drivers::new(&orders);
             drivers.load_for_new_devices();
             let scratch_partition = self.attach_results(transcript, &orders, &mut drivers);
+            // The kernel would ask modprobe for it.
+            if let Some(governor) = &orders.tweaks.governor {
+                drivers.load(&format!("cpufreq_{governor}"));
+            }
             transcript.note(drivers.failures);
             refusal.map_or(Ok(()), Err)?;
             scratch::mount(&orders, scratch_partition?)?;
@@ -144,7 +148,7 @@ impl Machine {
 
     fn reduce_noise(&mut self, transcript: &mut Transcript, orders: &Orders) {
         transcript.note(self.watchdog.allow(watchdog::PREPARING).err());
-        let (outcomes, notes) = tweaks::apply(&orders.tweaks);
+        let (outcomes, notes) = tweaks::apply(&orders.tweaks, orders.selection.cpu_list.as_ref());
         transcript.note(notes);
         self.found.extend(outcomes);
         self.found.extend(settle::wait_for_quiet());

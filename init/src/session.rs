@@ -7,10 +7,10 @@ use bootbench_record::orders::Orders;
 use bootbench_record::profile::Profiling;
 use bootbench_record::record::{Record, Start};
 use bootbench_record::state::{PTI, State};
-use bootbench_suite::{Checkpoints, Job, JobConfig, allowed_cpus};
+use bootbench_suite::{Checkpoints, Job, JobConfig};
 
 use crate::passes::Passes;
-use crate::state::{self, cpus, kernel};
+use crate::state::{self, cpus, kernel, microcode};
 use crate::transcript::Transcript;
 use crate::watchdog::Watchdog;
 
@@ -88,21 +88,25 @@ impl<'a> Session<'a> {
         };
         bootbench_suite::check_selection(orders)?;
         transcript.start_clock();
-        let mut state = state::read(scratch, orders.exact);
+        let (cpus, placement) = cpus::choose(orders.selection.cpu_list.as_ref(), self.hosted)?;
+        let mut state = state::read(scratch, orders.exact, self.hosted);
         state.extend(found);
+        state.extend(cpus::describe(&cpus, &placement));
         transcript.show(&format!(
             "Page-table isolation: {}",
             state.get(PTI).map_or("unknown", String::as_str)
         ));
-        transcript.note(state::unlike_microcode(&state, orders.microcode.as_deref()));
+        if !self.hosted {
+            transcript.note(microcode::doubt(&state, orders.microcode.as_deref()));
+        }
         transcript.emit(Record::State(state));
 
         let config = JobConfig {
             checkpoints: None,
             scratch: scratch.into(),
             program,
-            cpus: allowed_cpus()
-                .map_err(|error| format!("cannot tell which CPUs to use: {error}"))?,
+            cpus,
+            placement,
             time: orders.selection.time.0,
             exact: orders.exact,
             hosted: self.hosted,

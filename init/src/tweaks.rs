@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use bootbench_record::cpu_list::CpuList;
 use bootbench_record::state::{READING, State, TWEAK};
 use bootbench_record::tweaks::Tweaks;
 
@@ -17,9 +18,12 @@ const CPUS: &str = "sys/devices/system/cpu";
 const SHALLOW_LATENCY: u32 = 2;
 
 /// The outcomes, and a note on each step that failed, or that a user asked for in vain.
-pub fn apply(tweaks: &Tweaks) -> (State, Vec<String>) {
+pub fn apply(tweaks: &Tweaks, chosen: Option<&CpuList>) -> (State, Vec<String>) {
     Machine::at(Path::new("/")).apply(tweaks, || {
-        bootbench_suite::allowed_cpus().unwrap_or_default()
+        let chosen = chosen.cloned().unwrap_or_default().0;
+        let mut others = bootbench_suite::allowed_cpus().unwrap_or_default();
+        others.retain(|cpu| !chosen.contains(cpu));
+        chosen.into_iter().chain(others).collect()
     })
 }
 

@@ -3,6 +3,7 @@
 pub mod boot;
 pub mod catalogue;
 pub mod counting;
+pub mod cpu_list;
 pub mod expect;
 pub mod folder;
 pub mod hash;
@@ -15,6 +16,7 @@ pub mod payload;
 pub mod plan;
 pub mod profile;
 pub mod record;
+pub mod release;
 pub mod schedule;
 pub mod scratch;
 pub mod selection;

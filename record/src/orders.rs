@@ -95,6 +95,7 @@ impl Orders {
             "tests" => self.selection.tests = list().map(String::from).collect(),
             "copies" => self.selection.copies = list().map(str::parse).collect::<Result<_, _>>()?,
             "time" => self.selection.time = value.parse()?,
+            "cpu_list" => self.selection.cpu_list = Some(value.parse()?),
             "turns" => self.turns = value.parse::<Turns>()? == Turns::On,
             "profile" => self.profile = value.parse()?,
             "end" => self.ending = value.parse()?,

@@ -1,4 +1,4 @@
-//! Which tests run, in how many copies, and for how long.
+//! Which tests run, in how many copies, where, and for how long.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+use crate::cpu_list::CpuList;
 use crate::{BadValue, stored_as_text};
 
 const MOST_COPIES: u32 = 4096;
@@ -20,6 +21,9 @@ pub struct Selection {
     pub copies: Vec<Copies>,
     /// Measuring time per test, copy count and boot.
     pub time: Span,
+    /// Where the tests run. Absent for the CPUs that the kernel gives any task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_list: Option<CpuList>,
 }
 
 impl Default for Selection {
@@ -28,6 +32,7 @@ impl Default for Selection {
             tests: vec!["all".into()],
             copies: Vec::new(),
             time: Span(Duration::from_millis(200)),
+            cpu_list: None,
         }
     }
 }

@@ -30,6 +30,12 @@ plain_keys! {
     CPUS_PRESENT = "cpus.present";
     CPUS_ONLINE = "cpus.online";
     CPUS_ISOLATED = "cpus.isolated";
+    /// Those that copies are dealt to, in order.
+    CPUS_USED = "cpus.used";
+    CPUS_CORES = "cpus.cores";
+    /// A list of CPUs for each, parted by spaces.
+    CPUS_SOCKETS = "cpus.sockets";
+    CPUS_NODES = "cpus.nodes";
     SMT = "smt";
     GOVERNOR = "governor";
     CLOCKSOURCE = "clocksource";
@@ -67,4 +73,40 @@ pub fn key_list() -> String {
         "{}, {VULNERABILITY}NAME, {TWEAK}NAME",
         PLAIN_KEYS.join(", ")
     )
+}
+
+/// Whether the text of a vulnerability's file tells of a defence that is running, and that a boot
+/// parameter turns off. `Vulnerable: ` mostly goes on to name one that is not enough.
+pub fn names_a_defence(text: &str) -> bool {
+    const IDLE: [&str; 3] = ["No microcode", "Microcode", "__user pointer"];
+    let names_one = |rest: &str| !IDLE.iter().any(|start| rest.starts_with(start));
+    text.starts_with("Mitigation") || text.strip_prefix("Vulnerable: ").is_some_and(names_one)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The texts are those of Linux 6.12.
+    #[test]
+    fn a_defence_that_is_not_enough_still_runs() {
+        let running = [
+            "Mitigation: PTI",
+            "Vulnerable: Safe RET, no microcode",
+            "Vulnerable: eIBRS with unprivileged eBPF",
+            "Vulnerable: LFENCE",
+            "Vulnerable: Clear CPU buffers attempted, no microcode",
+            "Vulnerable: Unprivileged eBPF enabled",
+        ];
+        let idle = [
+            "Not affected",
+            "Vulnerable",
+            "Vulnerable; IBPB: disabled; PBRSB-eIBRS: Not affected",
+            "Vulnerable: No microcode",
+            "Vulnerable: Microcode, no safe RET",
+            "KVM: Mitigation: VMX disabled",
+        ];
+        assert!(running.into_iter().all(names_a_defence));
+        assert!(!idle.into_iter().any(names_a_defence));
+    }
 }

@@ -59,7 +59,9 @@ impl Experiment {
 
         let arch = common_arch(&plan, &kernels)?;
         let guest = GuestProgram::find(init, arch).map_err(RunError::bad_input)?;
-        guest.check_for(plan.profile).map_err(RunError::bad_input)?;
+        guest
+            .check_for(plan.profile, &plan.selection)
+            .map_err(RunError::bad_input)?;
         plan.guest_hash = Some(guest.hash().into());
 
         let mut payloads = Vec::new();
@@ -87,6 +89,18 @@ impl Experiment {
         (self.payloads.iter())
             .try_for_each(|payload| payload.check_fits(self.arch, memory))
             .map_err(RunError::bad_input)
+    }
+
+    /// Refuses a list that names a CPU which the machine does not have.
+    pub(crate) fn check_cpu_list(&self, count: u32) -> Result<(), String> {
+        let list = self.plan.selection.cpu_list.as_ref();
+        match list.and_then(|list| list.0.last()) {
+            Some(&last) if last >= count as usize => Err(format!(
+                "--cpu-list names CPU {last}, and the machine's last is {}",
+                count.saturating_sub(1)
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// The guest would refuse a misspelt parameter too, but with nobody there to see it.

@@ -86,6 +86,7 @@ impl<'a> Run<'a> {
         let stored = folder.plan().unwrap_or_default();
         if let Some(stored) = &stored {
             request.keep_installed_kernels(&mut plan, stored);
+            plan.qemu.edition = stored.qemu.edition;
         }
         let is_same = (stored.as_ref()).is_some_and(|stored| stored.differences(&plan).is_empty());
         let mut checked = Checked {
@@ -202,7 +203,12 @@ impl<'a> Run<'a> {
                 }
             }
             (PlannedTarget::Qemu, None) => {
-                let accel = qemu::choose_accel(&experiment, &self.store, observer)?;
+                let accel = qemu::choose_accel(
+                    &experiment,
+                    &self.store,
+                    self.request.limits.boot,
+                    observer,
+                )?;
                 experiment.plan.qemu.accel = Some(accel);
                 qemu::choose_turns(&mut experiment, self.request.jobs, observer);
             }

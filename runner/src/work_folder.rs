@@ -73,3 +73,8 @@ impl Drop for WorkFolder {
         let _retried_by_the_next = self.remove();
     }
 }
+
+pub fn is_in_memory(path: &Path) -> bool {
+    const TMPFS: u64 = 0x0102_1994;
+    rustix::fs::statfs(path).is_ok_and(|found| u64::try_from(found.f_type) == Ok(TMPFS))
+}

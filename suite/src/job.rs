@@ -6,6 +6,7 @@ use std::time::Duration;
 use bootbench_record::measurement::Measurement;
 
 use crate::error::{Error, Result};
+use crate::placement::Placement;
 use crate::profile::recorder::LEAST_TIME;
 use crate::turns::Checkpoints;
 
@@ -21,6 +22,7 @@ pub struct JobConfig {
     pub program: PathBuf,
     /// The CPUs that may be used; never empty.
     pub cpus: Vec<usize>,
+    pub placement: Placement,
     pub time: Duration,
     /// Count instructions instead of timing.
     pub exact: bool,

@@ -14,6 +14,7 @@ mod job;
 mod kernel;
 mod noise;
 mod payload;
+mod placement;
 mod probe;
 mod profile;
 mod round_trip;
@@ -31,6 +32,7 @@ pub use catalogue::{
     catalogue, check_selection, countable, has_profile, jobs, test_ids, time_limits,
 };
 pub use job::{Job, JobConfig};
+pub use placement::{Placement, Topology, check_usable};
 pub use profile::counted::send_symbols;
 pub use profile::summary::profile_records;
 pub use sys::memory::meminfo_mebibytes;

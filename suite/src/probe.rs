@@ -92,6 +92,7 @@ fn warmed_up(program: &Path, spec: &Spec) -> Result<Timed> {
         copy: 0,
         copies: 1,
         cpus: &cpus,
+        other_cpu: cpus[1 % cpus.len()],
         exact: false,
         hosted: true,
     };

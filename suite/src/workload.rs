@@ -15,6 +15,8 @@ pub struct Setting<'a> {
     pub copies: u32,
     /// The CPUs that the copies are dealt to, in turn.
     pub cpus: &'a [usize],
+    /// For the far side of a test with `Spec::cross_cpu`.
+    pub other_cpu: usize,
     pub exact: bool,
     /// On a running system: change nothing outside the working directory and its parent.
     pub hosted: bool,
@@ -23,11 +25,6 @@ pub struct Setting<'a> {
 impl Setting<'_> {
     pub fn cpu(&self) -> usize {
         self.cpus[self.copy as usize % self.cpus.len()]
-    }
-
-    /// For the far side of a test with `Spec::cross_cpu`.
-    pub fn other_cpu(&self) -> usize {
-        self.cpus[(self.copy as usize + 1) % self.cpus.len()]
     }
 }
 

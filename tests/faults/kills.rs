@@ -132,7 +132,7 @@ fn guests_whose_qemu_does_not_answer_are_booted_again() {
     // It puts no monitor behind the socket, and holds that open beyond the guest's power-off.
     let deaf = r#"#!/bin/bash
         PATH=${PATH#*:}
-        [ "${*: -2:1}" = -mon ] || exec qemu-system-x86_64 "$@"
+        [ "${*: -2:1}" = -qmp ] || exec qemu-system-x86_64 "$@"
         qemu-system-x86_64 "${@:1:$#-2}"
         exec sleep 600"#;
     let ran = place.run_with_qemu(deaf, &["--boots", "2"]).expect(0);

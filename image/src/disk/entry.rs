@@ -3,6 +3,7 @@
 use bootbench_record::params;
 use bootbench_record::schedule::Variant;
 
+use super::console::Console;
 use super::error::DiskError;
 use crate::Kernel;
 
@@ -33,9 +34,14 @@ pub fn file_names(index: usize) -> [String; 2] {
 
 impl Entry {
     /// `binding` follows the variant's own words, so that these cannot override it.
-    pub fn new(variant: &Variant, kernel: &Kernel, binding: &[String]) -> Result<Self, DiskError> {
+    pub fn new(
+        variant: &Variant,
+        kernel: &Kernel,
+        console: &Console,
+        binding: &[String],
+    ) -> Result<Self, DiskError> {
         let consoles = [
-            format!("console={},115200", kernel.arch().console),
+            format!("console={console}"),
             "console=tty0".into(),
             "consoleblank=0".into(),
             "quiet".into(),
@@ -92,6 +98,10 @@ impl Entry {
 
     pub fn check_for_grub(self) -> Result<Self, DiskError> {
         self.check("GRUB", |word| word.contains(['\'', '\\']))
+    }
+
+    pub fn check_for_u_boot(self) -> Result<Self, DiskError> {
+        self.check("U-Boot", |word| word.contains(['\'', '\\', '$', ' ']))
     }
 
     fn fault(&self, fault: String) -> DiskError {

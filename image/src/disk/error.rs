@@ -23,10 +23,18 @@ pub enum DiskError {
         missing: Vec<String>,
         hint: &'static str,
     },
+    #[error("the kernel {kernel} {fault}")]
+    Unbootable { kernel: String, fault: String },
     #[error(
-        "the kernel {0} is not for x86_64, which a bootable disk needs; use `bootbench initramfs` with the board's own boot loader"
+        "{file}, of Debian's {package}, was not found; give --firmware the folder that `scripts/fetch-firmware.sh {arch}` prints"
     )]
-    Architecture(String),
+    NoFirmware {
+        file: String,
+        package: String,
+        arch: &'static str,
+    },
+    #[error("cannot read {}: {source}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
     #[error("the command line of `{variant}` {fault}")]
     Cmdline { variant: String, fault: String },
     #[error(
@@ -37,7 +45,7 @@ pub enum DiskError {
     #[error("{} {reason}", path.display())]
     Occupied { path: PathBuf, reason: &'static str },
     #[error("{what} is not installed; on Debian, run `apt-get install {package}`")]
-    NotInstalled { what: String, package: &'static str },
+    NotInstalled { what: String, package: String },
     #[error("{program} failed: {cause}")]
     Tool {
         program: &'static str,

@@ -9,12 +9,19 @@ use super::layout::MIB;
 /// FAT32 needs 65,525 clusters, and the smallest cluster is one sector.
 const SMALLEST: u64 = 40 * MIB;
 
-/// The whole partition, holding each file at its path.
-pub(super) fn partition(files: &[(String, Vec<u8>)], serial: u32) -> io::Result<Vec<u8>> {
-    let used: u64 = files.iter().map(|(_, bytes)| bytes.len() as u64).sum();
-    let size = (used + used / 16 + 2 * MIB)
+pub(super) fn size_for<'a>(files: impl Iterator<Item = &'a (String, Vec<u8>)>) -> u64 {
+    let used: u64 = files.map(|(_, bytes)| bytes.len() as u64).sum();
+    (used + used / 16 + 2 * MIB)
         .max(SMALLEST)
-        .next_multiple_of(MIB);
+        .next_multiple_of(MIB)
+}
+
+/// The whole partition, holding each file at its path.
+pub(super) fn partition(
+    files: &[(String, Vec<u8>)],
+    size: u64,
+    serial: u32,
+) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; usize::try_from(size).map_err(io::Error::other)?];
     let options = FormatVolumeOptions::new()
         .fat_type(FatType::Fat32)

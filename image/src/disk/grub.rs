@@ -1,49 +1,48 @@
-//! GRUB for both firmwares, and the script with which it works through a plan.
+//! GRUB for BIOS and UEFI, and the script with which it works through a plan.
 
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
 
 use bootbench_record::journal::counter;
 
 use super::entry::{Entry, file_names};
 use super::error::DiskError;
-use super::layout::{BOOT_NUMBER, Layout, RESULTS_NUMBER, SECTOR};
+use super::layout::{Layout, SECTOR, Table};
+use super::parts::Parts;
 use super::tool;
 
 pub(super) const SCRIPT_PATH: &str = "grub.cfg";
 /// The driver of the watchdog that the script arms.
 pub(super) const WATCHDOG_DRIVER: &str = "i6300esb";
 
-const MODULES: &str =
-    "boot echo fat halt linux loadenv memrw normal part_gpt reboot regexp setpci sleep tar test";
+const MODULES: &str = "boot echo fat halt linux loadenv normal reboot regexp sleep tar test";
+const FOR_THE_WATCHDOG: &str = "memrw setpci";
 
-/// GRUB, built from what the host has installed.
-pub(super) struct Grub {
-    pub efi: Vec<u8>,
+/// GRUB as the program that UEFI starts, and its path on the boot partition.
+pub(super) fn for_efi(parts: Parts, table: Table) -> Result<(String, Vec<u8>), DiskError> {
+    // Without its video driver, the kernel would be handed no screen.
+    let program = make_image(parts, parts.arch.grub, table, "efi_gop")?;
+    Ok((format!("EFI/BOOT/{}", parts.arch.efi_file), program))
+}
+
+pub(super) struct ForBios {
     boot_sector: Vec<u8>,
     core: Vec<u8>,
 }
 
-impl Grub {
-    pub fn build() -> Result<Self, DiskError> {
-        let bios = platform("i386-pc", "boot.img", "grub-pc-bin")?;
-        let efi = platform("x86_64-efi", "kernel.img", "grub-efi-amd64-bin")?;
-        let boot_sector = fs::read(bios.join("boot.img")).map_err(|error| DiskError::Tool {
-            program: "GRUB's boot.img",
-            cause: error.to_string(),
-        })?;
+impl ForBios {
+    pub fn build(parts: Parts) -> Result<Self, DiskError> {
+        let platform @ (name, package) = ("i386-pc", "grub-pc-bin");
+        let [usual, other] = places(name);
         Ok(Self {
-            // Without its video driver, the kernel would be handed no screen.
-            efi: make_image(&efi, "efi_gop")?,
-            core: make_image(&bios, "biosdisk")?,
-            boot_sector,
+            boot_sector: parts.read(&[&usual, &other], "boot.img", package)?,
+            core: make_image(parts, platform, Table::Gpt, "biosdisk")?,
         })
     }
 
     /// Does what `grub-bios-setup` would: tells each of the first two stages where the next lies.
-    pub fn install_for_bios(&self, image: &File) -> io::Result<()> {
+    pub fn install(&self, image: &File) -> io::Result<()> {
         const CODE_LENGTH: usize = 440;
         const CORE_SECTOR: u64 = 0x5c;
         const DRIVE_CHECK: u64 = 0x66;
@@ -64,29 +63,50 @@ impl Grub {
     }
 }
 
-fn platform(name: &str, file: &str, package: &'static str) -> Result<PathBuf, DiskError> {
-    let mut folders = ["/usr/lib/grub", "/usr/share/grub2"]
-        .map(|root| Path::new(root).join(name))
-        .into_iter();
-    let what = format!("GRUB for {name}");
-    (folders.find(|folder| folder.join(file).exists()))
-        .ok_or(DiskError::NotInstalled { what, package })
+fn places(platform: &str) -> [String; 2] {
+    ["usr/lib/grub", "usr/share/grub2"].map(|root| format!("{root}/{platform}"))
 }
 
-fn make_image(platform: &Path, driver: &str) -> Result<Vec<u8>, DiskError> {
+/// GRUB's name for a partition.
+fn partition(table: Table, number: u32) -> String {
+    format!("{}{number}", table_name(table))
+}
+
+fn table_name(table: Table) -> &'static str {
+    match table {
+        Table::Gpt => "gpt",
+        Table::Mbr => "msdos",
+    }
+}
+
+fn make_image(
+    parts: Parts,
+    (platform, package): (&str, &str),
+    table: Table,
+    driver: &str,
+) -> Result<Vec<u8>, DiskError> {
+    let [usual, other] = places(platform);
+    let folder = parts.find(&[&usual, &other], "moddep.lst", package)?;
+    let on_a_pc = FOR_THE_WATCHDOG
+        .split(' ')
+        .filter(|_| parts.arch.name == "x86_64");
     // It insists on syncing its output, which a pipe refuses.
     let output = tempfile::NamedTempFile::new().map_err(DiskError::Temporary)?;
     tool::run("grub-mkimage", "grub-common", |command| {
         // With no disk named, GRUB takes the one that it was booted from, never a look-alike.
         command
-            .args(["--prefix", &format!("(,gpt{BOOT_NUMBER})/")])
+            .args([
+                "--prefix",
+                &format!("(,{})/", partition(table, table.boot_number())),
+            ])
             .arg("--format")
-            .args(platform.file_name())
+            .arg(platform)
             .arg("--output")
             .arg(output.path())
             .arg("--directory")
-            .arg(platform)
-            .args(MODULES.split(' '))
+            .arg(&folder)
+            .args(MODULES.split(' ').chain(on_a_pc.clone()))
+            .arg(format!("part_{}", table_name(table)))
             .arg(driver)
     })?;
     fs::read(output.path()).map_err(DiskError::Temporary)
@@ -94,11 +114,15 @@ fn make_image(platform: &Path, driver: &str) -> Result<Vec<u8>, DiskError> {
 
 /// `boots` holds each boot's position and entry. `watched` says of each kernel whether it can take
 /// the watchdog over, so that GRUB may arm it.
-pub(super) fn script(boots: &[(u32, Entry)], watched: &[bool]) -> String {
+pub(super) fn script(boots: &[(u32, Entry)], watched: &[bool], table: Table) -> String {
     let mut script = include_str!("grub.cfg")
         .replace(
             "@COUNTER@",
-            &format!("gpt{RESULTS_NUMBER})/{}", counter::FILE),
+            &format!(
+                "{})/{}",
+                partition(table, table.results_number()),
+                counter::FILE
+            ),
         )
         .replace("@STARTED@", counter::VARIABLE);
     let mut before = 0;

@@ -52,11 +52,14 @@ impl Hardware {
         kernel: &Kernel,
         kernel_name: &str,
     ) -> Result<bool, DiskError> {
-        let (wanted, found) = (
-            self.wanted(),
-            Drivers(kernel.modules(&self.module_names())?),
+        let (wanted, found) = (self.wanted(), Drivers::of(kernel, &self.module_names())?);
+        let drivers = Vec::from_iter(
+            found
+                .modules
+                .files
+                .iter()
+                .map(|file| describe(file, &wanted)),
         );
-        let drivers = Vec::from_iter(found.0.files.iter().map(|file| describe(file, &wanted)));
         let aliases = Vec::from_iter(self.way_to_disk.iter().map(|device| device.alias.clone()));
         let mut needed = HashSet::new();
         // Each module comes after those that it needs.
@@ -84,7 +87,7 @@ impl Hardware {
                 hint: "",
             });
         }
-        for (driver, module) in drivers.iter().zip(&found.0.files) {
+        for (driver, module) in drivers.iter().zip(&found.modules.files) {
             if needed.contains(&driver.name) {
                 initramfs.add_driver(driver.clone(), module);
             }

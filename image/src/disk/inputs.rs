@@ -4,6 +4,7 @@ use std::path::Path;
 
 use bootbench_record::plan::Plan;
 
+use super::console::Console;
 use super::entry::file_names;
 use super::error::DiskError;
 use super::microcode;
@@ -19,9 +20,15 @@ pub struct Inputs<'a> {
     /// The guest program with its orders and payloads. Each kernel gets a copy with its drivers.
     pub initramfs: &'a Initramfs,
     pub microcode: Option<&'a Path>,
+    /// Absent for the machine's usual one.
+    pub console: Option<&'a Console>,
 }
 
 impl Inputs<'_> {
+    pub(super) fn console_or(&self, device: &str) -> Console {
+        self.console.cloned().unwrap_or(Console::on(device))
+    }
+
     /// Each kernel and its initramfs, and what `complete` returned for it. That runs for all
     /// kernels at once, because unpacking a package takes seconds.
     pub(super) fn kernel_files<T: Send>(

@@ -15,7 +15,7 @@ const ARCHIVE_MAGIC: &[u8] = b"070701";
 const LARGEST: u64 = 256 << 20;
 
 /// The archive for a vendor's own file, or for an early archive such as `intel-ucode.img`.
-pub(super) fn archive(path: &Path) -> Result<Vec<u8>, DiskError> {
+pub fn archive(path: &Path) -> Result<Vec<u8>, DiskError> {
     let unusable = |cause: String| DiskError::Microcode {
         path: path.into(),
         cause,

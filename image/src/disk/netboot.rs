@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::console::Console;
 use super::drivers::add_drivers;
 use super::entry::{Entry, file_names};
 use super::error::DiskError;
@@ -27,7 +28,8 @@ const PXELINUX: [(&str, [&str; 2]); 2] = [
 /// Returns whether PXELINUX itself is in the folder. It is copied from this host, if it is there.
 pub fn write_netboot(inputs: &Inputs, out: &Path) -> Result<bool, DiskError> {
     check_free(out)?;
-    let entries = entries(inputs)?;
+    let console = inputs.console_or(inputs.kernels[0].arch().console);
+    let entries = entries(inputs, &console)?;
     let (kernels, _) = inputs.kernel_files(|index, initramfs| {
         add_drivers(initramfs, &inputs.kernels[index], None)?;
         Ok(())
@@ -40,7 +42,7 @@ pub fn write_netboot(inputs: &Inputs, out: &Path) -> Result<bool, DiskError> {
             Some((name.to_string(), bytes?))
         })
         .collect();
-    let scripts = scripts(&entries)
+    let scripts = scripts(&entries, &console)
         .into_iter()
         .map(|(name, text)| (name, text.into_bytes()));
     let files: Vec<_> = scripts.chain(kernels).collect();
@@ -104,7 +106,7 @@ fn our_script(path: &Path) -> Option<String> {
     (text.lines().take(2).any(|line| line == MARK)).then_some(text)
 }
 
-fn entries(inputs: &Inputs) -> Result<Vec<Entry>, DiskError> {
+fn entries(inputs: &Inputs, console: &Console) -> Result<Vec<Entry>, DiskError> {
     let is_syntax = |word: &str| {
         word.contains("${")
             || word.contains('\\')
@@ -115,18 +117,20 @@ fn entries(inputs: &Inputs) -> Result<Vec<Entry>, DiskError> {
     };
     (inputs.plan.variants().iter())
         .map(|variant| {
-            Entry::new(variant, &inputs.kernels[variant.kernel], &[])?.check("iPXE", is_syntax)
+            Entry::new(variant, &inputs.kernels[variant.kernel], console, &[])?
+                .check("iPXE", is_syntax)
         })
         .collect()
 }
 
 /// Each script's path and text.
-fn scripts(entries: &[Entry]) -> Vec<(String, String)> {
+fn scripts(entries: &[Entry], console: &Console) -> Vec<(String, String)> {
     let ipxe = |body: &str| format!("#!ipxe\n{MARK}\n{body}");
     let mut scripts = Vec::new();
     let mut menu = String::from("menu bootbench\n");
     let mut pxelinux = format!(
-        "{MARK}\nSERIAL 0 115200\nPROMPT 1\nTIMEOUT {}\nDEFAULT {}\n",
+        "{MARK}\n{}PROMPT 1\nTIMEOUT {}\nDEFAULT {}\n",
+        console.for_pxelinux(),
         10 * MENU_SECONDS,
         entries[0].name
     );

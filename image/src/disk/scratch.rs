@@ -19,17 +19,20 @@ use super::tool;
 /// `uninit_bg` keeps the kernel from reading tables that were never written.
 const FEATURES: &str = "none,has_journal,ext_attr,dir_index,filetype,extent,flex_bg,\
     sparse_super,large_file,huge_file,uninit_bg,dir_nlink,extra_isize";
+const FORMAT: [&str; 6] = ["-I", "256", "-i", "16384", "-O", FEATURES];
 
 /// Fills a virtual disk. Nothing is left for the guest to initialise in the background, and nothing
-/// is random.
-pub fn make_scratch_disk(path: &Path, scratch: Scratch) -> Result<(), DiskError> {
+/// is random. Unless `is_portable`, it has the host's features, which an old kernel may not mount.
+pub fn make_scratch_disk(
+    path: &Path,
+    scratch: Scratch,
+    is_portable: bool,
+) -> Result<(), DiskError> {
     let extended =
         "lazy_itable_init=0,lazy_journal_init=0,hash_seed=b007be4c-0000-4000-8000-000000000001";
-    mke2fs(
-        path,
-        scratch,
-        &["-U", "b007be4c-0000-4000-8000-000000000002", "-E", extended],
-    )
+    let fixed = ["-U", "b007be4c-0000-4000-8000-000000000002", "-E", extended];
+    let format = if is_portable { &FORMAT[..] } else { &[] };
+    mke2fs(path, scratch, &[&fixed, format].concat())
 }
 
 fn mke2fs(path: &Path, scratch: Scratch, options: &[&str]) -> Result<(), DiskError> {
@@ -60,7 +63,7 @@ pub(super) fn template(scratch: Scratch) -> Result<Vec<u8>, DiskError> {
     mke2fs(
         file.path(),
         scratch,
-        &["-I", "256", "-i", "16384", "-O", FEATURES, "-E", extended],
+        &[&FORMAT[..], &["-E", extended]].concat(),
     )?;
     collect(file.as_file()).map_err(DiskError::Temporary)
 }
@@ -86,6 +89,16 @@ fn collect(file: &File) -> io::Result<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_virtual_disk_has_no_feature_that_linux_2_6_32_lacks() {
+        let disk = tempfile::NamedTempFile::new().unwrap();
+        make_scratch_disk(disk.path(), "ext4:128M".parse().unwrap(), true).unwrap();
+        let mut features = [0; 8];
+        (disk.as_file().read_exact_at(&mut features, 1024 + 0x60)).unwrap();
+        // Incompatible: filetype, extent, flex_bg. Read-only: up to extra_isize, and so no metadata_csum.
+        assert_eq!(features, [0x42, 2, 0, 0, 0x7b, 0, 0, 0]);
+    }
 
     #[test]
     fn the_template_makes_a_sound_file_system_over_old_data() {

@@ -1,4 +1,4 @@
-//! The disk image: GRUB, the kernels, the results partition and perhaps a scratch partition.
+//! The disk image: a boot loader, the kernels, the results partition and perhaps a scratch partition.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -11,23 +11,42 @@ use bootbench_record::plan::Plan;
 use bootbench_record::profile::Profiling;
 use bootbench_record::scratch::Scratch;
 
-use super::drivers::{Bus, add_drivers};
+use super::console::Console;
+use super::drivers::{Bus, Drivers, add_drivers};
 use super::entry::{Entry, GUARDS};
 use super::error::DiskError;
-use super::grub::{self, Grub};
+use super::grub::{self, ForBios};
 use super::inputs::{Files, Inputs};
-use super::layout::{Layout, MIB, Uuid, write_sparse};
-use super::{fat, scratch};
+use super::layout::{Layout, MIB, Names, Table, Uuid, write_sparse};
+use super::parts::Parts;
+use super::pi::Pi;
+use super::{fat, scratch, u_boot};
 
-/// Returns the image's size. `tests` counts the tests that the plan selects.
-pub fn write_disk(inputs: &Inputs, bus: Bus, tests: usize, out: &Path) -> Result<u64, DiskError> {
+/// The machine that a disk is for.
+#[derive(Clone, Copy)]
+pub struct Destination<'a> {
+    /// Absent for the usual: an SD card for a Pi, and else USB.
+    pub bus: Option<Bus>,
+    pub board: Option<Pi>,
+    /// Where boot loaders and firmware lie, unless the host has them installed.
+    pub firmware: Option<&'a Path>,
+}
+
+pub struct Written {
+    pub size: u64,
+    /// The kernels that cannot reset a Pi when they panic before PID 1.
+    pub unguarded: Vec<String>,
+}
+
+/// `tests` counts the tests that the plan selects.
+pub fn write_disk(
+    inputs: &Inputs,
+    to: Destination,
+    tests: usize,
+    out: &Path,
+) -> Result<Written, DiskError> {
     let Inputs { plan, kernels, .. } = *inputs;
-    if let Some(index) = kernels
-        .iter()
-        .position(|kernel| kernel.arch().name != "x86_64")
-    {
-        return Err(DiskError::Architecture(plan.kernels[index].name.clone()));
-    }
+    let (arch, uses_grub) = (kernels[0].arch(), uses_grub(inputs, to.board)?);
     check_free(out)?;
     let folder = out.parent().filter(|parent| !parent.as_os_str().is_empty());
     let beside_out = || {
@@ -38,36 +57,101 @@ pub fn write_disk(inputs: &Inputs, bus: Bus, tests: usize, out: &Path) -> Result
     // Fails early, and leaves nothing behind if the slow part is interrupted.
     drop(beside_out()?);
 
-    let results = Uuid::random()?;
-    let grub = Grub::build()?;
-    let mut files = boot_files(inputs, bus, results)?;
-    files.push((
-        format!("EFI/BOOT/{}", kernels[0].arch().efi_file),
-        grub.efi.clone(),
-    ));
-    let boot = fat::partition(&files, Uuid::random()?.serial())?;
-    let scratch = Uuid::random()?;
-    let layout = Layout {
-        boot_size: boot.len() as u64,
-        results: (results, results_size(plan, tests)),
-        scratch: plan.scratch.map(|planned| (scratch, planned.size.bytes())),
+    let parts = Parts {
+        folder: to.firmware,
+        arch,
     };
+    let names = Names::draw(to.board.map_or(Table::Gpt, |_| Table::Mbr))?;
+    let bios = (arch.name == "x86_64")
+        .then(|| ForBios::build(parts))
+        .transpose()?;
+    let for_board = to
+        .board
+        .map(|board| board.files(parts, &kernels[0]))
+        .transpose()?;
+    let (mut files, port) = for_board.unwrap_or((Files::new(), arch.console));
+    files.extend(
+        uses_grub
+            .then(|| grub::for_efi(parts, names.table))
+            .transpose()?,
+    );
+    let boots = boots(inputs, &inputs.console_or(port), uses_grub)?;
+    let bus = to.bus.unwrap_or(to.board.map_or(Bus::USB, |_| Bus::SD));
+    let (kernel_files, drivers) = kernel_files(inputs, bus, names)?;
+    files.extend(kernel_files);
+    let mut unguarded = Vec::new();
+    let script = |results_offset| match uses_grub {
+        true => {
+            let has_driver =
+                |drivers: &Drivers| drivers.lacking(&[grub::WATCHDOG_DRIVER]).is_empty();
+            let watched = Vec::from_iter(
+                drivers
+                    .iter()
+                    .map(|drivers| bios.is_some() && has_driver(drivers)),
+            );
+            vec![(
+                grub::SCRIPT_PATH.into(),
+                grub::script(&boots, &watched, names.table).into(),
+            )]
+        }
+        false => u_boot::files(&boots, arch, results_offset),
+    };
+    if !uses_grub {
+        let pairs = plan.kernels.iter().zip(&drivers);
+        let lacking = pairs.filter(|(_, drivers)| !drivers.builds_in("bcm2835_wdt"));
+        unguarded.extend(lacking.map(|(kernel, _)| kernel.name.clone()));
+    }
+    // U-Boot's script names a sector that lies after it, so the size is settled with the longest name.
+    let layout = Layout {
+        names,
+        boot_size: fat::size_for(files.iter().chain(&script(u64::MAX / 2))),
+        results_size: results_size(plan, tests),
+        scratch_size: plan.scratch.map(|planned| planned.size.bytes()),
+    };
+    files.splice(..0, script(layout.results_offset()));
+    let boot = fat::partition(&files, layout.boot_size, Uuid::random()?.serial())?;
+    let [results, scratch] = names.texts();
     let header = Header {
-        partition: Some(results.text()),
-        scratch: layout.scratch.map(|(uuid, _)| uuid.text()),
+        partition: Some(results),
+        scratch: plan.scratch.map(|_| scratch),
         plan: Some(for_header(plan)),
-        ..Header::new(&results.0, layout.results.1)
+        ..Header::new(&names.results.0, layout.results_size)
     };
 
     let file = beside_out()?;
     let image = file.as_file();
     layout.write(image)?;
-    grub.install_for_bios(image)?;
+    bios.map_or(Ok(()), |bios| bios.install(image))?;
     write_sparse(image, Layout::BOOT_OFFSET, &boot)?;
     write_sparse(image, layout.results_offset(), &header.encode()?)?;
     image.sync_all()?;
     let image = file.persist(out).map_err(|failed| failed.error)?;
-    Ok(image.metadata()?.len())
+    let size = image.metadata()?.len();
+    Ok(Written { size, unguarded })
+}
+
+/// On ARM, GRUB starts only EFI programs. On a Pi, U-Boot can start the others, and then starts all.
+fn uses_grub(inputs: &Inputs, board: Option<Pi>) -> Result<bool, DiskError> {
+    let refuse = |index: usize, fault: &str| {
+        let kernel = inputs.plan.kernels[index].name.clone();
+        Err(DiskError::Unbootable {
+            kernel,
+            fault: fault.into(),
+        })
+    };
+    let without_stub = (inputs.kernels.iter()).position(|kernel| kernel.efi_program().is_none());
+    match (inputs.kernels[0].arch().name, board, without_stub) {
+        ("x86_64", Some(_), _) => refuse(0, "is for x86_64; give a Pi one for aarch64 or armv7"),
+        ("armv7", None, _) => refuse(
+            0,
+            "is for armv7; add --board, or use `bootbench initramfs` with the board's own boot loader",
+        ),
+        ("aarch64", None, Some(index)) => {
+            refuse(index, "is no EFI program; build it with CONFIG_EFI_STUB=y")
+        }
+        (_, Some(_), Some(_)) => Ok(false),
+        _ => Ok(true),
+    }
 }
 
 /// A disk is passed around, and where its kernels once lay is nobody's business.
@@ -91,11 +175,15 @@ fn check_free(out: &Path) -> Result<(), DiskError> {
     Err(DiskError::Occupied { path, reason })
 }
 
-fn boot_files(inputs: &Inputs, bus: Bus, results: Uuid) -> Result<Files, DiskError> {
+fn kernel_files(
+    inputs: &Inputs,
+    bus: Bus,
+    names: Names,
+) -> Result<(Files, Vec<Drivers>), DiskError> {
     let Inputs { plan, kernels, .. } = *inputs;
-    let boots = boots(inputs)?;
+    let [results, _] = names.texts();
     let template = plan.scratch.map(scratch::template).transpose()?;
-    let (mut files, watched) = inputs.kernel_files(|index, initramfs| {
+    inputs.kernel_files(|index, initramfs| {
         let file_system = plan.scratch.map(|_| Scratch::FILE_SYSTEM);
         let drivers = add_drivers(initramfs, &kernels[index], file_system)?;
         drivers.check(&plan.kernels[index].name, bus, file_system)?;
@@ -103,17 +191,18 @@ fn boot_files(inputs: &Inputs, bus: Bus, results: Uuid) -> Result<Files, DiskErr
             initramfs.add_file(SCRATCH_TEMPLATE_PATH, 0o644, template.clone());
         }
         let orders = initramfs.orders_mut();
-        orders.results = Some(results.text());
+        orders.results = Some(results.clone());
         orders.scratch_disk = false;
-        Ok(drivers.lacking(&[grub::WATCHDOG_DRIVER]).is_empty())
-    })?;
-    let script = grub::script(&boots, &watched);
-    files.insert(0, (grub::SCRIPT_PATH.into(), script.into()));
-    Ok(files)
+        Ok(drivers)
+    })
 }
 
 /// Each boot's position and entry.
-fn boots(inputs: &Inputs) -> Result<Vec<(u32, Entry)>, DiskError> {
+fn boots(
+    inputs: &Inputs,
+    console: &Console,
+    uses_grub: bool,
+) -> Result<Vec<(u32, Entry)>, DiskError> {
     let schedule = inputs.plan.schedule();
     let boots = schedule.iter().map(|slot| {
         let ending = if Some(slot) == schedule.last() {
@@ -125,8 +214,12 @@ fn boots(inputs: &Inputs) -> Result<Vec<(u32, Entry)>, DiskError> {
         binding.push(format!("{PREFIX}slot={}:{}", slot.block, slot.position));
         binding.push(format!("{PREFIX}end={ending}"));
         let kernel = &inputs.kernels[slot.variant.kernel];
-        let entry = Entry::new(&slot.variant, kernel, &binding)?;
-        Ok((slot.position, entry.check_for_grub()?))
+        let entry = Entry::new(&slot.variant, kernel, console, &binding)?;
+        let entry = match uses_grub {
+            true => entry.check_for_grub()?,
+            false => entry.check_for_u_boot()?,
+        };
+        Ok((slot.position, entry))
     });
     boots.collect()
 }

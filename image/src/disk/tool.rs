@@ -25,6 +25,6 @@ pub(super) fn run(
             }
         }
     }
-    let what = program.into();
+    let (what, package) = (program.into(), package.into());
     Err(DiskError::NotInstalled { what, package })
 }

@@ -169,7 +169,7 @@ fn companions(package: &Path, format: Format, release: &str) -> Vec<Source> {
             .strip_prefix(&family)?
             .split_once(&format!("-{release}"))?;
         let same_build = match own_ending {
-            Some(own) => own == ending,
+            Some(own) => own == ending || without_resigning(own).as_deref() == Some(ending),
             None => ending.starts_with('_') || ending == ".rpm",
         };
         let parts = ["-base", "-modules", "-modules-core", "-modules-extra"];
@@ -181,6 +181,13 @@ fn companions(package: &Path, format: Format, release: &str) -> Vec<Source> {
         .filter(|file| is_part(file_name(file)) == Some(true))
         .map(|file| Source::Package(file, format))
         .collect()
+}
+
+/// Ubuntu adds `+1` to the version of an image that it has signed again, and not to its modules'.
+fn without_resigning(ending: &str) -> Option<String> {
+    let (version, rest) = ending.rsplit_once('+')?;
+    let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.starts_with('_').then(|| format!("{version}{rest}"))
 }
 
 /// In a built tree, or in an unpacked package.

@@ -2,6 +2,8 @@ use bootbench_image::Kernel;
 
 use crate::fixtures::*;
 
+const LINUX_PE_MAGIC: &[u8] = b"\xcd\x23\x82\x81";
+
 fn open(file: Vec<u8>) -> Kernel {
     Folder::with(&[("file", file)]).open("file")
 }
@@ -10,6 +12,7 @@ fn zboot(payload: &[u8]) -> Vec<u8> {
     let mut header = vec![0; 64];
     put(&mut header, 0, b"MZ\0\0zimg\x40");
     put(&mut header, 12, &size(payload).to_le_bytes());
+    put(&mut header, 0x38, LINUX_PE_MAGIC);
     [&header, payload].concat()
 }
 
@@ -66,6 +69,8 @@ fn other_architectures_are_named() {
     assert_refused(i386, "architecture 32-bit x86 is not supported");
     let riscv = [vec![0; 0x38], b"RSC\x05".into()].concat();
     assert_refused(zboot(&gzip(&riscv)), "architecture RISC-V");
+    let loongarch = [&[0; 0x38], LINUX_PE_MAGIC].concat();
+    assert_refused(zboot(&gzip(&loongarch)), "architecture LoongArch");
     assert_refused(elf(21), "architecture PowerPC");
     let mut big_endian = arm64_image();
     big_endian[0x18] = 1;

@@ -26,13 +26,14 @@ fn a_package_gives_its_image_configuration_and_device_trees() {
     }
 }
 
+fn with_module(pack: fn(&Files) -> Vec<u8>, name: &str) -> Vec<u8> {
+    let path = format!("./lib/modules/{RELEASE}/kernel/{name}.ko");
+    let config = ("./boot/config-6.6.6-test", config_without_serial());
+    pack(&[config, (&path, module(&[]))])
+}
+
 #[test]
 fn a_split_package_finds_the_parts_of_its_own_build() {
-    let with_module = |pack: fn(&Files) -> Vec<u8>, name: &str| {
-        let path = format!("./lib/modules/{RELEASE}/kernel/{name}.ko");
-        let config = ("./boot/config-6.6.6-test", config_without_serial());
-        pack(&[config, (&path, module(&[]))])
-    };
     let (the_deb, the_rpm) = (
         "linux-binary-6.6.6-test_2_amd64.deb",
         "kernel-core-6.6.6-test.rpm",
@@ -109,4 +110,22 @@ fn an_image_must_match_the_checksum_in_its_deb() {
     let sums = format!("{:032}  boot/vmlinuz-6.6.6-test\n", 0);
     let package = deb_with_control(&[("./md5sums", sums.into())], &[(IMAGE, bzimage())]);
     assert_refused(package, "does not match its checksum");
+}
+
+#[test]
+fn an_image_that_was_signed_again_finds_its_modules() {
+    let image = "linux-image-6.6.6-test_6.6.6-2.2+1_amd64.deb";
+    let folder = Folder::with(&[
+        (image, deb(&[(IMAGE, bzimage())])),
+        (
+            "linux-modules-6.6.6-test_6.6.6-2.2_amd64.deb",
+            with_module(deb, "own"),
+        ),
+        (
+            "linux-modules-6.6.6-test_6.6.6-2.1_amd64.deb",
+            with_module(deb, "other"),
+        ),
+    ]);
+    let modules = folder.open(image).modules(&["own", "other"]).unwrap();
+    assert_eq!(modules.missing, ["other"]);
 }

@@ -1,6 +1,10 @@
-//! The processors: what they are, and how many.
+//! The processors: what they are, how many, and which are used.
 
 use std::path::{Path, PathBuf};
+
+use bootbench_record::cpu_list::CpuList;
+use bootbench_record::state::{self as key, State};
+use bootbench_suite::{Placement, Topology, allowed_cpus, check_usable};
 
 use crate::files;
 
@@ -45,21 +49,61 @@ impl CpuInfo {
 /// Online or not.
 pub fn present() -> u32 {
     count_in("present")
-        .or_else(|| bootbench_suite::allowed_cpus().ok()?.len().try_into().ok())
+        .or_else(|| allowed_cpus().ok()?.len().try_into().ok())
         .unwrap_or(1)
 }
 
 pub fn count_in(list_file: &str) -> Option<u32> {
-    count_list(&files::text(format!("{CPU_FOLDER}/{list_file}"))?)
+    list_in(list_file)?.0.len().try_into().ok()
 }
 
-/// Counts a list such as `0-3,8`.
-fn count_list(list: &str) -> Option<u32> {
-    let count_range = |range: &str| {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        Some(last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)? + 1)
+fn list_in(file: &str) -> Option<CpuList> {
+    files::text(format!("{CPU_FOLDER}/{file}"))?.parse().ok()
+}
+
+/// The CPUs that tests run on. On a running system isolated ones may have work, and are left alone.
+pub fn choose(list: Option<&CpuList>, hosted: bool) -> Result<(Vec<usize>, Placement), String> {
+    let usual =
+        allowed_cpus().map_err(|error| format!("cannot tell which CPUs to use: {error}"))?;
+    let mut placement = Placement {
+        topology: Topology::read(CPU_FOLDER.as_ref()),
+        is_chosen: list.is_some(),
+        isolated: Vec::new(),
     };
-    list.split(',').map(count_range).sum()
+    if let Some(list) = list {
+        check_usable(list)?;
+        return Ok((Vec::from_iter(list.0.clone()), placement));
+    }
+    // sysfs lists them only since Linux 4.2, but every kernel keeps PID 1 off them.
+    let isolated = placement
+        .topology
+        .online()
+        .filter(|cpu| !hosted && !usual.contains(cpu));
+    placement.isolated = isolated.collect();
+    Ok((usual, placement))
+}
+
+pub fn describe(used: &[usize], placement: &Placement) -> State {
+    let topology = &placement.topology;
+    let lists =
+        |lists: Vec<CpuList>| Vec::from_iter(lists.iter().map(CpuList::to_string)).join(" ");
+    let isolated = list_in("isolated").unwrap_or(CpuList::from_iter(placement.isolated.clone()));
+    let cores = Some(topology.cores()).filter(|&count| count > 0);
+    let known = [
+        (
+            key::CPUS_USED,
+            CpuList::from_iter(used.to_vec()).to_string(),
+        ),
+        (key::CPUS_ISOLATED, isolated.to_string()),
+        (
+            key::CPUS_CORES,
+            cores.map_or(String::new(), |count| count.to_string()),
+        ),
+        (key::CPUS_SOCKETS, lists(topology.sockets())),
+        (key::CPUS_NODES, lists(topology.nodes())),
+    ];
+    let known = known.into_iter().filter(|(_, value)| !value.is_empty());
+    known.map(|(key, value)| (key.into(), value)).collect()
 }
 
 /// Each CPU's own folder within sysfs's `cpu` folder.
@@ -70,15 +114,4 @@ pub fn folders(parent: &Path) -> impl Iterator<Item = PathBuf> + use<> {
             let number = name.strip_prefix("cpu")?.parse::<u32>();
             number.is_ok().then_some(folder)
         })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn counts_ranges_and_single_cpus() {
-        assert_eq!(count_list("0-3,8"), Some(5));
-        assert_eq!(count_list(""), None);
-    }
 }

@@ -1,7 +1,11 @@
 //! What the running kernel says of itself.
 
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
+use bootbench_record::release;
+use flate2::read::GzDecoder;
 use rustix::system::uname;
 
 use crate::files;
@@ -40,7 +44,16 @@ fn chosen_in(path: &str) -> Option<String> {
     Some(choices.split_once('[')?.1.split_once(']')?.0.into())
 }
 
-pub fn preemption(build: &str, log: &str) -> String {
+/// A kernel built with `PREEMPT_LAZY` calls itself `PREEMPT`, so only its configuration can tell.
+pub fn is_lazy(running: &str) -> Option<bool> {
+    if release::version(running) < (6, 13) {
+        return Some(false);
+    }
+    let config = GzDecoder::new(File::open("/proc/config.gz").ok()?);
+    Some((io::read_to_string(config).ok()?).contains("\nCONFIG_PREEMPT_LAZY=y"))
+}
+
+pub fn preemption(build: &str, log: &str, is_lazy: impl Fn() -> Option<bool>) -> String {
     let has = |word| build.split_whitespace().any(|found| found == word);
     let chosen = log
         .rsplit_once("Dynamic Preempt: ")
@@ -50,7 +63,11 @@ pub fn preemption(build: &str, log: &str) -> String {
         _ if has("PREEMPT_RT") || (has("PREEMPT") && has("RT")) => "rt",
         Some(model) => model,
         None if has("PREEMPT_DYNAMIC") => "dynamic",
-        None if has("PREEMPT") => "full",
+        None if has("PREEMPT") => match is_lazy() {
+            Some(true) => "lazy",
+            Some(false) => "full",
+            None => "full-or-lazy",
+        },
         None => "none-or-voluntary",
     }
     .into()
@@ -80,6 +97,7 @@ mod tests {
 
     #[test]
     fn the_model_chosen_at_boot_beats_the_one_built_in() {
+        let preemption = |build, log| preemption(build, log, || is_lazy("6.12.0"));
         let log = "<6>[ 0.1] Dynamic Preempt: voluntary\n<6>[ 0.2] rcu: x";
         assert_eq!(
             preemption("#1 SMP PREEMPT_DYNAMIC Debian", log),
@@ -88,6 +106,12 @@ mod tests {
         assert_eq!(preemption("#1 SMP PREEMPT_RT Debian", log), "rt");
         assert_eq!(preemption("#1 SMP PREEMPT RT Thu", ""), "rt");
         assert_eq!(preemption("#1 SMP PREEMPT Thu", ""), "full");
+    }
+
+    #[test]
+    fn a_kernel_that_may_be_lazy_is_not_called_full() {
+        let model = |lazy| preemption("#1 SMP PREEMPT Thu", "", || lazy);
+        assert_eq!([Some(true), None].map(model), ["lazy", "full-or-lazy"]);
     }
 
     #[test]

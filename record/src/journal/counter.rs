@@ -35,6 +35,13 @@ pub(super) fn block(started: u32) -> Vec<u8> {
     block
 }
 
+/// Of 512 bytes, from the start of the partition: the only one that differs from count to count.
+pub const CHANGING_SECTOR: u64 = 1;
+
+pub fn changing_sector(started: u32) -> Vec<u8> {
+    block(started)[ENVIRONMENT][..512].into()
+}
+
 fn put(block: &mut [u8], offset: usize, text: &str) {
     block[offset..][..text.len()].copy_from_slice(text.as_bytes());
 }

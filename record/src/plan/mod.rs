@@ -237,7 +237,7 @@ impl Plan {
         let parts = [
             ("kernels", kernels == b.kernels),
             ("variants", cmdlines == b.cmdlines),
-            ("tests, copies or time", selection == b.selection),
+            ("tests, copies, time or CPUs", selection == b.selection),
             ("number of boots", boots == b.boots),
             ("budget", budget == b.budget),
             ("seed", seed == b.seed),

@@ -1,15 +1,11 @@
 //! What the guests' states prove about each switch.
 
-use bootbench_record::state::{PTI, VULNERABILITY};
+use bootbench_record::state::{PTI, VULNERABILITY, names_a_defence};
 use bootbench_results::{Results, VariantResults};
 
 use super::model::{ActiveMitigation, Change, Effect, Switch};
 use super::roles::Roles;
 use crate::compare::states::{self, StateValues, shown};
-
-/// The kernel's words for a defence that costs time. Under "Vulnerable" too, it may still clear
-/// buffers without the microcode, and sanitise pointers.
-const IN_FORCE: [&str; 3] = ["Mitigation", "attempted", "sanitization"];
 
 fn evidence(variant: &VariantResults) -> StateValues {
     let mut found = states::values(variant);
@@ -28,8 +24,8 @@ pub fn active(variant: &VariantResults) -> Option<Vec<ActiveMitigation>> {
     let state = evidence(variant);
     let in_force = |key: &str, value: &str| match key {
         PTI => value == "on",
-        // That is about the guests of this kernel, and costs the kernel itself nothing.
-        _ => !value.starts_with("KVM:") && IN_FORCE.iter().any(|word| value.contains(word)),
+        // No parameter keeps the kernel from sanitising pointers.
+        _ => names_a_defence(value) || value.contains("sanitization"),
     };
     let active: Vec<_> = (state.iter())
         .filter(|(key, values)| values.iter().any(|value| in_force(key, value)))

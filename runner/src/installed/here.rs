@@ -7,6 +7,7 @@ use bootbench_record::folder::shell_word;
 
 use super::layout::HOME;
 use crate::error::RunError;
+use crate::work_folder::is_in_memory;
 
 pub const UNIT_PATH: &str = "/etc/systemd/system/bootbench-here.service";
 /// In the run folder.
@@ -15,7 +16,6 @@ pub const LOG: &str = "here.log";
 const CONTINUES: &str = "BOOTBENCH_CONTINUES";
 /// Cleared at boot, whatever they lie on.
 const FLEETING: [&str; 3] = ["/tmp", "/run", "/dev/shm"];
-const TMPFS: u64 = 0x0102_1994;
 
 /// Whether the service gave this command.
 pub fn is_continuing() -> bool {
@@ -65,9 +65,7 @@ impl Service {
 fn check_lasting(path: &Path) -> Result<(), RunError> {
     let existing = path.ancestors().find_map(|path| path.canonicalize().ok());
     let is_fleeting = existing.is_some_and(|path| {
-        let in_memory = |found: rustix::fs::StatFs| u64::try_from(found.f_type) == Ok(TMPFS);
-        FLEETING.iter().any(|folder| path.starts_with(folder))
-            || rustix::fs::statfs(&path).is_ok_and(in_memory)
+        FLEETING.iter().any(|folder| path.starts_with(folder)) || is_in_memory(&path)
     });
     match is_fleeting {
         true => Err(RunError::BadInput(format!(

@@ -65,6 +65,7 @@ pub fn check_variants(
         mebibytes: kibibytes >> 10,
     });
     (experiment.check_payloads(memory)).map_err(|error| error.to_string())?;
+    experiment.check_cpu_list(cpus(survey))?;
     let mut patience = Duration::ZERO;
     for variant in plan.variants() {
         let kernel = &experiment.kernels[variant.kernel];

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use bootbench_image::{Arch, Board};
+use bootbench_record::folder::shell_word;
 use bootbench_record::params::PREFIX;
+use bootbench_record::plan::Qemu;
 use bootbench_record::schedule::Slot;
 use bootbench_record::serial::LAST_WORDS;
 use minijinja::{Environment, UndefinedBehavior};
@@ -73,6 +76,7 @@ impl<'a> JobWriter<'a> {
             "smp": settings.smp,
             "cpu": settings.cpu,
             "machine": settings.machine,
+            "qemu_options": qemu_options(self.experiment.arch, settings),
             "boot_seconds": per_boot.as_secs(),
             "job_seconds": per_boot.as_secs() * slots.len() as u64,
             "boots": slots.iter().map(|slot| self.boot(slot)).collect::<Vec<_>>(),
@@ -140,10 +144,50 @@ fn check(job: &str, name: &str, slots: &[Slot]) -> Result<(), RunError> {
     }
 }
 
+/// They follow the device type's own, and so override them. That ignores a job's `cpu` and `machine`
+/// on amd64, and gives 32-bit ARM a 64-bit CPU.
+fn qemu_options(arch: &Arch, settings: &Qemu) -> String {
+    let board = settings.machine.as_deref().and_then(Board::of);
+    let needed = (arch.name == "armv7").then_some(arch.emulated_cpu);
+    let cpu = (settings.cpu.as_deref()).or(board.map(|board| board.cpu));
+    let smp = board.map_or(settings.smp, |board| board.cpus).to_string();
+    let options = [
+        ("smp", Some(smp.as_str())),
+        ("cpu", cpu.or(needed)),
+        ("machine", settings.machine.as_deref()),
+        ("m", board.map(|_| "1024")),
+    ];
+    let given = options.map(|(name, value)| Some(format!("-{name} {}", shell_word(value?))));
+    Vec::from_iter(given.into_iter().flatten()).join(" ")
+}
+
 fn lava_arch(name: &str) -> &str {
     match name {
         "x86_64" => "amd64",
         "aarch64" => "arm64",
         _ => "arm",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn qemu_is_told_the_plans_machine() {
+        let options = |arch, cpu: Option<&str>, machine: Option<&str>| {
+            let settings = Qemu {
+                cpu: cpu.map(String::from),
+                machine: machine.map(String::from),
+                ..Qemu::default()
+            };
+            qemu_options(Arch::named(arch).unwrap(), &settings)
+        };
+        assert_eq!(options("amd64", None, None), "-smp 1");
+        let named = options("amd64", Some("Nehalem -S"), Some("q35"));
+        assert_eq!(named, "-smp 1 -cpu 'Nehalem -S' -machine q35");
+        assert_eq!(options("armv7", None, None), "-smp 1 -cpu cortex-a15");
+        let pi = options("arm64", None, Some("raspi3b"));
+        assert_eq!(pi, "-smp 4 -cpu cortex-a53 -machine raspi3b -m 1024");
     }
 }

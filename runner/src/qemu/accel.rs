@@ -17,14 +17,15 @@ use crate::event::Observer;
 use crate::experiment::Experiment;
 use crate::store::Store;
 
-/// Under KVM a distribution's kernel reaches the guest program in about a second.
-const PROBE_LIMIT: Duration = Duration::from_secs(4);
+/// Under KVM a distribution's kernel reaches the guest program in about a second, on a fast host.
+const LEAST_TRIAL: Duration = Duration::from_secs(4);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// The plan's accelerator, checked; or for `auto`, the best that works.
 pub fn choose_accel(
     experiment: &Experiment,
     store: &Store,
+    boot_limit: Duration,
     observer: Observer,
 ) -> Result<Accel, RunError> {
     process::version(experiment.arch)?;
@@ -36,7 +37,9 @@ pub fn choose_accel(
         }
         (Some(chosen), _) => return Ok(chosen),
         (None, Some(obstacle)) => obstacle,
-        (None, None) if boots_under_kvm(experiment, store, observer)? => return Ok(Accel::Kvm),
+        (None, None) if boots_under_kvm(experiment, store, boot_limit, observer)? => {
+            return Ok(Accel::Kvm);
+        }
         (None, None) => {
             "a trial boot under it did not start (--accel kvm insists, --accel tcg skips the trial)"
                 .into()
@@ -60,36 +63,64 @@ fn obstacle_to_kvm(experiment: &Experiment) -> Option<String> {
     opened.err().map(|error| format!("/dev/kvm: {error}"))
 }
 
+/// No fixed time suits every host, so the same boot is emulated beside it. KVM has failed once
+/// that has overtaken it.
 fn boots_under_kvm(
     experiment: &Experiment,
     store: &Store,
+    boot_limit: Duration,
     observer: Observer,
 ) -> Result<bool, RunError> {
     let (arch, folder) = (experiment.arch, store.work_folder());
     let initramfs = Initramfs::new(&experiment.guest, Orders::default());
     let files = Files::write(folder, 0, &experiment.kernels[0], &initramfs, None)?;
-    let planned = experiment.plan.qemu.clone();
-    let settings = Qemu {
-        accel: Some(Accel::Kvm),
-        cpu: planned.cpu,
-        machine: planned.machine,
-        ..Qemu::default()
-    };
     let variant = Variant {
         name: "trial".into(),
         kernel: 0,
         cmdline: String::new(),
     };
-    let arguments = arguments(arch, &settings, &files, &cmdline(arch, &settings, &variant));
-    let mut qemu = Process::start(arch, &arguments, folder, &[], false)?;
-    let mut console = Console::default();
+    let start = |accel, cpu| {
+        let settings = Qemu {
+            accel: Some(accel),
+            cpu,
+            machine: experiment.plan.qemu.machine.clone(),
+            edition: Some(Qemu::NEWEST_EDITION),
+            ..Qemu::default()
+        };
+        let arguments = arguments(arch, &settings, &files, &cmdline(arch, &settings, &variant));
+        Process::start(arch, &arguments, folder, &[], false).map(|qemu| Trial {
+            qemu,
+            console: Console::default(),
+        })
+    };
+    let mut kvm = start(Accel::Kvm, experiment.plan.qemu.cpu.clone())?;
+    let (mut emulated, mut limit) = (start(Accel::Tcg, None)?, boot_limit.max(LEAST_TRIAL));
     loop {
         sleep(POLL_INTERVAL);
         observer.check_interrupt()?;
-        let (output, status) = qemu.poll()?;
-        console.read(&output, observer.muted());
-        if console.records > 0 || status.is_some() || qemu.has_run_for(PROBE_LIMIT) {
-            return Ok(console.records > 0);
+        // Whether it booted or not, nothing more is to be learnt by waiting.
+        if emulated.outcome(observer)?.is_some() {
+            emulated.qemu.kill();
+            limit = LEAST_TRIAL;
         }
+        match kvm.outcome(observer)? {
+            None if !kvm.qemu.has_run_for(limit) => {}
+            outcome => return Ok(outcome == Some(true)),
+        }
+    }
+}
+
+struct Trial {
+    qemu: Process,
+    console: Console,
+}
+
+impl Trial {
+    /// Whether it reached the guest program, once that is known.
+    fn outcome(&mut self, observer: Observer) -> Result<Option<bool>, RunError> {
+        let (output, status) = self.qemu.poll()?;
+        self.console.read(&output, observer.muted());
+        let has_begun = self.console.records > 0;
+        Ok((has_begun || status.is_some()).then_some(has_begun))
     }
 }

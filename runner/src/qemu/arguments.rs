@@ -20,6 +20,11 @@ pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
         Some(Accel::Icount) => "norandmaps".into(),
         _ => format!("{PREFIX}variant={}", variant.name),
     });
+    // On a busy host the emulated timer misses the check, and the kernel panics.
+    let is_emulated = matches!(settings.accel, Some(Accel::Tcg) | None);
+    if is_emulated && arch.name == "x86_64" && !settings.is_first_edition() {
+        words.push("no_timer_check".into());
+    }
     words.push(variant.cmdline.clone());
     words.retain(|word| !word.is_empty());
     words.join(" ")
@@ -63,9 +68,10 @@ pub fn arguments(arch: &Arch, settings: &Qemu, files: &Files, cmdline: &str) -> 
         add("-dtb", dtb);
     }
     if let Some(scratch) = &files.scratch {
+        let cache = if files.is_uncached { ",cache=none" } else { "" };
         add(
             "-drive",
-            &format!("file={scratch},format=raw,if=none,id=scratch"),
+            &format!("file={scratch},format=raw,if=none,id=scratch{cache}"),
         );
         add(
             "-device",
@@ -85,9 +91,14 @@ mod tests {
     use super::*;
 
     fn line(accel: Accel) -> String {
+        line_in(None, accel)
+    }
+
+    fn line_in(edition: Option<u32>, accel: Accel) -> String {
         let arch = Arch::named("x86_64").unwrap();
         let settings = Qemu {
             accel: Some(accel),
+            edition,
             ..Qemu::default()
         };
         let variant = Variant {
@@ -100,6 +111,7 @@ mod tests {
             initramfs: "i".into(),
             dtb: None,
             scratch: None,
+            is_uncached: false,
         };
         arguments(arch, &settings, &files, &cmdline(arch, &settings, &variant)).join(" ")
     }
@@ -113,6 +125,15 @@ mod tests {
              -append console=ttyS0 panic=-1 quiet bootbench.variant=off nopti"
         );
         assert!(line(Accel::Kvm).contains("-accel kvm -cpu host"));
+    }
+
+    #[test]
+    fn only_new_timed_and_emulated_plans_skip_the_timer_check() {
+        let newest = Some(Qemu::NEWEST_EDITION);
+        assert!(line_in(newest, Accel::Tcg).ends_with("=off no_timer_check nopti"));
+        for accel in [Accel::Kvm, Accel::Icount] {
+            assert_eq!(line_in(newest, accel), line(accel));
+        }
     }
 
     #[test]

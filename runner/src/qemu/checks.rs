@@ -1,5 +1,6 @@
 //! What can be refused before any boot.
 
+use bootbench_image::Board;
 use bootbench_record::plan::Plan;
 use bootbench_record::selection::Copies;
 use bootbench_record::turns::Turns;
@@ -14,6 +15,10 @@ pub fn check(experiment: &Experiment, jobs: usize) -> Result<(), RunError> {
         check_exact(&experiment.plan)?;
     }
     check_guests(experiment)?;
+    let settings = &experiment.plan.qemu;
+    let board = settings.machine.as_deref().and_then(Board::of);
+    (experiment.check_cpu_list(board.map_or(settings.smp, |board| board.cpus)))
+        .map_err(|why| RunError::BadInput(format!("{why}; raise --smp")))?;
     pinning::host_cpus(&experiment.plan, jobs).map(drop)
 }
 

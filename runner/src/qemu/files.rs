@@ -6,11 +6,14 @@ use std::path::Path;
 
 use bootbench_image::disk::make_scratch_disk;
 use bootbench_image::{Initramfs, Kernel, Modules};
+use bootbench_record::plan::Qemu;
 use bootbench_record::schedule::Slot;
 use bootbench_record::scratch::Scratch;
+use rustix::fs::{Mode, OFlags};
 use tempfile::TempPath;
 
 use crate::error::RunError;
+use crate::work_folder::is_in_memory;
 
 #[derive(Clone)]
 pub struct Files {
@@ -18,6 +21,8 @@ pub struct Files {
     pub initramfs: String,
     pub dtb: Option<String>,
     pub scratch: Option<String>,
+    /// The scratch disk bypasses the host's page cache.
+    pub is_uncached: bool,
 }
 
 impl Files {
@@ -40,6 +45,7 @@ impl Files {
             initramfs: write("initramfs", &initramfs)?,
             dtb: dtb.map(|bytes| write("dtb", &bytes)).transpose()?,
             scratch: None,
+            is_uncached: false,
         })
     }
 
@@ -49,12 +55,19 @@ impl Files {
         folder: &Path,
         slot: &Slot,
         scratch: Scratch,
+        settings: &Qemu,
     ) -> Result<TempPath, RunError> {
         let path = folder.join(self.scratch.insert(format!("scratch{}", slot.position)));
-        make_scratch_disk(&path, scratch)
+        make_scratch_disk(&path, scratch, !settings.is_first_edition())
             .map_err(|error| RunError::Host(format!("cannot make a scratch disk: {error}")))?;
         TempPath::try_from_path(&path).map_err(RunError::writing(&path))
     }
+}
+
+/// Not on a file system that is memory itself, or that refuses `O_DIRECT`.
+pub fn can_bypass_cache(file: &Path) -> bool {
+    let opened = rustix::fs::open(file, OFlags::RDONLY | OFlags::DIRECT, Mode::empty());
+    opened.is_ok() && !is_in_memory(file)
 }
 
 pub fn scratch_modules(kernel: &Kernel, name: &str) -> Result<Modules, RunError> {

@@ -52,13 +52,25 @@ impl<'a> Launcher<'a> {
             let dtb = experiment.device_tree(kernel)?;
             files.push(Files::write(folder, index, kernel, &initramfs, dtb)?);
         }
+        let mut emulator = process::version(experiment.arch)?;
+        if plan.scratch.is_some() && !plan.is_exact() && !plan.qemu.is_first_edition() {
+            let is_uncached = files::can_bypass_cache(&folder.join(&files[0].kernel));
+            files
+                .iter_mut()
+                .for_each(|files| files.is_uncached = is_uncached);
+            // Reports show this, and warn where two sides differ in it.
+            emulator += match is_uncached {
+                true => ", scratch disk uncached",
+                false => ", scratch disk in the host's memory",
+            };
+        }
         Ok(Self {
             experiment,
             folder,
             orders,
             limits,
             files,
-            emulator: process::version(experiment.arch)?,
+            emulator,
             counting: (plan
                 .is_counted()
                 .then(|| Counting::prepare(experiment, folder)))
@@ -75,7 +87,8 @@ impl<'a> Launcher<'a> {
     ) -> Result<Process, RunError> {
         let (plan, arch) = (&self.experiment.plan, self.experiment.arch);
         let mut files = self.files[slot.variant.kernel].clone();
-        let disk = (plan.scratch).map(|scratch| files.add_scratch(self.folder, slot, scratch));
+        let disk =
+            (plan.scratch).map(|scratch| files.add_scratch(self.folder, slot, scratch, &plan.qemu));
         let disk = disk.transpose()?;
         let mut cmdline = cmdline(arch, &plan.qemu, &slot.variant);
         cmdline.extend(

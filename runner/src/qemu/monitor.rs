@@ -23,7 +23,7 @@ impl Monitor {
         ours.set_read_timeout(Some(ANSWER_TIMEOUT))?;
         fcntl_setfd(&theirs, FdFlags::empty())?;
         let device = format!("socket,id=monitor,fd={}", theirs.as_raw_fd());
-        qemu.args(["-chardev", &device, "-mon", "monitor,mode=control"]);
+        qemu.args(["-chardev", &device, "-qmp", "chardev:monitor"]);
         let monitor = Self {
             socket: BufReader::new(ours),
             greeted: false,

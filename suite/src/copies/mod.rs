@@ -8,6 +8,7 @@ use std::time::Duration;
 use std::{env, fs, path};
 
 use bootbench_record::catalogue::EXACT_UNIT;
+use bootbench_record::cpu_list::CpuList;
 use bootbench_record::measurement::Measurement;
 use bootbench_record::profile::Profile;
 use serde::{Deserialize, Serialize};
@@ -59,21 +60,26 @@ impl Work for Copies {
     fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
         self.check_fit(config)?;
         let program = path::absolute(&config.program).or_fail("the guest program")?;
-        let busy = self.count as usize + usize::from(self.spec.cross_cpu);
-        let cpus = &config.cpus[..busy.min(config.cpus.len())];
+        let cpus = &config.cpus[..config.cpus.len().min(self.count as usize)];
+        let partners = match self.spec.cross_cpu {
+            true => partners(cpus, config)?,
+            false => cpus.into(),
+        };
+        let busy = CpuList::from_iter(cpus.iter().chain(&partners).copied());
         let work = |copy, barriers: Barriers| {
             let setting = Setting {
                 program: &program,
                 copy,
                 copies: self.count,
                 cpus,
+                other_cpu: partners[copy as usize % cpus.len()],
                 exact: config.exact,
                 hosted: config.hosted,
             };
             self.run_copy(&setting, config, barriers)
         };
         let crew = Crew {
-            cpus,
+            cpus: &Vec::from_iter(busy.0.clone()),
             limit: self.limit(config.time),
             workers: self.count,
             barriers: START_AND_END,
@@ -89,6 +95,14 @@ impl Work for Copies {
         let mut measurement = self.measurement(supervised.results, config.exact)?;
         measurement.noise = Some(supervised.noise).filter(|_| !config.exact);
         measurement.profile = profile.map(Box::new);
+        if self.spec.cross_cpu {
+            let distance = config.placement.topology.distance(cpus[0], partners[0]);
+            let facts = [
+                ("cpus", busy.to_string()),
+                ("partner", distance.words().into()),
+            ];
+            (measurement.facts).extend(facts.map(|(name, value)| (name.into(), value)));
+        }
         Ok(vec![measurement])
     }
 }
@@ -209,6 +223,19 @@ impl Copies {
             ..Measurement::measured(self.spec.id, self.count, rounded(value), unit)
         })
     }
+}
+
+/// Of each of `cpus`. Two threads of a core are taken only at the user's word.
+fn partners(cpus: &[usize], config: &JobConfig) -> Result<Vec<usize>> {
+    let (pool, placement) = (&config.cpus, &config.placement);
+    let partner = |(index, &cpu): (usize, &usize)| {
+        let sibling = placement.is_chosen.then(|| pool[(index + 1) % pool.len()]);
+        placement.topology.partner(cpu, pool).or(sibling)
+    };
+    let partners: Option<_> = cpus.iter().enumerate().map(partner).collect();
+    partners.ok_or_else(|| {
+        Error::skipped("needs two cores; to measure between one's threads, give --cpu-list")
+    })
 }
 
 fn available_mebibytes() -> Option<u64> {

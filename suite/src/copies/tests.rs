@@ -127,7 +127,7 @@ fn copies_are_dealt_to_the_cpus_in_turn() {
             pinned.count() == 1 && pinned.is_set(due),
             "on the wrong CPU",
         )?;
-        let apart = setting.other_cpu() != due;
+        let apart = setting.other_cpu != due;
         ensure(
             apart == (setting.cpus.len() > 1),
             "the far side is on the wrong CPU",

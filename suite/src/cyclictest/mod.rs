@@ -8,6 +8,7 @@ use std::fs::File;
 use std::time::Duration;
 
 use bootbench_record::catalogue::{Better, TestInfo};
+use bootbench_record::cpu_list::CpuList;
 use bootbench_record::measurement::Measurement;
 use bootbench_record::selection::{Selection, Span};
 
@@ -22,7 +23,7 @@ use crate::supervise::{Crew, START_AND_END, Supervised, supervise};
 use crate::workload::write_whole;
 
 const UNIT: &str = "us";
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 /// A percentile with fewer samples beyond it says little.
 const SAMPLES_BEYOND: u64 = 10;
 
@@ -110,7 +111,10 @@ impl Work for Cyclic {
         }
         let cycles = (nanos(config.time) / INTERVAL).max(1);
         let awake = (!config.hosted).then(keep_cpus_awake).flatten();
-        let cpus = &config.cpus;
+        let cpus = match &config.placement.isolated {
+            isolated if isolated.is_empty() => &config.cpus,
+            isolated => isolated,
+        };
         let crew = Crew {
             cpus,
             limit: self.limit(config.time),
@@ -131,6 +135,7 @@ impl Work for Cyclic {
             ("interval_us", (INTERVAL / 1000).to_string()),
             ("count", cycles.to_string()),
             ("threads", threads.len().to_string()),
+            ("cpus", CpuList::from_iter(cpus.clone()).to_string()),
             ("deep_idle", awake.map_or("allowed", |_| "off").into()),
         ];
         let facts = BTreeMap::from(facts.map(|(name, value)| (name.to_string(), value)));

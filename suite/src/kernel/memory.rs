@@ -97,10 +97,11 @@ pub const TESTS: &[Spec] = &[
     Spec {
         id: "kernel.cross_tlb_flush",
         label: "Discard a page across CPUs",
-        does: "As kernel.tlb_flush, while a second thread spins on the next CPU",
+        does: "As kernel.tlb_flush, while a second thread spins on another core",
         moved_by: "Inter-processor interrupts, broadcast or paravirtual TLB flushes",
         syscalls: Some(1.0),
         cross_cpu: true,
+        revision: 2,
         prepare: shoot_down,
         ..Spec::BASE
     },
@@ -231,7 +232,7 @@ fn discard_page() -> Result<Timed> {
 }
 
 fn shoot_down(setting: &Setting) -> Result<Timed> {
-    let (cpu, (report, pinned)) = (setting.other_cpu(), mpsc::channel());
+    let (cpu, (report, pinned)) = (setting.other_cpu, mpsc::channel());
     // An idle CPU would not be interrupted. The thread ends with the process.
     let spin = move || {
         let listening = report.send(pin(&[cpu])).is_ok();

@@ -26,9 +26,10 @@ const ROUND_TRIP: Spec = Spec {
 };
 
 const CROSS: Spec = Spec {
-    does: "8 bytes to a process on the next CPU and back: two remote wake-ups",
+    does: "8 bytes to a process on another core and back: two remote wake-ups",
     moved_by: "Inter-processor interrupts, idle states, the distance between the CPUs",
     cross_cpu: true,
+    revision: 2,
     ..ROUND_TRIP
 };
 
@@ -77,19 +78,19 @@ pub const TESTS: &[Spec] = &[
     Spec {
         id: "kernel.cross_pipe_round_trip",
         label: "Pipe round trip across CPUs",
-        prepare: |setting| with_partner(Ends::of_pipes()?, setting.other_cpu()),
+        prepare: |setting| with_partner(Ends::of_pipes()?, setting.other_cpu),
         ..CROSS
     },
     Spec {
         id: "kernel.cross_unix_round_trip",
         label: "Unix socket round trip across CPUs",
-        prepare: |setting| with_partner(Ends::of_sockets(unix()?)?, setting.other_cpu()),
+        prepare: |setting| with_partner(Ends::of_sockets(unix()?)?, setting.other_cpu),
         ..CROSS
     },
     Spec {
         id: "kernel.cross_tcp_round_trip",
         label: "TCP round trip across CPUs",
-        prepare: |setting| with_partner(Ends::of_sockets(tcp()?)?, setting.other_cpu()),
+        prepare: |setting| with_partner(Ends::of_sockets(tcp()?)?, setting.other_cpu),
         ..CROSS
     },
 ];

@@ -49,10 +49,11 @@ pub const TESTS: &[Spec] = &[
     Spec {
         id: "kernel.cross_switch",
         label: "Wake a process across CPUs and back",
-        does: "Two processes on two CPUs wake each other through a futex",
+        does: "Two processes on two cores wake each other through a futex",
         moved_by: "Inter-processor interrupts, idle states, the distance between the CPUs",
         cross_cpu: true,
-        prepare: |setting| with_process(setting.other_cpu()),
+        revision: 2,
+        prepare: |setting| with_process(setting.other_cpu),
         ..Spec::BASE
     },
 ];

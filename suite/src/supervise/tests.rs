@@ -28,6 +28,7 @@ impl Rig {
         Self {
             config: JobConfig {
                 checkpoints: None,
+                placement: Default::default(),
                 profiled: false,
                 scratch: scratch.path().into(),
                 program: PathBuf::from("/nonexistent"),

@@ -19,7 +19,7 @@ const LENGTH: &str = "number of wake-ups";
 
 const MEMORY: &str = "MiB of memory";
 
-const ASPECTS: [Aspect; 19] = [
+const ASPECTS: [Aspect; 21] = [
     ("source", |point| {
         Some(point.measurement.source.clone()).filter(|source| !source.is_empty())
     }),
@@ -29,6 +29,10 @@ const ASPECTS: [Aspect; 19] = [
     ("CPU", |point| state(point, CPU_MODEL)),
     // `nosmt` and `maxcpus=` take CPUs offline on purpose, and leave this count alone.
     ("number of CPUs", |point| state(point, CPUS_PRESENT)),
+    ("place of the other CPU", |point| {
+        point.measurement.facts.get("partner").cloned()
+    }),
+    ("CPUs for wake-ups", |point| latency_fact(point, "cpus")),
     ("architecture", |point| state(point, ARCH)),
     ("accelerator", |point| accel(point.boot).cloned()),
     ("hypervisor", |point| state(point, HYPERVISOR)),

@@ -9,13 +9,14 @@ use crate::group;
 use crate::words::{count, distinct, percent, some_of};
 
 /// The keys of the state that bear on how fast user code runs.
-const MOVES_CONTROLS: [&str; 13] = [
+const MOVES_CONTROLS: [&str; 14] = [
     state::CPU_MODEL,
     state::MICROCODE,
     state::GOVERNOR,
     state::SMT,
     state::CPUS_ONLINE,
     state::CPUS_ISOLATED,
+    state::CPUS_USED,
     state::PREEMPT,
     state::CLOCKSOURCE,
     state::HUGE_PAGES,
