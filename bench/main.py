@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import explaining
+import installed
 import originals
 import quiet
 import scaling
@@ -33,6 +34,7 @@ PARTS = {
     "payload": turns.payload,
     "bias": turns.bias,
     "explain": explaining.beside_exact,
+    "ssh": installed.beside_reboots,
 }
 # These make hundreds of boots, and the cloud flavour starts in half the time.
 ON_CLOUD_KERNEL = {"loaded", "suite", "twins", "payload", "bias"}

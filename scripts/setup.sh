@@ -33,16 +33,16 @@ need_packages() {
 }
 
 # As need_packages, but services that come with them are not started, now or at the next boot:
-# LAVA's would listen on every interface.
+# those of LAVA and nginx would listen on every interface.
 need_packages_idle() {
     local guard=/usr/sbin/policy-rc.d wants=/etc/systemd/system/multi-user.target.wants before status=0 unit
     [ -n "$(missing_packages "$@")" ] || return 0
-    before=$(ls $wants 2>/dev/null) || true
+    before=$(ls -d "$wants"/* /etc/rc?.d/S* 2>/dev/null) || true
     [ -e $guard ] || printf '#!/bin/sh\n# bootbench\nexit 101\n' | as_root install -m 755 /dev/stdin $guard
     need_packages "$@" || status=$?
     ! grep -qx '# bootbench' $guard || as_root rm $guard
-    for unit in "$wants"/{lava,apache2,postgresql}*; do
-        [ ! -L "$unit" ] || grep -qxF "${unit##*/}" <<<"$before" || as_root rm "$unit"
+    for unit in {"$wants"/,/etc/rc?.d/S??}{lava,apache2,postgresql,nginx,redis}*; do
+        [ ! -L "$unit" ] || grep -qxF "$unit" <<<"$before" || as_root rm "$unit"
     done
     return $status
 }

@@ -2,6 +2,8 @@
 
 use std::hint::black_box;
 
+use bootbench_image::disk::Console;
+use bootbench_record::cpu_list::CpuList;
 use bootbench_record::orders::Orders;
 use bootbench_record::plan::Plan;
 
@@ -14,7 +16,13 @@ pub const PARSER: Parser = Parser {
 };
 
 fn feed(input: &[u8]) -> bool {
-    let parsed = Plan::from_toml(&String::from_utf8_lossy(input));
+    let text = String::from_utf8_lossy(input);
+    // Options that are spelt like a plan's values.
+    if let Ok(list) = text.parse::<CpuList>() {
+        assert_eq!(list.to_string().parse::<CpuList>().unwrap(), list);
+    }
+    black_box(text.parse::<Console>().is_ok());
+    let parsed = Plan::from_toml(&text);
     let Ok(plan) = parsed.map_err(|error| black_box(error.to_string())) else {
         return false;
     };
