@@ -8,10 +8,12 @@ from pathlib import Path
 import explaining
 import installed
 import originals
+import programs
 import quiet
 import scaling
 import speed
 import turns
+import will_it_scale
 from lines import HEADING
 from setting import Failed, Setting
 
@@ -35,15 +37,21 @@ PARTS = {
     "bias": turns.bias,
     "explain": explaining.beside_exact,
     "ssh": installed.beside_reboots,
+    "programs": programs.beside_by_hand,
+    "calls": will_it_scale.calls,
+    "cases": will_it_scale.rates,
+    "answer": programs.answer,
+    "server": programs.server,
+    "history": scaling.history,
 }
 # These make hundreds of boots, and the cloud flavour starts in half the time.
-ON_CLOUD_KERNEL = {"loaded", "suite", "twins", "payload", "bias"}
+ON_CLOUD_KERNEL = {"loaded", "suite", "twins", "payload", "bias", "answer", "server"}
 
 
 def unixbench_programs(folder: str) -> Path:
-    for programs in [Path(folder, "pgms"), Path(folder, "UnixBench/pgms")]:
-        if (programs / "fstime").is_file():
-            return programs.absolute()
+    for place in [Path(folder, "pgms"), Path(folder, "UnixBench/pgms")]:
+        if (place / "fstime").is_file():
+            return place.absolute()
     raise argparse.ArgumentTypeError(f"{folder} holds no pgms/fstime; build UnixBench there first")
 
 
@@ -52,6 +60,7 @@ def parse() -> argparse.Namespace:
     for name in ["--bootbench", "--kernel", "--cloud-kernel", "--cache"]:
         parser.add_argument(name, type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--unixbench", metavar="DIR", type=unixbench_programs, help="a built copy")
+    parser.add_argument("--will-it-scale", metavar="DIR", type=Path, help="a built copy")
     parser.add_argument("--effort", type=float, default=1, help="a factor on the number of rounds")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="parts to measure")
     return parser.parse_args()
@@ -65,7 +74,7 @@ def main() -> int:
             kernel = given.cloud_kernel if part in ON_CLOUD_KERNEL else given.kernel
             files = (given.bootbench, kernel, given.cache, Path(work), given.unixbench)
             try:
-                for line in PARTS[part](Setting(*files, given.effort)):
+                for line in PARTS[part](Setting(*files, given.will_it_scale, given.effort)):
                     print(line, flush=True)
             except (Failed, OSError) as error:
                 print(f"error: {part}: {error}", file=sys.stderr)

@@ -51,6 +51,7 @@ class Setting:
     work: Path
     """In memory, as the guest's files are."""
     unixbench: Path | None
+    will_it_scale: Path | None
     effort: float
     names: "itertools.count[int]" = field(default_factory=itertools.count)
 

@@ -4,13 +4,18 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use bootbench_record::catalogue::TestInfo;
+use bootbench_record::selection::Selection;
 use bootbench_report::attribution::{self, Attribution};
-use bootbench_report::compare::{self, Comparison, GateOutcome, Level, Warning, WarningKind};
+use bootbench_report::compare::{
+    self, Allowance, Comparison, GateOutcome, Level, Order, Warning, WarningKind,
+};
 use bootbench_report::render::{self, Report, Sequel};
+use bootbench_results::configuration::configurations;
 use bootbench_results::{Input, Results};
 use clap::ValueEnum;
 
 use crate::exit::{Ended, Exit, Failure};
+use crate::options::FilterArgs;
 use crate::{collect, output, sequel};
 
 #[derive(clap::Args)]
@@ -19,6 +24,8 @@ pub struct Args {
     /// NAME= names its variant
     #[arg(required = true, value_name = "[NAME=]PATH")]
     inputs: Vec<OsString>,
+    #[command(flatten)]
+    filter: FilterArgs,
     #[command(flatten)]
     report: ReportArgs,
     /// Show each mitigation's share of the cost, from the results of `attribute` or `disk --attribute`
@@ -41,9 +48,21 @@ pub struct ReportArgs {
     /// Exit 1 if a test is slower by more than this, and 6 if that cannot be judged
     #[arg(long, value_name = "PCT", value_parser = percentage, allow_negative_numbers = true)]
     pub fail_on_regression: Option<f64>,
+    /// A limit of their own for these tests, in place of --fail-on-regression's. The last match counts
+    #[arg(long, value_name = "GLOB=PCT", value_parser = allowance, requires = "fail_on_regression")]
+    allow: Vec<Allowance>,
+    /// The order of the rows [default: as measured; in HTML, by change]
+    #[arg(long, value_enum)]
+    sort: Option<Sort>,
     /// How to print the report
     #[arg(long, value_enum, default_value_t = Format::Table)]
     pub format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Sort {
+    Change,
+    Name,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -53,6 +72,7 @@ pub enum Format {
     Csv,
     Json,
     Html,
+    Mail,
     Junit,
     Gobench,
     Bencher,
@@ -76,7 +96,9 @@ impl Format {
             Self::Csv => report.csv(),
             Self::Json => report.json(),
             Self::Html => report.page(sequel),
-            Self::Junit | Self::Gobench | Self::Bencher | Self::Github => String::new(),
+            Self::Mail | Self::Junit | Self::Gobench | Self::Bencher | Self::Github => {
+                String::new()
+            }
         }
     }
 }
@@ -87,6 +109,8 @@ impl ReportArgs {
             baseline,
             threshold: compare::DEFAULT_THRESHOLD,
             fail_on_regression: None,
+            allow: Vec::new(),
+            sort: None,
             format: Format::Table,
         }
     }
@@ -96,6 +120,7 @@ impl ReportArgs {
             baseline: self.baseline.as_deref(),
             threshold: self.threshold,
             fail_on_regression: self.fail_on_regression,
+            allowances: &self.allow,
             catalogue,
         }
     }
@@ -113,7 +138,16 @@ impl ReportArgs {
     }
 }
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
+fn allowance(text: &str) -> Result<Allowance, &'static str> {
+    let parts = text.rsplit_once('=').filter(|(globs, _)| !globs.is_empty());
+    let (globs, percent) = parts.ok_or("write GLOB=PCT, such as 'bonnie.*=10'")?;
+    Ok(Allowance {
+        tests: Selection::of(globs.split(',').map(String::from).collect()),
+        percent: percentage(percent)?,
+    })
+}
+
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
     (number.filter(|number| number.is_finite() && number.is_sign_positive()))
         .ok_or("give a percentage of 0 or more, such as 2 or 0.5")
@@ -121,7 +155,7 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn execute(args: &Args) -> Ended {
     let inputs: Vec<_> = args.inputs.iter().map(|text| Input::parse(text)).collect();
-    let results = collect::load(&inputs)?;
+    let results = args.filter.apply(collect::load(&inputs)?)?;
     if args.attribute {
         return report_attribution(&inputs, &results, &args.report, args.out.as_deref());
     }
@@ -166,8 +200,9 @@ fn print(
     args: &ReportArgs,
     out: Option<&Path>,
 ) -> Ended {
-    let sequel = sequel::of(inputs, results, &mut comparison);
+    let sequel = finish(inputs, results, &mut comparison, args);
     let text = match args.format {
+        Format::Mail => render::mail(&comparison, &sequel),
         Format::Junit => render::junit(&comparison),
         Format::Gobench => render::gobench(&comparison),
         Format::Bencher => render::bencher(&comparison),
@@ -176,6 +211,16 @@ fn print(
     };
     output::deliver(&text, out)?;
     tell(&comparison.warnings, args.format);
+    let tests = Vec::from_iter(comparison.rows.iter().map(|row| &row.metric.test));
+    for glob in args
+        .allow
+        .iter()
+        .filter_map(|allowance| allowance.tests.unmatched(&tests))
+    {
+        output::warn(format_args!(
+            "--allow {glob} matches no test that was compared"
+        ));
+    }
     let gate = comparison.gate.map_or(Exit::Done, |gate| {
         let (exit, lead) = match gate.outcome {
             GateOutcome::Passed => (Exit::Done, ""),
@@ -185,14 +230,36 @@ fn print(
         output::say(format_args!("{lead}{}", render::log_line(&gate.message)));
         exit
     });
+    if let Some(command) = &sequel.acceptance {
+        output::say(render::TO_ACCEPT);
+        output::say(format_args!("  {command}"));
+    }
     Ok(Exit::of_results(results).max(gate))
 }
 
 /// The report as one self-contained page. A single variant gets its values.
 pub fn html(inputs: &[Input], results: &Results, args: &ReportArgs) -> Result<String, Failure> {
     let mut comparison = compared(results, args)?;
-    let sequel = sequel::of(inputs, results, &mut comparison);
+    let sequel = finish(inputs, results, &mut comparison, args);
     Ok(comparison.page(&sequel))
+}
+
+fn finish(
+    inputs: &[Input],
+    results: &Results,
+    comparison: &mut Comparison,
+    args: &ReportArgs,
+) -> Sequel {
+    comparison.add_configurations(results, &configurations(inputs));
+    match args.sort {
+        Some(Sort::Change) => comparison.sort(Order::Change),
+        Some(Sort::Name) => comparison.sort(Order::Name),
+        None => {}
+    }
+    Sequel {
+        is_sorted: args.sort.is_some(),
+        ..sequel::of(inputs, results, comparison)
+    }
 }
 
 /// Prints each mitigation's share of the cost.

@@ -8,7 +8,7 @@ use bootbench_record::selection::{Selection, Span};
 use bootbench_report::attribution;
 use bootbench_report::compare::{Comparison, Verdict};
 use bootbench_report::explanation::{self, Explanation, RowId, Unexplained};
-use bootbench_report::render::{self, Sequel};
+use bootbench_report::render::{self, Making, Sequel};
 use bootbench_results::Input;
 use bootbench_runner::Store;
 
@@ -81,7 +81,14 @@ pub fn execute(args: &Args) -> Ended {
         Format::Folded => None,
     };
     let text = match common {
-        Some(format) => format.render(&explanation, &Sequel::default(), out),
+        Some(format) => format.render(
+            &explanation,
+            &Sequel {
+                making: Making::of(&results),
+                ..Sequel::default()
+            },
+            out,
+        ),
         None => render::folded(&explanation),
     };
     deliver(&text, out)?;
@@ -95,10 +102,7 @@ pub fn execute(args: &Args) -> Ended {
 
 fn choose_rows(comparison: &Comparison, globs: &[String]) -> Result<Vec<RowId>, Failure> {
     let all = comparison.row_ids(|_, _| true);
-    let selection = Selection {
-        tests: globs.into(),
-        ..Selection::default()
-    };
+    let selection = Selection::of(globs.into());
     if let Some(glob) = selection.unmatched(&Vec::from_iter(all.iter().map(|(test, _)| test))) {
         return Err(Failure::bad_input(format!(
             "no test that was compared matches `{glob}`; `bootbench compare` shows them"

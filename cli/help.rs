@@ -31,6 +31,7 @@ Boot parameters:
 pub const RUN: &str = "Examples:
   bootbench run --kernel vmlinuz --variant off:nopti --variant on:pti=on --tests quick --out pti
   bootbench run --kernel old=a.deb --kernel new=linux/ --fail-on-regression 5 --out patch
+  bootbench run --kernel old=a/ --kernel new=b/ --tests stress-ng.mmap,redis.* --out answer
   bootbench run --ssh lab --variant off:nopti --variant on:pti=on --out real
   bootbench run pti/plan.toml --out again";
 
@@ -40,7 +41,21 @@ pub const RESTORE: &str = "Examples:
 
 pub const COMPARE: &str = "Examples:
   bootbench compare pti --format html --out pti.html
+  bootbench compare pti --tests 'kernel.*' --format mail
   bootbench compare off=a1.log off=a2.log on=b1.log on=b2.log";
+
+pub const ACCEPT: &str = "Examples:
+  bootbench accept base --into ci/baseline.csv
+  bootbench accept results --into ci/baseline.csv --tests unixbench.spawn";
+
+pub const HISTORY: &str = "Examples:
+  bootbench history nights/*
+  bootbench history nights/* --tests 'kernel.*' --format html --out history.html";
+
+pub const PAYLOAD: &str = "Examples:
+  bootbench payload print redis > redis.toml
+  bootbench payload needs mine.toml
+  bootbench payload shell mine.toml --kernel vmlinuz";
 
 pub const EXPLAIN: &str = "Examples:
   bootbench explain pti

@@ -34,6 +34,7 @@ pub fn execute(args: &Args) -> Ended {
             results: bootbench_suite::time_limits,
         },
         jobs: 1,
+        footprint: None,
         lab: None,
         machines: None,
     };

@@ -1,9 +1,12 @@
 //! `bootbench list`: the catalogue.
 
+use bootbench_image::payload::shipped;
 use bootbench_record::catalogue::{TestInfo, family};
 
 use crate::exit::{Ended, Exit, Failure};
 use crate::output::deliver;
+
+const THREADS: &str = ".threads";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,11 +24,12 @@ enum Format {
 }
 
 pub fn execute(args: &Args) -> Ended {
-    let tests = bootbench_suite::catalogue();
+    let built_in = bootbench_suite::catalogue();
+    let all = || [built_in.clone(), shipped::catalogue(true)].concat();
     let text = match args.format {
-        Format::Table => table(&tests),
-        Format::Csv => csv(&tests).map_err(Failure::host)?,
-        Format::Markdown => markdown(&tests),
+        Format::Table => table(&all()),
+        Format::Csv => csv(&all()).map_err(Failure::host)?,
+        Format::Markdown => markdown(&built_in) + &programs(&shipped::catalogue(false)),
     };
     deliver(&text, None)?;
     Ok(Exit::Done)
@@ -33,7 +37,7 @@ pub fn execute(args: &Args) -> Ended {
 
 fn table(tests: &[TestInfo]) -> String {
     let width = tests.iter().map(|test| test.id.len()).max().unwrap_or(0);
-    let line = |id: &str, unit: &str, label: &str| format!("{id:width$}  {unit:6}  {label}\n");
+    let line = |id: &str, unit: &str, label: &str| format!("{id:width$}  {unit:10}  {label}\n");
     let rows = tests.iter().map(|test| {
         let control = if test.control { " (control)" } else { "" };
         line(&test.id, &test.unit, &format!("{}{control}", test.label))
@@ -69,6 +73,11 @@ fn markdown(tests: &[TestInfo]) -> String {
             format!("| {} |\n", cells.join(" | "))
         };
         text += &format!("\n## {}\n\n", family(&tests[0].id));
+        if tests.iter().any(|test| test.id.ends_with(THREADS)) {
+            text += &format!(
+                "Outside `all`. With `{THREADS}` after an id, the copies are threads of one process.\n\n"
+            );
+        }
         text += &row([
             "Test",
             "Unit",
@@ -77,7 +86,7 @@ fn markdown(tests: &[TestInfo]) -> String {
             "Unlike the original",
         ]);
         text += &row(["---"; 5]);
-        for test in tests {
+        for test in tests.iter().filter(|test| !test.id.ends_with(THREADS)) {
             let id = format!(
                 "`{}`{}",
                 test.id,
@@ -87,4 +96,20 @@ fn markdown(tests: &[TestInfo]) -> String {
         }
     }
     text
+}
+
+fn programs(tests: &[TestInfo]) -> String {
+    let head = "\n## Installed programs\n\nOutside `all`; see [workloads](workloads.md).\n\n| Tests | Unit | Time |\n| --- | --- | --- |\n";
+    let rows = tests
+        .chunk_by(|a, b| family(&a.id) == family(&b.id))
+        .map(|tests| {
+            let ids = Vec::from_iter(tests.iter().map(|test| format!("`{}`", test.id)));
+            format!(
+                "| {} | {} | {} |\n",
+                ids.join(", "),
+                tests[0].unit,
+                tests[0].does
+            )
+        });
+    [head.into()].into_iter().chain(rows).collect()
 }

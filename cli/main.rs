@@ -1,17 +1,20 @@
 //! The `bootbench` command.
 
+mod accept;
 mod attribute;
 mod collect;
 mod compare;
 mod exit;
 mod explain;
 mod help;
+mod history;
 mod host;
 mod list;
 mod manual;
 mod media;
 mod options;
 mod output;
+mod payload;
 mod profiling;
 mod progress;
 mod restore;
@@ -52,6 +55,12 @@ enum Command {
     /// Name the kernel functions behind a change
     #[command(after_help = help::EXPLAIN)]
     Explain(explain::Args),
+    /// Take results into a stored baseline, test by test
+    #[command(after_help = help::ACCEPT)]
+    Accept(accept::Args),
+    /// Find the runs at which tests stepped, in a series of runs
+    #[command(after_help = help::HISTORY)]
+    History(history::Args),
     /// Read results from run folders, logs, disks or other tools' reports
     #[command(after_help = help::COLLECT)]
     Collect(collect::Args),
@@ -66,6 +75,9 @@ enum Command {
     Restore(restore::Args),
     #[command(flatten)]
     Media(Box<media::Command>),
+    /// Print a shipped payload, find what your own needs, or get a shell beside it
+    #[command(subcommand, after_help = help::PAYLOAD)]
+    Payload(payload::Command),
     /// List the tests
     #[command(after_help = help::LIST)]
     List(list::Args),
@@ -87,6 +99,9 @@ impl Command {
             Self::Run(args) => run::execute(*args),
             Self::Compare(args) => compare::execute(&args),
             Self::Explain(args) => explain::execute(&args),
+            Self::Accept(args) => accept::execute(&args),
+            Self::History(args) => history::execute(&args),
+            Self::Payload(command) => payload::execute(&command),
             Self::Collect(args) => collect::execute(&args),
             Self::Attribute(args) => attribute::execute(&args),
             Self::Host(args) => host::execute(&args),

@@ -1,6 +1,6 @@
 //! The groups of options that several commands share, and the plan that they spell out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -10,11 +10,13 @@ use bootbench_record::expect::Expectation;
 use bootbench_record::folder::read_plan;
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
-use bootbench_record::plan::{self, NamedCmdline, Plan, PlannedFile, PlannedKernel};
+use bootbench_record::plan::{
+    self, NamedCmdline, Plan, PlannedCommand, PlannedFile, PlannedKernel,
+};
 use bootbench_record::profile::Profiling;
-use bootbench_record::selection::{Copies, Selection, Span};
-use bootbench_results::Input;
-use bootbench_runner::Address;
+use bootbench_record::selection::{Copies, NAMED_FAMILIES, Selection, Span};
+use bootbench_results::{Input, Results};
+use bootbench_runner::{Address, open_payloads};
 
 use crate::exit::Failure;
 
@@ -35,10 +37,10 @@ pub struct VariantArgs {
     pub expect: Vec<Expectation>,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Tests")]
 pub struct TestArgs {
-    /// Globs over test ids, and the presets `all` and `quick` [default: all]
+    /// Globs over test ids, and the presets `all`, `quick` and `server` [default: all]
     #[arg(long, value_name = "GLOB,...", value_delimiter = ',')]
     tests: Vec<String>,
     /// Copies that run at once; `all` is one per CPU [default: 1,all]
@@ -53,9 +55,44 @@ pub struct TestArgs {
     /// Also time programs of your own, as this file describes them
     #[arg(long = "payload", value_name = "FILE.toml")]
     payloads: Vec<PathBuf>,
+    /// Time this shell command, as the test command.NAME. Without --tests, only the commands run
+    #[arg(long = "command", value_name = "NAME:COMMAND")]
+    commands: Vec<PlannedCommand>,
     /// The guest program to use, instead of the one that came with bootbench
     #[arg(long, value_name = "FILE")]
     pub init: Option<PathBuf>,
+}
+
+/// Chooses among tests that have been measured.
+#[derive(clap::Args)]
+pub struct FilterArgs {
+    /// Only these tests [default: all]
+    #[arg(long, value_name = "GLOB,...", value_delimiter = ',')]
+    tests: Vec<String>,
+}
+
+impl FilterArgs {
+    pub fn narrow(&self, results: &mut Results) {
+        let selection = Selection::of(self.tests.clone());
+        results.keep_rows(|row| self.tests.is_empty() || selection.includes(&row.test));
+    }
+
+    /// Refuses a glob that matches none of `known`.
+    pub fn check<'a>(&self, known: impl Iterator<Item = &'a String>) -> Result<(), Failure> {
+        let known = Vec::from_iter(BTreeSet::from_iter(known));
+        match Selection::of(self.tests.clone()).unmatched(&known) {
+            Some(glob) => Err(Failure::bad_input(format!(
+                "no test in the results matches `{glob}`; `bootbench collect` shows them"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn apply(&self, mut results: Results) -> Result<Results, Failure> {
+        self.narrow(&mut results);
+        self.check(results.rows().map(|row| &row.test))
+            .map(|()| results)
+    }
 }
 
 #[derive(clap::Args)]
@@ -148,13 +185,17 @@ impl AddressArgs {
 
 impl TestArgs {
     fn selection(&self) -> Selection {
-        let usual = Selection::default();
+        let (usual, mut tests) = (Selection::default(), self.tests.clone());
+        let asked = Selection::of(tests.clone());
+        let mut commands = self
+            .commands
+            .iter()
+            .map(|command| format!("command.{}", command.name));
+        if !self.commands.is_empty() && !commands.any(|test| asked.includes(&test)) {
+            tests.push("command.*".into());
+        }
         Selection {
-            tests: if self.tests.is_empty() {
-                usual.tests
-            } else {
-                self.tests.clone()
-            },
+            tests: if tests.is_empty() { usual.tests } else { tests },
             copies: self.copies.clone(),
             time: self.time.unwrap_or(usual.time),
             cpu_list: self.cpu_list.clone(),
@@ -163,10 +204,7 @@ impl TestArgs {
 
     /// Checked orders and their payloads, for the commands that need no plan.
     pub fn orders(&self) -> Result<(Orders, Vec<Packed>), Failure> {
-        let opened = self.payloads.iter().map(|path| Packed::open(path));
-        let payloads = opened
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(Failure::bad_input)?;
+        let payloads = open_payloads(&mut draft_plan(&VariantArgs::default(), self, 1))?;
         let orders = Orders {
             selection: self.selection(),
             payloads: payloads
@@ -183,17 +221,21 @@ impl TestArgs {
 /// Refuses a glob that selects nothing, and a payload that nothing selects or whose name is taken.
 pub fn check_tests(orders: &Orders) -> Result<(), String> {
     let built_in = bootbench_suite::catalogue();
-    for (index, payload) in orders.payloads.iter().enumerate() {
+    let users = orders.payloads.iter().filter(|payload| !payload.shipped);
+    for (index, payload) in users.enumerate() {
         let (name, own) = (&payload.name, payload.test_ids());
         let family = format!("{name}.");
-        if built_in.iter().any(|test| test.id.starts_with(&family)) {
+        let may_be_replaced = NAMED_FAMILIES.contains(&name.as_str());
+        if !may_be_replaced && built_in.iter().any(|test| test.id.starts_with(&family)) {
             return Err(format!(
                 "`{name}` is a family of built-in tests; give the payload another name"
             ));
         }
         let mut earlier = orders.payloads[..index].iter().flat_map(Payload::test_ids);
         if let Some(twice) = earlier.find(|id| own.contains(id)) {
-            return Err(format!("two tests are called `{twice}`; rename a payload"));
+            return Err(format!(
+                "two tests are called `{twice}`; rename a payload or a command"
+            ));
         }
         if !own.iter().any(|id| orders.selection.includes(id)) {
             return Err(format!(
@@ -227,6 +269,7 @@ pub fn draft_plan(variants: &VariantArgs, tests: &TestArgs, boots: u32) -> Plan 
         kernels: kernels.collect(),
         cmdlines: variants.variants.clone(),
         payloads: payloads.collect(),
+        commands: tests.commands.clone(),
         ..Plan::default()
     }
 }

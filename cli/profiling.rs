@@ -6,6 +6,7 @@ use std::thread::available_parallelism;
 
 use bootbench_image::{Board, GuestProgram};
 use bootbench_record::folder::RunFolder;
+use bootbench_record::orders::Orders;
 use bootbench_record::plan::{Plan, Target};
 use bootbench_record::selection::Span;
 use bootbench_report::explanation::{Explanation, RowId, Unexplained, explain};
@@ -51,7 +52,11 @@ impl<'a> Profiler<'a> {
             return Ok(());
         }
         let tests = tests_of(&lacking);
-        let measured = countable.iter().filter(|id| plan.selection.includes(id));
+        let orders = Orders {
+            selection: plan.selection.clone(),
+            ..Orders::default()
+        };
+        let measured = countable.iter().filter(|id| orders.selects(id));
         let is_most = 2 * tests.len() >= measured.count();
         // Where a boot fails, sampling may still work.
         if !(plan.is_exact() && is_most) {
@@ -88,7 +93,7 @@ impl<'a> Profiler<'a> {
             .iter()
             .all(|row| built_in.iter().any(|test| test.id == row.test))
         {
-            sampling.payloads.clear();
+            sampling.drop_payloads();
         }
         self.boot(sampling, &plan)
     }
@@ -133,6 +138,7 @@ impl<'a> Profiler<'a> {
             } else {
                 1
             },
+            footprint: None,
             lab: None,
             machines: None,
         };

@@ -11,7 +11,8 @@ bench() { python3 -B "$root/bench/main.py" "$@"; }
 need_packages python3-venv
 ! has_option --help "$@" || { bench --help && exit; }
 [ "$(uname -m)" = x86_64 ] || die 2 "the benchmarks need an x86-64 machine"
-need_packages linux-perf bonnie++ rt-tests debootstrap busybox-static cpio e2fsprogs file kmod time
+need_packages linux-perf bonnie++ rt-tests debootstrap busybox-static cpio e2fsprogs file kmod strace time
+"$root/scripts/setup.sh" workloads
 need_qemu
 build
 kernel=$("$root/scripts/fetch-kernel.sh")

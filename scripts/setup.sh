@@ -1,5 +1,6 @@
-# shellcheck shell=bash
-# Set-up that the other scripts share. Sourced, never run.
+#!/usr/bin/env bash
+# Set-up that the other scripts source. Run as `scripts/setup.sh workloads`, it installs the programs
+# of docs/workloads.md.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$root/target}
@@ -110,3 +111,9 @@ has_option() {
     done
     return 1
 }
+
+if [ "${BASH_SOURCE[0]}" = "$0" ]; then
+    set -euo pipefail
+    [ "$*" = workloads ] || die 2 "usage: $0 workloads"
+    need_packages_idle stress-ng rt-tests fio sockperf redis-server redis-tools nginx-light wrk postgresql
+fi

@@ -11,6 +11,8 @@ use bootbench_record::orders::Orders;
 use bootbench_suite::{Job, JobConfig, catalogue, jobs};
 use rustix::thread::{CpuSet, sched_getaffinity};
 
+const EVERY: &str = "all,will-it-scale.*";
+
 fn orders(tests: &str, copies: &str, time: &str) -> Orders {
     let mut orders = Orders::default();
     for (key, value) in [("tests", tests), ("copies", copies), ("time", time)] {
@@ -82,7 +84,7 @@ fn every_test_is_described_once() {
 
 #[test]
 fn every_test_runs_in_the_catalogues_order() {
-    let (tests, measurements) = (catalogue(), run(&orders("all", "1", "5ms"), 2));
+    let (tests, measurements) = (catalogue(), run(&orders(EVERY, "1", "5ms"), 2));
     assert_eq!(measurements.len(), tests.len());
     for (test, measurement) in tests.iter().zip(&measurements) {
         assert_eq!(measurement.test, test.id);
@@ -101,6 +103,17 @@ fn every_test_runs_in_the_catalogues_order() {
             }
         }
     }
+}
+
+#[test]
+fn threads_are_copies_too_and_all_leaves_them_out() {
+    let tests = "will-it-scale.brk1.threads,will-it-scale.context_switch1.threads,will-it-scale.unlink2.threads";
+    let measurements = run(&orders(tests, "3", "5ms"), 2);
+    assert_eq!(
+        Vec::from_iter(measurements.iter().map(|it| it.samples.len())),
+        [3; 3]
+    );
+    assert_eq!(rows(&orders("all,*", "1", "1ms")).len(), 149);
 }
 
 #[test]
@@ -142,7 +155,7 @@ fn sixty_four_copies_run_on_one_cpu() {
 #[test]
 #[ignore = "slow: takes minutes"]
 fn sixty_four_copies_of_everything_run_on_one_cpu() {
-    let measurements = run(&orders("all", "64", "20ms"), 1);
+    let measurements = run(&orders(EVERY, "64", "20ms"), 1);
     assert_eq!(measurements.len(), catalogue().len());
 }
 

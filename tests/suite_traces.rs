@@ -115,6 +115,16 @@ fn the_clock_is_read_without_entering_the_kernel() {
 }
 
 #[test]
+fn the_cases_whose_count_is_not_documented_make_the_originals_calls() {
+    let calls = |case: &str, count| trace(&[&format!("will-it-scale.{case}"), count]).0;
+    for case in ["page_fault1", "page_fault2", "page_fault3"] {
+        assert_eq!(calls(case, "32769"), ["mmap", "munmap", "mmap"], "{case}");
+    }
+    assert_eq!(calls("tlb_flush1", "2"), ["mmap", "madvise", "madvise"]);
+    assert!(calls("signal1", "1").ends_with(&["tgkill".into(), "rt_sigreturn".into()]));
+}
+
+#[test]
 fn processes_are_really_forked_and_executed() {
     for (test, forks, execs, pipes) in [
         ("unixbench.spawn", 1, 0, 0),

@@ -22,7 +22,7 @@ pub fn execute(args: &run::Args) -> Ended {
     args.report.check_for_attribution()?;
     let mut plan = args.plan()?;
     let machines = args.machines(None)?;
-    let request = args.request(machines.as_ref());
+    let request = args.request(&plan, machines.as_ref());
     if args.plan.is_none() {
         let common = common_cmdline(&plan)?;
         let Some(state) = probe(args, request, &mut plan, &common)? else {
@@ -42,7 +42,7 @@ pub fn execute(args: &run::Args) -> Ended {
             plan.common_role().variants.join(", ")
         ));
     }
-    let Some(run) = args.open(plan, request)? else {
+    let Some(run) = args.open(plan, request, None)? else {
         return Ok(Exit::Done);
     };
     let store = args.boot(run, None)?;
@@ -104,6 +104,8 @@ fn probe(
         scratch: None,
         expect: Vec::new(),
         payloads: Vec::new(),
+        commands: Vec::new(),
+        first_look: None,
         selection: briefly,
         cmdlines: vec![NamedCmdline {
             name: "probe".into(),
@@ -114,6 +116,7 @@ fn probe(
     let folder = args.out.join("probe");
     let request = Request {
         out: &folder,
+        footprint: None,
         ..request
     };
     let Some(run) = args.confirm(Run::check(once, request, |_| Ok(()))?)? else {

@@ -119,7 +119,5 @@ fn for_a_disk(plan: Plan) -> Result<Plan, Failure> {
 fn count_tests(experiment: &Experiment) -> usize {
     let orders = experiment.orders();
     let ids = bootbench_suite::test_ids(&orders);
-    ids.iter()
-        .filter(|id| orders.selection.includes(id))
-        .count()
+    ids.iter().filter(|id| orders.selects(id)).count()
 }

@@ -46,6 +46,7 @@ pub fn execute(args: &Args) -> Ended {
     orders.profile = args.profile.profiling();
     guest
         .check_for(orders.profile, &orders.selection)
+        .and_then(|()| guest.check_tests(&orders))
         .map_err(Failure::bad_input)?;
     let mut initramfs = Initramfs::new(&guest, orders);
     for payload in &payloads {

@@ -1,19 +1,33 @@
 //! `run --against`: a stored baseline, set beside new results as a variant of its own.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 
+use bootbench_record::catalogue::EXACT_UNIT;
+use bootbench_record::folder::shell_word;
+use bootbench_record::orders::Orders;
 use bootbench_record::plan::Plan;
+use bootbench_record::selection::Copies;
 use bootbench_record::turns::Turns;
-use bootbench_results::{Input, Results, VariantResults};
+use bootbench_results::{Input, Measurement, Problem, ProblemKind, Results, VariantResults};
+use bootbench_runner::Experiment;
 
 use crate::collect;
 use crate::exit::Failure;
 use crate::output::warn;
 
 const USUAL_NAME: &str = "stored";
+/// How many tests a note names.
+const NAMED: usize = 5;
 
 /// One variant of the stored results, and what was wrong with them.
-pub struct Stored(Results, Input);
+pub struct Stored {
+    results: Results,
+    input: Input,
+    /// Of the new run.
+    orders: Orders,
+    copy_counts: Option<Vec<u32>>,
+}
 
 impl Stored {
     /// Of several stored variants the baseline is the one asked for, else the namesake of the
@@ -55,21 +69,32 @@ impl Stored {
         }
         results.variants = vec![chosen];
         let name = Some(prefix);
-        Ok(Self(results, Input { name, path }))
+        let selection = plan.selection.clone();
+        // What `all` copies are is not known before a machine is.
+        let is_spelt_out = !selection.copies.is_empty() && !selection.copies.contains(&Copies::All);
+        Ok(Self {
+            results,
+            input: Input { name, path },
+            copy_counts: is_spelt_out.then(|| selection.copy_counts(1)),
+            orders: Orders {
+                selection,
+                ..Orders::default()
+            },
+        })
     }
 
     /// As another command would be given it.
     pub fn input(&self) -> Input {
-        self.1.clone()
+        self.input.clone()
     }
 
     pub fn name(&self) -> &str {
-        &self.0.variants[0].name
+        &self.results.variants[0].name
     }
 
     /// Pausing costs a little, so the new side should be measured the same way.
     pub fn turns(&self) -> Turns {
-        match self.0.variants[0]
+        match self.results.variants[0]
             .boots
             .iter()
             .any(|boot| boot.turns.is_some())
@@ -86,9 +111,68 @@ impl Stored {
             .is_some_and(|(_, own)| own == name)
     }
 
+    /// Counts of another guest program could not be compared, so no boot is spent on them.
+    pub fn check_guest(&self, experiment: &Experiment) -> Result<(), String> {
+        let (orders, own) = (experiment.orders(), experiment.guest.hash());
+        let is_counted = |row: &Measurement| {
+            row.value.is_some() && row.unit == EXACT_UNIT && orders.selects(&row.test)
+        };
+        let boots = self.results.variants[0].boots.iter();
+        let counted = boots
+            .filter(|boot| experiment.plan.is_exact() && boot.measurements.iter().any(is_counted));
+        let path = shell_word(&self.input.path.to_string_lossy());
+        match counted
+            .filter_map(|boot| boot.guest_hash.as_ref())
+            .find(|&hash| hash != own)
+        {
+            Some(stored) => Err(format!(
+                "{path} was counted by the guest program {stored:.12}, and this one is {own:.12}. Give --init the \
+                 bootbench-init of the baseline's run folder; or run the last good kernel without --against, and \
+                 renew the baseline with `bootbench accept RESULTS --into BASELINE.csv`"
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The stored rows that the new run was not asked for.
+    fn unselected(&self, new: &Results) -> BTreeSet<(String, Option<u32>)> {
+        let measured = BTreeSet::from_iter(new.rows().map(|row| (&row.test, row.copies)));
+        let has_count = |count| {
+            self.copy_counts
+                .as_ref()
+                .is_none_or(|counts| counts.contains(&count))
+        };
+        let is_asked =
+            |row: &Measurement| self.orders.selects(&row.test) && row.copies.is_none_or(has_count);
+        let rows = self
+            .results
+            .rows()
+            .filter(|row| !is_asked(row) && !measured.contains(&(&row.test, row.copies)));
+        rows.map(|row| (row.test.clone(), row.copies)).collect()
+    }
+
+    pub fn note_on_unselected(&self, new: &Results) -> Option<String> {
+        let unselected = self.unselected(new);
+        let names =
+            Vec::from_iter(unselected.iter().take(NAMED).map(|(test, _)| test.as_str())).join(", ");
+        let more =
+            (unselected.len() > NAMED).then(|| format!(" and {} more", unselected.len() - NAMED));
+        (!names.is_empty()).then(|| {
+            format!(
+                "left out of the baseline, as not selected: {names}{}",
+                more.unwrap_or_default()
+            )
+        })
+    }
+
     /// The stored variant first, so that it is the baseline.
     pub fn beside(&self, new: Results) -> Results {
-        let mut results = self.0.clone();
+        let (mut results, unselected) = (self.results.clone(), self.unselected(&new));
+        results.keep_rows(|row| !unselected.contains(&(row.test.clone(), row.copies)));
+        let note = self.note_on_unselected(&new);
+        results
+            .problems
+            .extend(note.map(|note| Problem::new(ProblemKind::Notice, note)));
         // Its boots belong to another run, and have no place in this one's order or in its budget.
         for boot in &mut results.variants[0].boots {
             (boot.block, boot.position, boot.first_look) = (None, None, None);

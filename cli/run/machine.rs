@@ -12,9 +12,9 @@ use crate::options::USUAL_BOOTS;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Machine")]
 pub struct MachineArgs {
-    /// Boots per variant [default: 5; with icount, 1]
+    /// Boots per variant. More than a finished folder has extend its run [default: 5; with icount, 1]
     #[arg(long, value_name = "N")]
-    boots: Option<u32>,
+    pub boots: Option<u32>,
     /// `auto` tries KVM and falls back to tcg; `icount` counts instructions exactly [default: auto]
     #[arg(long, value_enum)]
     accel: Option<AccelChoice>,
@@ -24,9 +24,9 @@ pub struct MachineArgs {
     /// The guest's CPUs
     #[arg(long, value_name = "N", default_value_t = Qemu::default().smp)]
     smp: u32,
-    /// The guest's memory
-    #[arg(long, value_name = "SIZE", default_value_t = Qemu::default().memory)]
-    memory: Size,
+    /// The guest's memory [default: 512M, or what the tests outside `all` need]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<Size>,
     /// QEMU's machine type, such as raspi3b
     #[arg(long, value_name = "TYPE")]
     machine: Option<String>,
@@ -69,7 +69,7 @@ impl MachineArgs {
             dtb: self.dtb.clone(),
             edition: Some(Qemu::NEWEST_EDITION),
             smp: self.smp,
-            memory: self.memory,
+            memory: self.memory.unwrap_or(Qemu::default().memory),
         };
         self.override_accel(plan);
         plan.boots = self

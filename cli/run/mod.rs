@@ -30,9 +30,9 @@ use crate::profiling::Profiler;
 use crate::{collect, progress};
 
 /// What a plan settles, and so cannot be given beside one.
-const PLANNED: [&str; 19] = [
-    "kernels", "variants", "expect", "tests", "copies", "time", "payloads", "boots", "budget",
-    "seed", "turns", "profile", "cpu", "smp", "memory", "machine", "dtb", "scratch", "cpu_list",
+const PLANNED: [&str; 18] = [
+    "kernels", "variants", "expect", "tests", "copies", "time", "payloads", "commands", "seed",
+    "turns", "profile", "cpu", "smp", "memory", "machine", "dtb", "scratch", "cpu_list",
 ];
 
 /// The options of `run` that `attribute` takes too.
@@ -106,9 +106,9 @@ pub fn execute(
     let machines = args.machines(stored.as_ref().map(|stored| stored.input().path))?;
     let request = Request {
         lab: lab.as_ref(),
-        ..args.request(machines.as_ref())
+        ..args.request(&plan, machines.as_ref())
     };
-    let Some(run) = args.open(plan, request)? else {
+    let Some(run) = args.open(plan, request, stored.as_ref())? else {
         return Ok(Exit::Done);
     };
     if let Some(lab) = lab.as_ref().filter(|_| lava.print_jobs) {
@@ -135,7 +135,12 @@ pub fn execute(
         Profiler::new(&store, args.machine.timeout(false))
             .count(&comparison.row_ids(|_, _| true))?;
     }
-    let with_stored = stored.map(|stored| stored.beside(own.clone()));
+    let with_stored = stored.map(|stored| {
+        stored
+            .note_on_unselected(&own)
+            .inspect(|note| say(format_args!("note: {note}")));
+        stored.beside(own.clone())
+    });
     let results = with_stored.as_ref().unwrap_or(&own);
     keep_reports(&store, &own, compare::html(&inputs, results, &args.report))?;
 
@@ -168,6 +173,8 @@ impl Args {
             Some(path) => {
                 let mut plan = open_plan(path)?;
                 self.machine.override_accel(&mut plan);
+                plan.boots = self.machine.boots.unwrap_or(plan.boots);
+                plan.budget = self.budget.or(plan.budget);
                 plan
             }
             None => {
@@ -189,7 +196,7 @@ impl Args {
             .access(inputs.into_iter().flatten().collect())
     }
 
-    pub fn request<'a>(&'a self, machines: Option<&'a MachineAccess>) -> Request<'a> {
+    pub fn request<'a>(&'a self, plan: &Plan, machines: Option<&'a MachineAccess>) -> Request<'a> {
         Request {
             out: &self.out,
             plan_folder: self.plan.as_deref().and_then(Path::parent),
@@ -199,13 +206,20 @@ impl Args {
                 results: bootbench_suite::time_limits,
             },
             jobs: self.machine.jobs.into(),
+            footprint: (self.plan.is_none() && self.machine.memory.is_none())
+                .then(|| bootbench_suite::largest_footprint(&plan.selection)),
             lab: None,
             machines,
         }
     }
 
     /// `None` after a dry run.
-    pub fn open<'a>(&self, plan: Plan, request: Request<'a>) -> Result<Option<Run<'a>>, Failure> {
+    pub fn open<'a>(
+        &self,
+        plan: Plan,
+        request: Request<'a>,
+        stored: Option<&Stored>,
+    ) -> Result<Option<Run<'a>>, Failure> {
         let planned_guest = plan.guest_hash.clone();
         let check = |experiment: &Experiment| {
             if (planned_guest.as_ref()).is_some_and(|hash| hash != experiment.guest.hash()) {
@@ -219,6 +233,7 @@ impl Args {
                 );
             }
             check_tests(&experiment.orders())?;
+            stored.map_or(Ok(()), |stored| stored.check_guest(experiment))?;
             check_baseline(&experiment.plan, self.report.baseline.as_deref())
         };
         self.confirm(Run::check(plan, request, check)?)

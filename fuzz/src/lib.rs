@@ -8,6 +8,7 @@ mod extremes;
 mod files;
 mod journal;
 mod kernel;
+mod listings;
 mod machine;
 mod payload;
 mod plan;
@@ -27,7 +28,7 @@ pub struct Parser {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
-const PARSERS: [Parser; 8] = [
+const PARSERS: [Parser; 9] = [
     counts::PARSER,
     serial::PARSER,
     journal::PARSER,
@@ -36,6 +37,7 @@ const PARSERS: [Parser; 8] = [
     readers::PARSER,
     kernel::PARSER,
     machine::PARSER,
+    listings::PARSER,
 ];
 
 impl Parser {

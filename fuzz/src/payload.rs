@@ -52,18 +52,24 @@ fn seeds() -> Vec<Vec<u8>> {
     let script = files::sample("examples/payload/files/spawn.sh");
     let packed = definition.replace("\"files\"", "\"files.tar\"");
     let search = b"include /etc/*.conf\n/lib\n";
-    [(&definition, false), (&packed, true)]
-        .map(|(definition, dynamic)| {
-            let shell = program(dynamic);
-            files::join(&[
-                definition.as_bytes(),
-                &script,
-                &shell,
-                search,
-                &tar(&script),
-            ])
-        })
-        .into()
+    let timing_itself = "format = 1\nname = 'p'\nroot = 'root'\nuser = 'nobody'\n[[setup]]\nrun = ['sh']\nready = 'up'\n\
+        [[test]]\ncases = { a = 'b' }\nrun = ['sh']\njson = '/a'\nfile = 'f'\nunit = 's'\n".to_owned();
+    [
+        (&definition, false),
+        (&packed, true),
+        (&timing_itself, false),
+    ]
+    .map(|(definition, dynamic)| {
+        let shell = program(dynamic);
+        files::join(&[
+            definition.as_bytes(),
+            &script,
+            &shell,
+            search,
+            &tar(&script),
+        ])
+    })
+    .into()
 }
 
 /// The headers of an x86-64 program. A dynamic one is its own interpreter and library.

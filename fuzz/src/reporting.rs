@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use bootbench_record::catalogue::TestInfo;
 use bootbench_report::compare::{Comparison, Options, compare};
 use bootbench_report::explanation::explain;
+use bootbench_report::history::{History, Run};
 use bootbench_report::render::{self, Report, Sequel};
-use bootbench_results::{Input, Results, read};
+use bootbench_results::{BootResults, Input, Results, VariantResults, read};
 
 static CATALOGUE: LazyLock<Vec<TestInfo>> = LazyLock::new(bootbench_suite::catalogue);
 
@@ -31,7 +32,7 @@ pub fn report(path: PathBuf, length: usize) -> bool {
     let compared = |render: fn(&Comparison) -> String| {
         compare(&results, &options).map_or(String::new(), |comparison| render(&comparison))
     };
-    black_box(match length % 14 {
+    black_box(match length % 16 {
         0 => render::listing(&results, &CATALOGUE),
         1 => bootbench_results::to_csv(&results),
         2 => bootbench_results::to_json(&results),
@@ -44,9 +45,31 @@ pub fn report(path: PathBuf, length: usize) -> bool {
         9 => compared(render::gobench),
         10 => compared(render::bencher),
         11 => compared(render::github),
+        12 => compared(|comparison| render::mail(comparison, &Sequel::default())),
+        13 => history(&results),
         _ => explained(&results),
     });
     !results.variants.is_empty()
+}
+
+/// Each boot stands for a run.
+fn history(results: &Results) -> String {
+    let boots = results.variants.iter().flat_map(|variant| &variant.boots);
+    let run = |boot: &BootResults| {
+        let variant = VariantResults {
+            name: "night".into(),
+            boots: vec![boot.clone()],
+        };
+        Run::of(
+            String::new(),
+            &Results {
+                variants: vec![variant],
+                problems: Vec::new(),
+            },
+        )
+    };
+    let history = History::of(boots.map(run).collect(), 2.0);
+    history.page() + &history.csv()
 }
 
 pub fn explained(results: &Results) -> String {

@@ -7,7 +7,7 @@ use std::{env, fmt, io};
 
 use bootbench_record::counting::SYMBOLS_LINE;
 use bootbench_record::hash::sha256;
-use bootbench_record::orders::{GUEST_MARK, RESULTS_FILE_ROLE};
+use bootbench_record::orders::{GUEST_MARK, Orders, RESULTS_FILE_ROLE};
 use bootbench_record::profile::Profiling;
 use bootbench_record::selection::Selection;
 use bootbench_record::turns::CHECKPOINT_MARK;
@@ -57,6 +57,8 @@ enum Problem {
     CannotProfile,
     #[error("it is too old to take a list of CPUs")]
     CannotChooseCpus,
+    #[error("it is too old for some of these tests")]
+    LacksFamilies,
 }
 
 fn how_to_build(arch: &Arch) -> String {
@@ -130,6 +132,18 @@ impl GuestProgram {
             path: self.path.clone(),
             next_step: format!("leave out {option}"),
             problem,
+        })
+    }
+
+    /// The same, for the tests and payloads of `orders`.
+    pub fn check_tests(&self, orders: &Orders) -> Result<(), GuestError> {
+        if !orders.need_new_families() || memmem::find(&self.bytes, b"makes_copies").is_some() {
+            return Ok(());
+        }
+        Err(GuestError {
+            path: self.path.clone(),
+            next_step: "keep to `all` and payloads of steps".into(),
+            problem: Problem::LacksFamilies,
         })
     }
 

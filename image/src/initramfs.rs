@@ -63,6 +63,10 @@ impl Initramfs {
         initramfs
     }
 
+    pub fn orders(&self) -> &Orders {
+        &self.orders
+    }
+
     pub fn orders_mut(&mut self) -> &mut Orders {
         &mut self.orders
     }

@@ -69,6 +69,15 @@ impl Consoles {
         self.ports.first()?.0.try_clone().ok()
     }
 
+    /// The first serial port, made ready for a person to type at.
+    pub fn terminal(&self) -> Option<File> {
+        let port = self.line_to_host()?;
+        let mut settings = termios::tcgetattr(&port).ok()?;
+        (settings.local_modes).insert(LocalModes::ECHO | LocalModes::ISIG);
+        termios::tcsetattr(&port, OptionalActions::Now, &settings).ok()?;
+        rustix::io::ioctl_fionbio(&port, false).ok().map(|()| port)
+    }
+
     /// Whether records get out this way.
     pub fn has_port(&self) -> bool {
         self.sends_records && !self.ports.is_empty()

@@ -60,6 +60,10 @@ impl Machine {
         self.is_screen_only = !self.has_port && orders.results_file.is_none();
         self.ending = orders.ending;
 
+        let terminal = orders.shell.then(|| consoles.terminal()).flatten();
+        if orders.shell {
+            consoles.withhold_records();
+        }
         let line_to_host = orders.turns.then(|| consoles.line_to_host()).flatten();
         let mut transcript = Transcript::new(Box::new(consoles));
         transcript.keep(|transcript| {
@@ -84,6 +88,9 @@ impl Machine {
             mounts::mount_security();
             let error = sys::raise_loopback().err();
             transcript.note(error.map(|error| format!("cannot bring up loopback: {error}")));
+            if let Some((terminal, payload)) = terminal.as_ref().zip(orders.payloads.first()) {
+                return bootbench_suite::shell(payload, Path::new(scratch::PATH), terminal);
+            }
             self.reduce_noise(transcript, &orders);
             let found = std::mem::take(&mut self.found);
             let (scratch, watchdog) = (Path::new(scratch::PATH), &mut self.watchdog);

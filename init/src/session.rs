@@ -5,8 +5,8 @@ use std::path::Path;
 
 use bootbench_record::orders::Orders;
 use bootbench_record::profile::Profiling;
-use bootbench_record::record::{Record, Start};
-use bootbench_record::state::{PTI, State};
+use bootbench_record::record::{Record, Start, date};
+use bootbench_record::state::{DATE, PTI, State};
 use bootbench_suite::{Checkpoints, Job, JobConfig};
 
 use crate::passes::Passes;
@@ -91,6 +91,11 @@ impl<'a> Session<'a> {
         let (cpus, placement) = cpus::choose(orders.selection.cpu_list.as_ref(), self.hosted)?;
         let mut state = state::read(scratch, orders.exact, self.hosted);
         state.extend(found);
+        state.extend(
+            date()
+                .filter(|_| !orders.exact)
+                .map(|now| (DATE.into(), now)),
+        );
         state.extend(cpus::describe(&cpus, &placement));
         transcript.show(&format!(
             "Page-table isolation: {}",

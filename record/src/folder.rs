@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::hash::sha256;
-use crate::plan::{Plan, PlanError, Target};
+use crate::name;
+use crate::plan::{Plan, PlanError, PlannedKernel, Target};
 use crate::schedule::Slot;
 
 /// Far above any plan, and keeps a mistaken disk image out of memory.
@@ -110,9 +111,19 @@ impl RunFolder {
 
     /// The log of a finished boot. While the boot runs, its log has another extension.
     pub fn log_path(&self, slot: &Slot) -> PathBuf {
-        let variant = slot.variant.name.replace('/', "_");
-        self.logs_path()
-            .join(format!("{:04}-{variant}.log", slot.position))
+        self.logs_path().join(boot_name(slot) + ".log")
+    }
+
+    /// A folder for people: QEMU's command line, and what payloads printed.
+    pub fn boot_path(&self, slot: &Slot) -> PathBuf {
+        self.root.join("boots").join(boot_name(slot))
+    }
+
+    /// The kernel's configuration, where it had one.
+    pub fn config_path(&self, kernel: &PlannedKernel) -> PathBuf {
+        let hash = name::sanitise(kernel.hash.as_deref().unwrap_or_default());
+        self.root
+            .join(format!("kernels/{}-{hash:.12}.config", kernel.name))
     }
 
     pub fn has_log(&self, slot: &Slot) -> bool {
@@ -157,6 +168,32 @@ impl RunFolder {
 
 pub fn shell_word(text: &str) -> String {
     shlex::try_quote(text).unwrap_or_default().into_owned()
+}
+
+pub fn shell_line(words: &[String]) -> String {
+    Vec::from_iter(words.iter().map(|word| shell_argument(word))).join(" ")
+}
+
+/// As `shell_word`, but leaves `=` and `,` bare: they are common in ours, and mean nothing there.
+pub fn shell_argument(text: &str) -> String {
+    let without = text.replace(['=', ','], "_");
+    match shell_word(&without) == without && !text.starts_with('=') {
+        true => text.into(),
+        false => shell_word(text),
+    }
+}
+
+/// The reverse of `shell_line`.
+pub fn shell_words(line: &str) -> Vec<String> {
+    shlex::split(line).unwrap_or_default()
+}
+
+fn boot_name(slot: &Slot) -> String {
+    format!(
+        "{:04}-{}",
+        slot.position,
+        slot.variant.name.replace('/', "_")
+    )
 }
 
 fn position(log: &Path) -> Option<u32> {

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::Better;
+use crate::payload::FAILED_WITH;
 use crate::profile::Profile;
 use crate::{BadValue, is_default, stored_as_text};
 
@@ -50,6 +51,9 @@ pub struct Measurement {
     /// Latency in nanoseconds (a bucket's lower edge) and its count, ascending.
     #[serde(default, skip_serializing_if = "is_default")]
     pub histogram: Vec<(u64, u64)>,
+    /// The end of what a payload's command printed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub output: String,
     /// A record that has one is no result. See `carrying`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub profile: Option<Box<Profile>>,
@@ -95,6 +99,11 @@ impl Measurement {
             status,
             ..Self::default()
         }
+    }
+
+    /// The test whose failure this row only shares.
+    pub fn failed_with(&self) -> Option<&str> {
+        self.reason.as_deref()?.strip_prefix(FAILED_WITH)
     }
 
     /// The ratio between the quartiles of the samples' costs, in the copy where it is widest.

@@ -8,11 +8,12 @@ use std::str::FromStr;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
+use crate::catalogue::family;
 use crate::journal::file::FileMap;
-use crate::payload::Payload;
+use crate::payload::{KEPT_OUTPUT, Payload};
 use crate::profile::Profiling;
 use crate::record::Role;
-use crate::selection::Selection;
+use crate::selection::{NAMED_FAMILIES, Selection};
 use crate::turns::Turns;
 use crate::tweaks::Tweaks;
 use crate::{BadValue, is_default, name, params};
@@ -63,12 +64,53 @@ pub struct Orders {
     /// Left out when off, since every byte of the initramfs can move an exact count.
     #[serde(skip_serializing_if = "is_default")]
     pub profile: Profiling,
+    /// Start a shell among the first payload's files, and measure nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shell: bool,
     /// Wait for the host at checkpoints. Only a boot parameter asks for it.
     #[serde(skip)]
     pub turns: bool,
 }
 
 impl Orders {
+    /// Whether a user's payload has the name of the test's family.
+    pub fn has_own_family(&self, test: &str) -> bool {
+        (self.payloads.iter()).any(|payload| !payload.shipped && payload.name == family(test))
+    }
+
+    pub fn selects(&self, test: &str) -> bool {
+        self.is_among(&self.selection, test)
+    }
+
+    fn is_among(&self, selection: &Selection, test: &str) -> bool {
+        match NAMED_FAMILIES.contains(&family(test)) && !self.has_own_family(test) {
+            true => selection.spells_out(test),
+            false => selection.includes(test),
+        }
+    }
+
+    /// The first pattern that selects none of `known`.
+    pub fn unmatched(&self, known: &[String]) -> Option<&String> {
+        self.selection.tests.iter().find(|&pattern| {
+            let alone = Selection::of(vec![pattern.clone()]);
+            !known.iter().any(|test| self.is_among(&alone, test))
+        })
+    }
+
+    /// Whether a released guest program would misread them.
+    pub fn need_new_families(&self) -> bool {
+        let case = format!("{}.", NAMED_FAMILIES[0]);
+        self.payloads.iter().any(Payload::is_beyond_first_release)
+            || self.selection.names_family(NAMED_FAMILIES[0]) && !self.has_own_family(&case)
+    }
+
+    /// The bytes of a journal that the output of one boot's payloads may need.
+    pub fn room_for_output(&self, cpus: u32) -> u64 {
+        let tests = self.payloads.iter().flat_map(Payload::test_ids);
+        let rows = tests.filter(|test| self.selects(test)).count();
+        (rows * self.selection.copy_counts(cpus).len()) as u64 * 2 * KEPT_OUTPUT
+    }
+
     /// The UUID of the partition that results are saved on.
     pub fn results_partition(&self) -> Option<&str> {
         let file = self.results_file.as_ref();
@@ -135,5 +177,34 @@ impl FromStr for Ending {
     fn from_str(text: &str) -> Result<Self, BadValue> {
         Self::deserialize(StrDeserializer::<Error>::new(text))
             .map_err(|_| BadValue::new(text, "an ending: use poweroff, reboot or halt"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_family_is_reached_only_by_its_name_unless_it_is_the_users() {
+        let selects = |pattern: &str, own: &str| {
+            let orders = Orders {
+                selection: Selection::of(vec![pattern.into()]),
+                payloads: vec![Payload {
+                    name: own.into(),
+                    ..Payload::default()
+                }],
+                ..Orders::default()
+            };
+            ["redis.get", "stress-ng.get", "kernel.get"].map(|test| orders.selects(test))
+        };
+        for pattern in ["all", "*", "*.get"] {
+            assert_eq!(selects(pattern, "db"), [false, false, true]);
+            assert_eq!(selects(pattern, "redis"), [true, false, true]);
+        }
+        for pattern in ["redis.*", "redis*", "*redis.g?t", "server"] {
+            assert_eq!(selects(pattern, "db"), [true, false, false]);
+        }
+        assert_eq!(selects("r*", "db"), [false; 3]);
+        assert!(!Selection::of(vec!["myredis.*".into(), "redis2.*".into()]).names_family("redis"));
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::Better;
+use crate::is_default;
 use crate::selection::Span;
 
 /// Below a payload's folder: the files of which each copy gets its own set.
@@ -21,7 +22,17 @@ pub const PLACEHOLDER: &str = "{}";
 /// Allowed for copying a payload's files, and again for removing them.
 pub const COPY_TIME: Duration = Duration::from_secs(600);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// The bytes at the end of a command's output that go into the run folder.
+pub const KEPT_OUTPUT: u64 = 16 << 10;
+
+/// The user and the group `nobody`.
+pub const NOBODY: u32 = 65534;
+
+/// Begins the reason of a row that only shares another's failure, and is followed by that one's id.
+pub const FAILED_WITH: &str = "it failed with ";
+
+/// The fields that the first release lacked are left out when unused, so that stored hashes hold.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Payload {
     pub name: String,
     /// Follows from the commands and everything that is packed.
@@ -35,6 +46,57 @@ pub struct Payload {
     pub env: BTreeMap<String, String>,
     pub setup: Vec<Command>,
     pub steps: Vec<Step>,
+    /// In place of steps.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tests: Vec<Test>,
+    /// It came with bootbench.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shipped: bool,
+    /// The programs are told the copy count, and run once on as many CPUs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub makes_copies: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub user: Option<User>,
+    /// For each test, whatever `--time` says.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub least_time: Option<Span>,
+}
+
+/// Who runs the commands, where bootbench is root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum User {
+    Nobody,
+    /// Root, unless a running system or a results disk could be harmed.
+    RootIfSafe,
+}
+
+/// A command that runs for the measuring time and reports one figure. No test depends on another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Test {
+    /// Each is the last part of an id, with the text that the command gets for it.
+    pub cases: BTreeMap<String, String>,
+    pub label: String,
+    pub command: Command,
+    /// Read in place of the output.
+    pub file: Option<PathBuf>,
+    pub figure: Place,
+    pub unit: String,
+    pub better: Better,
+    /// How many operations the figure rests on.
+    pub operations: Option<Place>,
+    /// Text in the output that explains a missing figure as no fault.
+    pub skip_if: Vec<String>,
+    /// Text in the output that discredits the figure.
+    pub fail_if: Vec<String>,
+}
+
+/// Where a number stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Place {
+    Pattern(String),
+    /// By RFC 6901.
+    Json(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +105,9 @@ pub struct Command {
     pub words: Vec<String>,
     /// For all repeats together.
     pub timeout: Span,
+    /// The command is a server, and set-up goes on once it has printed this.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ready: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,14 +132,42 @@ pub struct Figure {
 
 impl Payload {
     pub fn test_ids(&self) -> Vec<String> {
-        self.steps.iter().flat_map(Step::test_ids).collect()
+        let cases = self.cases().map(|(id, ..)| id);
+        self.steps
+            .iter()
+            .flat_map(Step::test_ids)
+            .chain(cases)
+            .collect()
+    }
+
+    /// Each case of each test: its id, its test, and its text.
+    pub fn cases(&self) -> impl Iterator<Item = (String, &Test, &str)> {
+        self.tests.iter().flat_map(move |test| {
+            let cases = test.cases.iter();
+            cases.map(move |(name, text)| (format!("{}.{name}", self.name), test, text.as_str()))
+        })
+    }
+
+    /// `is_safe`: root could harm no system and no disk.
+    pub fn runs_as_nobody(&self, is_safe: bool) -> bool {
+        self.user
+            .is_some_and(|user| user == User::Nobody || !is_safe)
+    }
+
+    pub fn has_server(&self) -> bool {
+        self.setup.iter().any(|command| command.ready.is_some())
+    }
+
+    pub fn is_beyond_first_release(&self) -> bool {
+        !self.tests.is_empty() || self.makes_copies || self.user.is_some() || self.has_server()
     }
 
     /// The longest silence that it may cause: steps that are not selected still run, unreported,
     /// before one that is.
     pub fn time_limit(&self) -> Duration {
         let steps = self.steps.iter().map(|step| &step.command);
-        let commands = self.setup.iter().chain(steps);
+        let cases = self.cases().map(|(_, test, _)| &test.command);
+        let commands = self.setup.iter().chain(steps).chain(cases);
         commands.map(|command| command.timeout.0).sum::<Duration>() + 2 * COPY_TIME
     }
 }

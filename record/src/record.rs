@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -103,7 +104,7 @@ pub struct Role {
     pub position: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub shard: Option<Shard>,
-    /// With `--budget`, the number of blocks before the results are first looked at.
+    /// With `--budget` or an extension, the number of blocks before the results are first looked at.
     #[serde(skip_serializing_if = "is_default")]
     pub first_look: Option<u32>,
     /// The hash of the kernel image.
@@ -140,9 +141,22 @@ pub struct Witness {
     /// Shared by the boots that took turns with each other, and by no others.
     #[serde(skip_serializing_if = "is_default")]
     pub turns: Option<String>,
+    /// When it ended, as `date` writes it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub date: Option<String>,
+    /// The words of the command that made it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub command: Vec<String>,
     /// Why the boot failed.
     pub failure: Option<String>,
     /// What the emulator counted.
     #[serde(skip_serializing_if = "is_default")]
     pub profiles: Vec<Profile>,
+}
+
+/// Now, by RFC 3339 in UTC. Absent on a machine whose clock was never set.
+pub fn date() -> Option<String> {
+    let (now, year) = (SystemTime::now(), Duration::from_secs(365 * 24 * 3600));
+    let plausible = UNIX_EPOCH + 55 * year..UNIX_EPOCH + 1000 * year;
+    (plausible.contains(&now)).then(|| humantime::format_rfc3339_seconds(now).to_string())
 }

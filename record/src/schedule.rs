@@ -113,7 +113,7 @@ impl Plan {
                 .collect(),
             plan: Some(self.id()),
             shard: self.shard,
-            first_look: self.budget.map(|_| self.boots),
+            first_look: self.first_look.or(self.budget.map(|_| self.boots)),
             expect: self.expect.clone(),
             ..Role::default()
         }

@@ -7,10 +7,24 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+use crate::catalogue::family;
 use crate::cpu_list::CpuList;
 use crate::{BadValue, stored_as_text};
 
 const MOST_COPIES: u32 = 4096;
+
+/// The families outside `all`. The preset `server` is those from the third on.
+pub const NAMED_FAMILIES: [&str; 8] = [
+    "will-it-scale",
+    "stress-ng",
+    "hackbench",
+    "fio",
+    "sockperf",
+    "redis",
+    "nginx",
+    "pgbench",
+];
+const SERVER: &str = "server";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -38,8 +52,24 @@ impl Default for Selection {
 }
 
 impl Selection {
+    pub fn of(tests: Vec<String>) -> Self {
+        Self {
+            tests,
+            ..Self::default()
+        }
+    }
+
     pub fn includes(&self, test: &str) -> bool {
         self.tests.iter().any(|pattern| matches(pattern, test))
+    }
+
+    /// Whether a pattern that names the test's family includes it.
+    pub fn spells_out(&self, test: &str) -> bool {
+        (self.tests.iter()).any(|pattern| names(pattern, family(test)) && matches(pattern, test))
+    }
+
+    pub fn names_family(&self, family: &str) -> bool {
+        self.tests.iter().any(|pattern| names(pattern, family))
     }
 
     /// The first pattern that selects none of `known`.
@@ -69,8 +99,17 @@ impl Selection {
     }
 }
 
+fn names(pattern: &str, family: &str) -> bool {
+    match pattern {
+        SERVER => NAMED_FAMILIES[2..].contains(&family),
+        glob => (glob.trim_start_matches('*').strip_prefix(family))
+            .is_some_and(|rest| rest.starts_with(['.', '*', '?'])),
+    }
+}
+
 fn matches(pattern: &str, test: &str) -> bool {
     match pattern {
+        SERVER => names(pattern, family(test)),
         "all" => true,
         "quick" => test.starts_with("unixbench.") || test == "kernel.getppid",
         glob => WildMatch::new(glob).matches(test),
@@ -115,7 +154,7 @@ impl<'de> Deserialize<'de> for Copies {
 }
 
 /// A length of time from a millisecond to a month, written as `200ms` or `10m`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(pub Duration);
 
 impl FromStr for Span {

@@ -58,6 +58,8 @@ pub const TWEAK: &str = "tweak.";
 pub const READING: &str = "reading.";
 /// Usable memory in MiB. What the kernel keeps for itself varies, so it is a reading.
 pub const MEMORY: &str = "reading.memory_mib";
+/// By the guest's own clock, for boots that no host saw.
+pub const DATE: &str = "reading.date";
 
 pub fn is_key(key: &str) -> bool {
     PLAIN_KEYS.contains(&key)

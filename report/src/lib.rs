@@ -4,5 +4,6 @@ pub mod attribution;
 pub mod compare;
 pub mod explanation;
 mod group;
+pub mod history;
 pub mod render;
 mod words;

@@ -1,5 +1,7 @@
 //! The one model of results, every reader that fills it, and its two stored forms.
 
+pub mod baseline;
+pub mod configuration;
 pub mod escape;
 mod model;
 mod profiles;

@@ -35,7 +35,7 @@ pub struct BootResults {
     pub turns: Option<String>,
     /// Its place in the plan's order of booting, over all variants.
     pub position: Option<u32>,
-    /// With `--budget`, the number of blocks before the results were first looked at.
+    /// With `--budget` or an extension, the number of blocks before the results were first looked at.
     pub first_look: Option<u32>,
     pub machine: Option<String>,
     /// `kvm`, `tcg`, `icount`, or `none` on bare metal.
@@ -49,6 +49,15 @@ pub struct BootResults {
     pub unoptimised: bool,
     /// Measured on a running system, not as PID 1.
     pub hosted: bool,
+    /// By RFC 3339.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
+    /// The words of the command that made it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
+    /// `accept` put it in a stored baseline, whose boots are one variant whatever their kernels.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub accepted: bool,
     /// Why the boot failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
@@ -61,6 +70,27 @@ pub struct BootResults {
     pub measurements: Vec<Measurement>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub profiles: Vec<Profile>,
+}
+
+impl Results {
+    /// Leaves out the other rows. The problems stay.
+    pub fn keep_rows(&mut self, keeps: impl Fn(&Measurement) -> bool) {
+        let boots = self
+            .variants
+            .iter_mut()
+            .flat_map(|variant| &mut variant.boots);
+        boots.for_each(|boot| boot.measurements.retain(&keeps));
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &Measurement> {
+        self.variants.iter().flat_map(VariantResults::rows)
+    }
+}
+
+impl VariantResults {
+    pub fn rows(&self) -> impl Iterator<Item = &Measurement> {
+        self.boots.iter().flat_map(|boot| &boot.measurements)
+    }
 }
 
 impl BootResults {

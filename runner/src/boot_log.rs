@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use bootbench_record::hash::sha256;
-use bootbench_record::record::{BootId, Record, Witness};
+use bootbench_record::record::{BootId, Record, Witness, date};
 use bootbench_record::schedule::Slot;
 use bootbench_record::serial;
 
@@ -23,6 +23,7 @@ pub struct BootLog {
     file: File,
     partial: PathBuf,
     path: PathBuf,
+    boot_folder: PathBuf,
 }
 
 impl BootLog {
@@ -32,6 +33,7 @@ impl BootLog {
         let path = store.folder().log_path(&slot);
         let partial = path.with_extension("partial");
         Ok(Self {
+            boot_folder: store.folder().boot_path(&slot),
             slot,
             console: Console::default(),
             file: File::create(&partial).map_err(RunError::writing(&partial))?,
@@ -45,8 +47,19 @@ impl BootLog {
         (self.file.write_all(bytes)).map_err(RunError::writing(&self.partial))
     }
 
+    /// A file for people, which no report reads.
+    pub fn keep_beside(&self, name: &str, text: &str) -> Result<(), RunError> {
+        let path = self.boot_folder.join(name);
+        (fs::create_dir_all(&self.boot_folder).and_then(|()| fs::write(&path, text)))
+            .map_err(RunError::writing(&path))
+    }
+
     /// Ends the log with the host's record of the boot, twice like the guest's own.
     pub fn finish(mut self, took: Duration, mut witness: Witness) -> Result<News, RunError> {
+        for (name, output) in &self.console.outputs {
+            self.keep_beside(name, output)?;
+        }
+        (witness.date, witness.command) = (date(), own_command());
         witness.boot = self.console.boot;
         witness.wall_ms = took.as_millis().try_into().unwrap_or(u64::MAX);
         let entropy = (SystemTime::now(), std::process::id(), &self.path, &witness);
@@ -62,6 +75,18 @@ impl BootLog {
             last_lines: self.console.tail.excerpt(),
         })
     }
+}
+
+/// Reports are passed on, so a URL loses its user and password.
+fn own_command() -> Vec<String> {
+    let words = std::env::args_os().skip(1).map(|word| {
+        let word = word.to_string_lossy();
+        let without_user = word
+            .split_once("://")
+            .and_then(|(scheme, rest)| Some(format!("{scheme}://{}", rest.rsplit_once('@')?.1)));
+        without_user.unwrap_or(word.into())
+    });
+    ["bootbench".into()].into_iter().chain(words).collect()
 }
 
 /// The machine of boots that are made here. Hosts in a CI fleet often share a host name, so a shard

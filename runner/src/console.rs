@@ -1,5 +1,8 @@
 //! Follows a guest's output as it arrives.
 
+use std::collections::BTreeMap;
+
+use bootbench_record::name::sanitise;
 use bootbench_record::record::{BootId, Record};
 use bootbench_record::serial::Scanner;
 
@@ -23,6 +26,8 @@ pub struct Console {
     pub succeeded: bool,
     /// The guest's own measuring time, once it has ended.
     pub elapsed_ms: u64,
+    /// What payloads printed, by the name of a file for it.
+    pub outputs: BTreeMap<String, String>,
 }
 
 impl Console {
@@ -38,6 +43,12 @@ impl Console {
                 }
                 Record::Test(measurement) if measurement.profile.is_none() => {
                     self.results += 1;
+                    if !measurement.output.is_empty() {
+                        let (test, copies) =
+                            (sanitise(&measurement.test), measurement.copies.unwrap_or(1));
+                        self.outputs
+                            .insert(format!("{test}-x{copies}.txt"), measurement.output.clone());
+                    }
                     observer.tell(Event::Measured {
                         test: &measurement.test,
                         done: self.results,

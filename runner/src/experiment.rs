@@ -1,13 +1,14 @@
 //! A plan together with the files that it names, opened and checked.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use bootbench_image::payload::Packed;
+use bootbench_image::payload::{Packed, shipped};
 use bootbench_image::{Arch, Board, GuestProgram, Initramfs, Kernel};
 use bootbench_record::name;
 use bootbench_record::orders::Orders;
-use bootbench_record::plan::{NamedCmdline, Plan, PlannedKernel, Target};
+use bootbench_record::plan::{NamedCmdline, Plan, PlannedCommand, PlannedKernel, Target};
 use bootbench_record::size::Size;
 use bootbench_record::tweaks::Tweaks;
 
@@ -45,7 +46,7 @@ impl Experiment {
                 planned.path.display()
             )))?;
             let kernel = Kernel::open(&path).map_err(RunError::bad_input)?;
-            pin(&planned.path, &mut planned.hash, kernel.hash())?;
+            pin(planned.path.display(), &mut planned.hash, kernel.hash())?;
             kernels.push(kernel);
         }
         name_kernels(&mut plan, &kernels);
@@ -64,31 +65,46 @@ impl Experiment {
             .map_err(RunError::bad_input)?;
         plan.guest_hash = Some(guest.hash().into());
 
-        let mut payloads = Vec::new();
-        for planned in &mut plan.payloads {
-            let payload = Packed::open(&planned.path).map_err(RunError::bad_input)?;
-            pin(&planned.path, &mut planned.hash, payload.hash())?;
-            payloads.push(payload);
-        }
+        let payloads = open_payloads(&mut plan)?;
         for path in plan.paths_mut() {
             if path.exists() {
                 *path = std::path::absolute(&path).map_err(RunError::bad_input)?;
             }
         }
-        Ok(Self {
+        let experiment = Self {
             plan,
             kernels,
             arch,
             guest,
             payloads,
-        })
+        };
+        (experiment.guest.check_tests(&experiment.orders())).map_err(RunError::bad_input)?;
+        Ok(experiment)
     }
 
     /// `memory` is the guest's, where it is known.
     pub fn check_payloads(&self, memory: Option<Size>) -> Result<(), RunError> {
         (self.payloads.iter())
             .try_for_each(|payload| payload.check_fits(self.arch, memory))
-            .map_err(RunError::bad_input)
+            .map_err(RunError::bad_input)?;
+        let needed = Packed::room_for(&self.payloads);
+        match memory.filter(|&memory| self.payloads.len() > 1 && memory < needed) {
+            Some(memory) => Err(RunError::BadInput(format!(
+                "together the payloads need {needed} of memory, and the guest has {memory}; add --memory {needed}"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives the guest the memory that the tests outside `all` need. `footprint` is that of the
+    /// built-in ones, in MiB a copy.
+    pub(crate) fn fit_memory(&mut self, footprint: u64) {
+        let plan = &mut self.plan;
+        if footprint > 0 || !plan.programs.is_empty() || !plan.commands.is_empty() {
+            let copies = plan.selection.copy_counts(plan.qemu.smp).pop().unwrap_or(1);
+            let ample = Packed::ample_memory(&self.payloads, copies, footprint);
+            plan.qemu.memory = plan.qemu.memory.max(ample);
+        }
     }
 
     /// Refuses a list that names a CPU which the machine does not have.
@@ -158,12 +174,45 @@ impl Experiment {
     }
 }
 
+/// The user's payloads and commands, and the shipped ones that the tests name.
+pub fn open_payloads(plan: &mut Plan) -> Result<Vec<Packed>, RunError> {
+    let mut payloads = Vec::new();
+    for planned in &mut plan.payloads {
+        let payload = Packed::open(&planned.path).map_err(RunError::bad_input)?;
+        pin(planned.path.display(), &mut planned.hash, payload.hash())?;
+        payloads.push(payload);
+    }
+    for PlannedCommand {
+        name,
+        run,
+        folder,
+        hash,
+    } in &mut plan.commands
+    {
+        let payload = Packed::command(name, run, folder).map_err(RunError::bad_input)?;
+        pin(format!("a file of --command {name}"), hash, payload.hash())?;
+        payloads.push(payload);
+    }
+    let taken = Vec::from_iter(payloads.iter().map(|payload| payload.orders().name.clone()));
+    let mut planned = std::mem::take(&mut plan.programs);
+    for definition @ (name, _) in shipped::named(&plan.selection, &taken) {
+        let payload = Packed::shipped(definition).map_err(RunError::bad_input)?;
+        pin(
+            format!("what {name}.* needs"),
+            &mut planned.remove(name),
+            payload.hash(),
+        )?;
+        plan.programs.insert(name.into(), payload.hash().into());
+        payloads.push(payload);
+    }
+    Ok(payloads)
+}
+
 /// Fixes a file's content in the plan, or checks the content that the plan has fixed.
-fn pin(path: &Path, planned: &mut Option<String>, found: &str) -> Result<(), RunError> {
+fn pin(what: impl Display, planned: &mut Option<String>, found: &str) -> Result<(), RunError> {
     if planned.get_or_insert_with(|| found.into()) != found {
         return Err(RunError::BadInput(format!(
-            "{} has changed since the plan was made; restore it, or remove its hash from a copy of the plan",
-            path.display()
+            "{what} has changed since the plan was made; restore it, or remove its hash from a copy of the plan"
         )));
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! The target of `bootbench host`: the running system, with the guest program as a worker.
 
 use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -44,6 +45,16 @@ impl<'a> HostTarget<'a> {
                 "cannot make a scratch folder: {error}; check TMPDIR"
             ))
         })?;
+        if experiment
+            .payloads
+            .iter()
+            .any(|payload| payload.orders().user.is_some())
+        {
+            // The user `nobody` must reach its files.
+            let passable = std::fs::Permissions::from_mode(0o711);
+            std::fs::set_permissions(files.path(), passable)
+                .map_err(RunError::writing(files.path()))?;
+        }
         // A running system's command line is too long for a name.
         let release = name::sanitise(&rustix::system::uname().release().to_string_lossy());
         let mut orders = Orders {

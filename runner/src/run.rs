@@ -30,6 +30,8 @@ pub struct Request<'a> {
     pub limits: TimeLimits,
     /// Boots that QEMU runs side by side.
     pub jobs: usize,
+    /// Present if the guest's memory is ours to choose: the MiB that a copy of a built-in test needs.
+    pub footprint: Option<u64>,
     pub lab: Option<&'a LabAccess>,
     pub machines: Option<&'a MachineAccess>,
 }
@@ -87,6 +89,7 @@ impl<'a> Run<'a> {
         if let Some(stored) = &stored {
             request.keep_installed_kernels(&mut plan, stored);
             plan.qemu.edition = stored.qemu.edition;
+            plan.continue_from(stored);
         }
         let is_same = (stored.as_ref()).is_some_and(|stored| stored.differences(&plan).is_empty());
         let mut checked = Checked {
@@ -109,7 +112,11 @@ impl<'a> Run<'a> {
             checked.fleet = Some(fleet);
             experiment
         } else {
-            Experiment::open(plan, guest.as_deref())?
+            let mut experiment = Experiment::open(plan, guest.as_deref())?;
+            request
+                .footprint
+                .inspect(|&footprint| experiment.fit_memory(footprint));
+            experiment
         };
         check(&experiment).map_err(RunError::BadInput)?;
         match experiment.plan.target {
@@ -216,6 +223,9 @@ impl<'a> Run<'a> {
             (PlannedTarget::Installed, _) => {}
         }
         self.store.adopt(&experiment.plan, &experiment.guest)?;
+        for (planned, kernel) in experiment.plan.kernels.iter().zip(&experiment.kernels) {
+            (kernel.config_text()).map_or(Ok(()), |text| self.store.keep_config(planned, text))?;
+        }
         let plan = &experiment.plan;
         let is_finished = plan.budget.is_none() && self.store.folder().pending(plan).is_empty();
         // A machine may be left to restore.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use bootbench_image::GuestProgram;
 use bootbench_record::boot::Boot;
 use bootbench_record::folder::{Report, RunFolder};
-use bootbench_record::plan::Plan;
+use bootbench_record::plan::{Plan, PlannedKernel};
 use bootbench_record::schedule::Slot;
 use bootbench_record::serial::Scanner;
 use serde::de::DeserializeOwned;
@@ -96,7 +96,10 @@ impl Store {
 
         // A job template can be mended until it works, and the plan names the last.
         let has_begun = self.folder.logs_path().exists();
-        if (stored.as_ref()).is_none_or(|stored| has_begun && stored.target != plan.target) {
+        let is_outdated = |stored: &Plan| {
+            has_begun && stored.target != plan.target || stored.extended_to(plan) != *stored
+        };
+        if stored.as_ref().is_none_or(is_outdated) {
             let text = plan.to_toml().map_err(RunError::bad_input)?;
             self.put(&plan_path, text.as_bytes())?;
         }
@@ -105,6 +108,21 @@ impl Store {
         if !has_guest {
             self.write(&guest_path, guest.bytes(), 0o777)?;
             self.added.push(guest_path);
+        }
+        Ok(())
+    }
+
+    /// Its name holds the kernel's hash, so a file that is there has the same text.
+    pub(crate) fn keep_config(
+        &mut self,
+        kernel: &PlannedKernel,
+        text: &str,
+    ) -> Result<(), RunError> {
+        let path = self.folder.config_path(kernel);
+        if path.symlink_metadata().is_err() {
+            self.create(path.parent().unwrap_or(&path))?;
+            self.put(&path, text.as_bytes())?;
+            self.added.push(path);
         }
         Ok(())
     }
@@ -160,7 +178,12 @@ pub fn check_same_plan(
     stored: Option<&Plan>,
     plan: &Plan,
 ) -> Result<(), RunError> {
-    let changed = stored.iter().flat_map(|stored| stored.differences(plan));
+    let changed = stored
+        .iter()
+        .flat_map(|stored| match folder.pending(stored).is_empty() {
+            true => stored.extended_to(plan).differences(plan),
+            false => stored.differences(plan),
+        });
     match changed.collect::<Vec<_>>().join(", ") {
         changed if changed.is_empty() => Ok(()),
         changed => Err(RunError::BadInput(format!(

@@ -18,27 +18,29 @@ pub fn cpu_set(cpus: &[usize]) -> CpuSet {
 pub struct OwnedChild(pub Child);
 
 impl OwnedChild {
-    /// The child gets a process group of its own, so that Ctrl-C reaches us alone. It is pinned to
-    /// `cpus`, if there are any.
+    /// The child gets a process group of its own, so that Ctrl-C reaches us alone.
     pub fn spawn(command: &mut Command, cpus: &[usize]) -> io::Result<Self> {
-        let (parent, pinned) = (getpid(), cpu_set(cpus));
-        let prepare = move || {
-            if pinned.count() > 0 {
-                sched_setaffinity(None, &pinned)?;
-            }
-            set_parent_process_death_signal(Some(Signal::KILL))?;
-            match getppid() == Some(parent) {
-                true => Ok(()),
-                false => Err(io::ErrorKind::BrokenPipe.into()),
-            }
-        };
-        // SAFETY: between fork and exec the closure only makes system calls, and neither allocates
-        // nor takes a lock.
-        unsafe { command.pre_exec(prepare) }
-            .process_group(0)
-            .spawn()
-            .map(Self)
+        tie_to_us(command, cpus);
+        command.process_group(0).spawn().map(Self)
     }
+}
+
+/// The child will die with this thread. It is pinned to `cpus`, if there are any.
+pub fn tie_to_us(command: &mut Command, cpus: &[usize]) {
+    let (parent, pinned) = (getpid(), cpu_set(cpus));
+    let prepare = move || {
+        if pinned.count() > 0 {
+            sched_setaffinity(None, &pinned)?;
+        }
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        match getppid() == Some(parent) {
+            true => Ok(()),
+            false => Err(io::ErrorKind::BrokenPipe.into()),
+        }
+    };
+    // SAFETY: between fork and exec the closure only makes system calls, and neither allocates
+    // nor takes a lock.
+    unsafe { command.pre_exec(prepare) };
 }
 
 impl Drop for OwnedChild {

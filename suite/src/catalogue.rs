@@ -6,12 +6,13 @@ use bootbench_record::catalogue::TestInfo;
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
 use bootbench_record::profile::Profiling;
+use bootbench_record::selection::Selection;
 
 use crate::copies::Copies;
 use crate::job::Job;
 use crate::spec::{Exact, Spec};
 use crate::unixbench::index::{self, Index};
-use crate::{aim9, bonnie, cyclictest, kernel, payload, sweep, unixbench};
+use crate::{aim9, bonnie, cyclictest, kernel, payload, sweep, unixbench, will_it_scale};
 
 /// The tests that the sampler times.
 pub fn specs() -> Vec<Spec> {
@@ -24,6 +25,7 @@ fn after_the_index() -> Vec<Spec> {
         sweep::tests(),
         aim9::tests(),
         bonnie::tests(),
+        will_it_scale::tests(),
     ]
     .concat()
 }
@@ -40,14 +42,21 @@ pub fn catalogue() -> Vec<TestInfo> {
 pub fn test_ids(orders: &Orders) -> Vec<String> {
     let built_in = catalogue().into_iter().map(|test| test.id);
     let payloads = orders.payloads.iter();
-    built_in
+    (built_in.filter(|id| !orders.has_own_family(id)))
         .chain(payloads.flat_map(Payload::test_ids))
         .collect()
 }
 
+/// The most mebibytes that a copy needs in the selected tests that are outside `all`.
+pub fn largest_footprint(selection: &Selection) -> u64 {
+    let tests = will_it_scale::tests().into_iter();
+    let selected = tests.filter(|spec| selection.spells_out(spec.id));
+    selected.map(|spec| spec.footprint >> 20).max().unwrap_or(0)
+}
+
 /// A misspelt glob must not pass for a finished boot.
 pub fn check_selection(orders: &Orders) -> Result<(), String> {
-    match orders.selection.unmatched(&test_ids(orders)) {
+    match orders.unmatched(&test_ids(orders)) {
         Some(pattern) => Err(format!(
             "no test matches `{pattern}`; `bootbench list` shows them"
         )),
@@ -66,9 +75,9 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     let mut jobs = Vec::new();
     for count in counts {
         let chosen = |specs: Vec<Spec>, needed: bool| {
-            let specs = specs
-                .into_iter()
-                .filter(move |spec| needed || selection.includes(spec.id));
+            let specs = specs.into_iter().filter(move |spec| {
+                needed || orders.selects(spec.id) && !orders.has_own_family(spec.id)
+            });
             specs.map(move |spec| Job::new(spec.id, Copies { spec, count }))
         };
         jobs.extend(chosen(unixbench::tests(), scored && !orders.exact));

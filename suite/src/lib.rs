@@ -26,12 +26,15 @@ mod sweep;
 mod sys;
 mod turns;
 mod unixbench;
+mod will_it_scale;
 mod workload;
 
 pub use catalogue::{
-    catalogue, check_selection, countable, has_profile, jobs, test_ids, time_limits,
+    catalogue, check_selection, countable, has_profile, jobs, largest_footprint, test_ids,
+    time_limits,
 };
 pub use job::{Job, JobConfig};
+pub use payload::shell;
 pub use placement::{Placement, Topology, check_usable};
 pub use profile::counted::send_symbols;
 pub use profile::summary::profile_records;

@@ -93,6 +93,7 @@ fn warmed_up(program: &Path, spec: &Spec) -> Result<Timed> {
         copies: 1,
         cpus: &cpus,
         other_cpu: cpus[1 % cpus.len()],
+        threads: spec.threads,
         exact: false,
         hosted: true,
     };

@@ -39,8 +39,10 @@ pub struct Spec {
     pub latency_ops: Option<u64>,
     /// `prepare` warms the test up, because one operation would take too long for that.
     pub comes_warm: bool,
-    /// Untimed. Runs in the copy's own process: pinned, single-threaded, and in an empty working
-    /// directory on the scratch file system. Its parent, `..`, is shared by the copies.
+    /// The copies are threads of one process.
+    pub threads: bool,
+    /// Untimed. Runs in the copy's own process or thread: pinned, and in an empty working directory
+    /// on the scratch file system. Its parent, `..`, is shared by the copies.
     pub prepare: fn(&Setting) -> Result<Timed>,
 }
 
@@ -62,6 +64,7 @@ impl Spec {
         cross_cpu: false,
         latency_ops: None,
         comes_warm: false,
+        threads: false,
         prepare: |_| Err(Error::failed("the test has no workload")),
     };
 

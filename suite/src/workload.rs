@@ -17,6 +17,8 @@ pub struct Setting<'a> {
     pub cpus: &'a [usize],
     /// For the far side of a test with `Spec::cross_cpu`.
     pub other_cpu: usize,
+    /// The copies are threads, and share their working directory too.
+    pub threads: bool,
     pub exact: bool,
     /// On a running system: change nothing outside the working directory and its parent.
     pub hosted: bool,

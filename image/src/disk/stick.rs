@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use bootbench_record::journal::{self, BLOCK, Header};
-use bootbench_record::orders::SCRATCH_TEMPLATE_PATH;
+use bootbench_record::orders::{Orders, SCRATCH_TEMPLATE_PATH};
 use bootbench_record::params::PREFIX;
 use bootbench_record::plan::Plan;
 use bootbench_record::profile::Profiling;
@@ -105,7 +105,7 @@ pub fn write_disk(
     let layout = Layout {
         names,
         boot_size: fat::size_for(files.iter().chain(&script(u64::MAX / 2))),
-        results_size: results_size(plan, tests),
+        results_size: results_size(plan, inputs.initramfs.orders(), tests),
         scratch_size: plan.scratch.map(|planned| planned.size.bytes()),
     };
     files.splice(..0, script(layout.results_offset()));
@@ -225,11 +225,11 @@ fn boots(
 }
 
 /// The machine is unknown, so there is room for one with many CPUs.
-fn results_size(plan: &Plan, tests: usize) -> u64 {
+fn results_size(plan: &Plan, orders: &Orders, tests: usize) -> u64 {
     const CPUS: u32 = 256;
     let counts = plan.selection.copy_counts(CPUS).into_iter();
     let rows = counts.flat_map(|copies| vec![copies; tests]);
-    let boot = room_for_results(rows, plan.profile);
+    let boot = room_for_results(rows, plan.profile) + orders.room_for_output(CPUS);
     (8 * MIB + boot * plan.schedule().len() as u64).next_multiple_of(MIB)
 }
 

@@ -19,6 +19,7 @@ pub struct Config {
     /// Where it was read, for messages.
     origin: String,
     built_in: HashSet<String>,
+    pub text: String,
 }
 
 impl Config {
@@ -31,7 +32,11 @@ impl Config {
             .map(String::from)
             .collect();
         let origin = origin.into();
-        (!built_in.is_empty()).then_some(Self { origin, built_in })
+        (!built_in.is_empty()).then_some(Self {
+            origin,
+            built_in,
+            text: text.into(),
+        })
     }
 
     pub fn check(&self, arch: &Arch, needs_serial: bool) -> Result<(), Problem> {

@@ -134,6 +134,11 @@ impl Kernel {
         modules::resolve(&self.sources, self.release(), is_configured, names)
     }
 
+    /// Its `.config`, if its package, its tree or its image has one.
+    pub fn config_text(&self) -> Option<&str> {
+        Some(&self.config()?.text)
+    }
+
     fn config(&self) -> Option<&Config> {
         let origin = "the configuration in its image";
         let embedded = || Config::parse(origin, &self.image.embedded_config()?);

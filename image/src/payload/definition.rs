@@ -1,23 +1,23 @@
 //! A payload's TOML file: its keys, and the checks that need nothing but its text.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use bootbench_record::catalogue::{Better, EXACT_UNIT};
-use bootbench_record::payload::{self as orders, CPU_TIMES, PLACEHOLDER};
+use bootbench_record::catalogue::Better;
+use bootbench_record::payload::{self as orders, CPU_TIMES, User};
 use bootbench_record::selection::Span;
 use bootbench_record::size::Size;
 use serde::Deserialize;
 
+use super::cases::Test;
+use super::checks::{check_names, check_pattern, check_text, direction, require};
+use super::command::Run;
 use super::error::{Cause, FORMAT};
 
-pub const SHELL: &str = "/bin/sh";
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-const LONGEST_NAME: usize = 32;
 const MOST_REPEATS: u32 = 1000;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Definition {
     #[serde(rename = "format")]
@@ -27,15 +27,26 @@ pub struct Definition {
     pub root: Option<PathBuf>,
     #[serde(default)]
     pub needs: Vec<String>,
+    /// Programs that it needs, each with its Debian package.
+    #[serde(default)]
+    pub packages: BTreeMap<String, String>,
+    /// A path with `{version}` in it.
+    pub versions: Option<String>,
     pub memory: Option<Size>,
     #[serde(default)]
     parallel: bool,
     #[serde(default)]
-    env: BTreeMap<String, String>,
+    makes_copies: bool,
+    user: Option<User>,
+    pub least_time: Option<Span>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
     #[serde(default)]
     setup: Vec<Setup>,
     #[serde(default, rename = "step")]
     steps: Vec<Step>,
+    #[serde(default, rename = "test")]
+    pub tests: Vec<Test>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -43,6 +54,7 @@ pub struct Definition {
 struct Setup {
     run: Run,
     timeout: Option<Span>,
+    ready: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -66,16 +78,6 @@ struct Figure {
     better: Option<Better>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(
-    untagged,
-    expecting = "`run` must be a shell command in quotes, or a list of words in quotes"
-)]
-enum Run {
-    Shell(String),
-    Words(Vec<String>),
-}
-
 impl Definition {
     pub fn from_toml(text: &str) -> Result<Self, Cause> {
         #[derive(Deserialize)]
@@ -93,13 +95,37 @@ impl Definition {
         }
     }
 
+    /// Of `--command`.
+    pub fn of_command(name: &str, line: &str) -> Self {
+        let step = Step {
+            name: name.into(),
+            label: None,
+            run: Run::Shell(line.into()),
+            timeout: None,
+            repeat: None,
+            figures: Vec::new(),
+        };
+        Self {
+            name: "command".into(),
+            steps: vec![step],
+            ..Self::default()
+        }
+    }
+
     /// The revision and the folder are left for the caller, who knows the content.
     pub fn orders(&self) -> Result<orders::Payload, Cause> {
         let name = &self.name;
         check_names("payload", [name])?;
-        require(!self.steps.is_empty(), || {
+        require(!self.steps.is_empty() || !self.tests.is_empty(), || {
             "it has nothing to time; add a [[step]] with `name` and `run`".into()
         })?;
+        require(self.steps.is_empty() || self.tests.is_empty(), || {
+            "it has both [[step]] and [[test]]; make two payloads of it".into()
+        })?;
+        require(!(self.parallel && self.makes_copies), || {
+            "`parallel` ignores --copies, and `makes_copies` follows it; keep one".into()
+        })?;
+        check_names("test", self.tests.iter().flat_map(Test::names))?;
         check_names("step", self.steps.iter().map(|step| &step.name))?;
         let setup = self.setup.iter();
         let steps = self.steps.iter();
@@ -110,13 +136,24 @@ impl Definition {
             rooted: true,
             parallel: self.parallel,
             env: self.environment()?,
-            setup: setup
-                .map(|setup| setup.run.command(setup.timeout))
+            shipped: false,
+            makes_copies: self.makes_copies,
+            user: self.user,
+            least_time: self.least_time,
+            tests: self
+                .tests
+                .iter()
+                .map(|test| test.orders(name))
                 .collect::<Result<_, _>>()?,
+            setup: setup.map(Setup::orders).collect::<Result<_, _>>()?,
             steps: steps
                 .map(|step| step.orders(name))
                 .collect::<Result<_, _>>()?,
         })
+    }
+
+    pub fn search_path(&self) -> &str {
+        self.env.get("PATH").map_or(DEFAULT_PATH, String::as_str)
     }
 
     fn environment(&self) -> Result<BTreeMap<String, String>, Cause> {
@@ -130,6 +167,17 @@ impl Definition {
             env.insert(key.clone(), value.clone());
         }
         Ok(env)
+    }
+}
+
+impl Setup {
+    fn orders(&self) -> Result<orders::Command, Cause> {
+        (self.ready.iter()).try_for_each(|ready| check_text("text for `ready`", ready))?;
+        let ready = self.ready.clone();
+        Ok(orders::Command {
+            ready,
+            ..self.run.command(self.timeout)?
+        })
     }
 }
 
@@ -161,26 +209,9 @@ impl Figure {
         require(!CPU_TIMES.contains(&name.as_str()), || {
             format!("every step already has a result `{name}`; give the figure another name")
         })?;
-        let one_line = !pattern.contains(['\n', '\r']);
-        require(
-            one_line && pattern.matches(PLACEHOLDER).count() == 1,
-            || {
-                format!(
-                    "the pattern of figure `{name}` must be one line with one {PLACEHOLDER} where the \
-                 number stands, such as \"total: {PLACEHOLDER} ms\""
-                )
-            },
-        )?;
-        check_text("unit", unit)?;
-        require(unit != EXACT_UNIT, || {
-            format!("`{unit}` is kept for exact mode; give figure `{name}` another unit")
-        })?;
-        let better = self.better.or(Better::of_unit(unit)).ok_or_else(|| {
-            Cause::Invalid(format!(
-                "the unit `{unit}` does not say which way is better; give figure `{name}` \
-                 better = \"higher\" or \"lower\""
-            ))
-        })?;
+        let owner = format!("figure `{name}`");
+        check_pattern(&owner, pattern)?;
+        let better = direction(&owner, unit, self.better)?;
         Ok(orders::Figure {
             name: name.clone(),
             pattern: pattern.clone(),
@@ -188,56 +219,4 @@ impl Figure {
             better,
         })
     }
-}
-
-impl Run {
-    fn command(&self, timeout: Option<Span>) -> Result<orders::Command, Cause> {
-        let (first, words) = match self {
-            // With `-e`, a command that fails half-way through cannot pass for a fast one.
-            Self::Shell(line) => (Some(line), vec![SHELL.into(), "-ec".into(), line.clone()]),
-            Self::Words(words) => (words.first(), words.clone()),
-        };
-        require(first.is_some_and(|first| !first.trim().is_empty()), || {
-            "a `run` is empty; give it a command".into()
-        })?;
-        require(!words.iter().any(|word| word.contains('\0')), || {
-            "a `run` holds a NUL character; remove it".into()
-        })?;
-        let timeout = timeout.unwrap_or(Span(Duration::from_secs(600)));
-        Ok(orders::Command { words, timeout })
-    }
-}
-
-/// Names are joined by dots into test ids, so they hold none themselves.
-fn check_names<'a>(what: &str, names: impl IntoIterator<Item = &'a String>) -> Result<(), Cause> {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-    let mut seen = HashSet::new();
-    names.into_iter().try_for_each(|name| {
-        let starts_well = name.starts_with(|c: char| c.is_ascii_alphanumeric());
-        require(
-            starts_well && name.len() <= LONGEST_NAME && name.chars().all(allowed),
-            || {
-                format!(
-                    "{name:?} cannot name a {what}: use up to {LONGEST_NAME} letters, digits, `_` \
-                     and `-`, and start with a letter or digit"
-                )
-            },
-        )?;
-        require(seen.insert(name), || {
-            format!("two {what}s are named `{name}`; rename one")
-        })
-    })
-}
-
-fn check_text(what: &str, text: &str) -> Result<(), Cause> {
-    let fits = (1..=80).contains(&text.chars().count()) && !text.contains(char::is_control);
-    require(fits && text.trim() == text, || {
-        format!("{text:?} cannot be a {what}: use 1 to 80 characters, with no space at either end")
-    })
-}
-
-fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Cause> {
-    holds
-        .then_some(())
-        .ok_or_else(|| Cause::Invalid(otherwise()))
 }

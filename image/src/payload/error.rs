@@ -9,16 +9,16 @@ use bootbench_record::size::Size;
 pub const FORMAT: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
-#[error("the payload {} cannot be used: {cause}", path.display())]
+#[error("{what} cannot be used: {cause}")]
 pub struct PayloadError {
-    path: PathBuf,
+    what: String,
     cause: Box<Cause>,
 }
 
 impl PayloadError {
-    pub(super) fn new(path: &Path, cause: Cause) -> Self {
-        let (path, cause) = (path.into(), cause.into());
-        Self { path, cause }
+    pub(super) fn new(what: &str, cause: Cause) -> Self {
+        let (what, cause) = (what.into(), cause.into());
+        Self { what, cause }
     }
 }
 
@@ -53,6 +53,8 @@ pub enum Cause {
     LinkLeadsOut { link: PathBuf, target: PathBuf },
     #[error("{name:?} is not found; {}", where_to_put(name, *borrows))]
     Absent { name: String, borrows: bool },
+    #[error("{program:?} is not installed; on Debian and Ubuntu, install the package {package}")]
+    NotInstalled { program: String, package: String },
     #[error("{0:?} is not an executable file; `chmod +x` makes a file one")]
     NotExecutable(String),
     #[error(
@@ -80,7 +82,7 @@ pub enum Cause {
     #[error(
         "{program:?} is for the wrong architecture: {found}, where the kernel is for {wanted}; {}",
         if program.is_absolute() {
-            "give the payload a `root` with programs for the kernel's"
+            "run bootbench on a machine of the kernel's, or give the payload a `root` with programs for it"
         } else {
             "build it for the kernel's or, if it is only data, `chmod -x` it"
         }

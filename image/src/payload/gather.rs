@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use bootbench_record::payload::Payload;
 
-use super::definition::SHELL;
+use super::command::SHELL;
+use super::debian;
 use super::error::Cause;
 use super::libraries::Linker;
 use super::program::{Machine, Program};
@@ -48,7 +49,8 @@ pub fn gather(system: &mut System, payload: &Payload, needs: &[String]) -> Resul
         guesses: Vec::new(),
     };
     let steps = payload.steps.iter().map(|step| &step.command);
-    for (index, command) in payload.setup.iter().chain(steps).enumerate() {
+    let tests = payload.tests.iter().map(|test| &test.command);
+    for (index, command) in payload.setup.iter().chain(steps).chain(tests).enumerate() {
         gatherer.command(&command.words, index > 0)?;
         if let [program, _, script] = &command.words[..]
             && program == SHELL
@@ -166,6 +168,9 @@ impl Gatherer<'_> {
     }
 
     fn need(&mut self, name: &str) -> Result<(), Cause> {
+        if let Some(package) = name.strip_prefix("deb:") {
+            return self.package(package);
+        }
         if !name.contains('/') {
             return self.command(&[name.into()], false);
         }
@@ -173,6 +178,22 @@ impl Gatherer<'_> {
         let found = found.ok_or_else(|| self.absent(name))?;
         self.whole(&found)?;
         self.file(&found.real).map(drop)
+    }
+
+    /// Files that are gone, or that only root may read, are left out.
+    fn package(&mut self, name: &str) -> Result<(), Cause> {
+        if !self.system.borrows {
+            return Err(self.absent(&format!("deb:{name}")));
+        }
+        for path in debian::paths(name)? {
+            if let Some(found) = self.system.find(&path).filter(|_| path.is_file()) {
+                match self.whole(&found) {
+                    Err(Cause::Read { .. }) => {}
+                    packed => packed?,
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Packs a folder with all in it, and what its links lead to.

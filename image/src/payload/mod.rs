@@ -1,23 +1,34 @@
 //! Payloads on the host: read a definition, gather its files, and refuse what cannot run.
 
+mod cases;
+mod checks;
+mod command;
+mod debian;
 mod definition;
 mod error;
 mod gather;
+mod installed;
 mod libraries;
 mod load;
+mod memory;
+mod needs;
+mod one_command;
 mod program;
 mod shell;
+pub mod shipped;
 mod system;
 #[cfg(test)]
 mod tests;
+pub mod traced;
 mod tree;
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::SystemTime;
 
 use bootbench_record::hash::{sha256, sha256_u64};
-use bootbench_record::payload::Payload;
+use bootbench_record::payload::{NOBODY, Payload};
 use bootbench_record::size::Size;
 
 use self::definition::Definition;
@@ -25,13 +36,12 @@ use self::error::Cause;
 pub use self::error::PayloadError;
 use self::gather::Machines;
 use self::system::System;
+use self::traced::Traced;
 use self::tree::{FileTree, Node, files_top, shown};
 use crate::{Arch, Initramfs};
 
 const IN_GUEST: &str = "/bootbench/payloads";
 const LONGEST_DEFINITION: u64 = 1 << 20;
-/// A distribution's kernel, and the guest program with its modules.
-const GUEST_OVERHEAD: u64 = 160 << 20;
 
 /// What programs look up about their user and their machine.
 const STAND_INS: [(&str, &str); 3] = [
@@ -43,7 +53,8 @@ const STAND_INS: [(&str, &str); 3] = [
 /// A payload with all that it needs, read once and held in memory.
 #[derive(Debug)]
 pub struct Packed {
-    path: PathBuf,
+    /// How messages name it.
+    what: String,
     orders: Payload,
     tree: FileTree,
     own_root: bool,
@@ -54,20 +65,77 @@ pub struct Packed {
 
 impl Packed {
     pub fn open(path: &Path) -> Result<Self, PayloadError> {
-        Self::read(path).map_err(|cause| PayloadError::new(path, cause))
+        Self::open_with(path, &[])
     }
 
-    fn read(path: &Path) -> Result<Self, Cause> {
-        let definition = Definition::from_toml(&read_text(path)?)?;
+    /// With more `needs` than it names.
+    pub fn open_with(path: &Path, needs: &[&str]) -> Result<Self, PayloadError> {
+        Self::named(describe(path), || {
+            let (mut definition, system) = load(path)?;
+            let can_borrow = needs.iter().filter(|_| system.borrows);
+            definition.needs.extend(can_borrow.map(|&need| need.into()));
+            Self::pack(&definition, system, &definition.name)
+        })
+    }
+
+    /// One of `shipped::SHIPPED`.
+    pub fn shipped((name, text): (&str, &str)) -> Result<Self, PayloadError> {
+        let mut packed = Self::named(format!("the tests {name}.*"), || {
+            let mut definition = Definition::from_toml(text)?;
+            installed::complete(&mut definition)?;
+            Self::pack(&definition, load_system(&definition, Path::new(""))?, name)
+        })?;
+        packed.orders.shipped = true;
+        Ok(packed)
+    }
+
+    /// Relative paths in `line` start in `folder`.
+    pub fn command(name: &str, line: &str, folder: &Path) -> Result<Self, PayloadError> {
+        Self::named(format!("--command {name}"), || {
+            let mut definition = Definition::of_command(name, line);
+            let mut system = load_system(&definition, folder)?;
+            definition.needs = one_command::pack_named_files(&mut system, line, folder)?;
+            Self::pack(&definition, system, &format!("command.{name}"))
+        })
+    }
+
+    /// The payload's whole `needs`, given a trace of a run that began at `since`.
+    pub fn needs(
+        path: &Path,
+        traced: &Traced,
+        since: SystemTime,
+    ) -> Result<Vec<String>, PayloadError> {
+        let find = || {
+            let written = Definition::from_toml(&read_text(path)?)?;
+            let lacking = needs::lacking(traced, since, written.search_path(), |more| {
+                let (definition, mut system) = load(path)?;
+                let needs = [&definition.needs, more].concat();
+                gather::gather(&mut system, &definition.orders()?, &needs)?;
+                complete(&mut system.tree, false).map(|()| system)
+            })?;
+            Ok([written.needs, lacking].concat())
+        };
+        find().map_err(|cause| PayloadError::new(&describe(path), cause))
+    }
+
+    fn named(
+        what: String,
+        pack: impl FnOnce() -> Result<Self, Cause>,
+    ) -> Result<Self, PayloadError> {
+        let packed = pack().map_err(|cause| PayloadError::new(&what, cause))?;
+        Ok(Self { what, ..packed })
+    }
+
+    /// `folder` is its name in the guest.
+    fn pack(definition: &Definition, mut system: System, folder: &str) -> Result<Self, Cause> {
         let mut orders = definition.orders()?;
-        let mut system = load_system(&definition, path.parent().unwrap_or(path))?;
         let machines = gather::gather(&mut system, &orders, &definition.needs)?;
-        complete(&mut system.tree)?;
+        complete(&mut system.tree, orders.user.is_some())?;
         let content = system.tree.hash();
-        orders.folder = Path::new(IN_GUEST).join(&orders.name);
+        orders.folder = Path::new(IN_GUEST).join(folder);
         orders.revision = revision(&orders, &content);
         Ok(Self {
-            path: path.into(),
+            what: String::new(),
             hash: sha256(format!("{content}{}", json(&orders)).as_bytes()),
             orders,
             own_root: !system.borrows,
@@ -75,6 +143,24 @@ impl Packed {
             machines,
             least_memory: definition.memory,
         })
+    }
+
+    /// The memory that holds all of `payloads` at once.
+    pub fn room_for(payloads: &[Self]) -> Size {
+        memory::needed(
+            payloads.iter().map(|payload| payload.tree.memory()).sum(),
+            0,
+        )
+    }
+
+    /// Enough for `copies` of each, and for built-in tests that need `footprint` MiB a copy.
+    pub fn ample_memory(payloads: &[Self], copies: u32, footprint: u64) -> Size {
+        let stated = payloads.iter().filter_map(|payload| payload.least_memory);
+        let working = stated
+            .map(Size::bytes)
+            .fold((footprint << 20) * 5 / 4, u64::max);
+        let packed = payloads.iter().map(|payload| payload.tree.memory()).sum();
+        memory::needed(packed, working * u64::from(copies))
     }
 
     /// Of the definition and the content, wherever they lie.
@@ -97,13 +183,11 @@ impl Packed {
             }));
         }
         let packed = self.tree.memory();
-        // The kernel holds the archive while it unpacks it, and lets a tmpfs have half of the
-        // memory. That leaves room for a working copy too.
-        let needed = size(2 * packed + packed / 8 + GUEST_OVERHEAD, 64);
+        let needed = memory::needed(packed, 0);
         let needed = needed.max(self.least_memory.unwrap_or(needed));
         match memory {
             Some(memory) if memory < needed => Err(self.refusal(Cause::TooBigForGuest {
-                packed: size(packed, 1),
+                packed: memory::size(packed, 1),
                 needed,
                 memory,
             })),
@@ -150,8 +234,21 @@ impl Packed {
     }
 
     fn refusal(&self, cause: Cause) -> PayloadError {
-        PayloadError::new(&self.path, cause)
+        PayloadError::new(&self.what, cause)
     }
+}
+
+fn describe(path: &Path) -> String {
+    format!("the payload {}", path.display())
+}
+
+fn load(path: &Path) -> Result<(Definition, System), Cause> {
+    let mut definition = Definition::from_toml(&read_text(path)?)?;
+    installed::complete(&mut definition)?;
+    // A mistake in the text is told before any file is read.
+    definition.orders()?;
+    let system = load_system(&definition, path.parent().unwrap_or(path))?;
+    Ok((definition, system))
 }
 
 fn read_text(path: &Path) -> Result<String, Cause> {
@@ -181,9 +278,16 @@ fn load_system(definition: &Definition, folder: &Path) -> Result<System, Cause> 
 }
 
 /// Adds the mount points, and what any program may expect of a system.
-fn complete(tree: &mut FileTree) -> Result<(), Cause> {
+fn complete(tree: &mut FileTree, with_nobody: bool) -> Result<(), Cause> {
     let folders = load::MOUNT_POINTS.into_iter().chain(["/etc", "/tmp"]);
-    let files = STAND_INS.map(|(path, text)| (path, Node::file(text.as_bytes())));
+    let files = STAND_INS.map(|(path, text)| {
+        let nobody = match path {
+            "/etc/passwd" if with_nobody => format!("nobody:x:{NOBODY}:{NOBODY}::/tmp:/bin/sh\n"),
+            "/etc/group" if with_nobody => format!("nogroup:x:{NOBODY}:\n"),
+            _ => String::new(),
+        };
+        (path, Node::file(format!("{text}{nobody}").as_bytes()))
+    });
     for (path, node) in folders.map(|path| (path, Node::Folder)).chain(files) {
         if tree.get(Path::new(path)).is_none() {
             tree.insert(Path::new(path), node)?;
@@ -199,17 +303,16 @@ fn revision(orders: &Payload, content: &str) -> u32 {
     let steps: Vec<_> = steps
         .map(|step| (&step.command.words, step.repeat, &step.figures))
         .collect();
-    let work = json(&(content, orders.parallel, &orders.env, setup, steps));
+    let mut work = json(&(content, orders.parallel, &orders.env, setup, steps));
+    if orders.is_beyond_first_release() {
+        let tests = orders.tests.iter();
+        let tests = tests.map(|test| (&test.cases, &test.command.words, &test.figure));
+        work += &json(&(Vec::from_iter(tests), orders.makes_copies, orders.user));
+    }
     // 31 bits, for readers of the results that have only signed integers.
     (sha256_u64(work.as_bytes()) >> 33) as u32
 }
 
 fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
-}
-
-fn size(bytes: u64, step_in_mebibytes: u64) -> Size {
-    let mebibytes = bytes.div_ceil(1 << 20).next_multiple_of(step_in_mebibytes);
-    let mebibytes = mebibytes.try_into().unwrap_or(u32::MAX);
-    Size { mebibytes }
 }

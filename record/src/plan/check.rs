@@ -52,6 +52,11 @@ impl Plan {
         require(self.budget.is_none() || self.shard.is_none(), || {
             "a budget cannot be shared among shards; leave out one of them".into()
         })?;
+        require(
+            self.first_look
+                .is_none_or(|first| (1..=self.boots).contains(&first)),
+            || "first_look must be from 1 to the number of boots; take it out".into(),
+        )?;
         require(self.group_size.is_none_or(|size| size >= 2), || {
             "a group holds the baseline and another variant; raise group_size".into()
         })?;

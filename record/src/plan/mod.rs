@@ -1,6 +1,8 @@
 //! The plan: everything needed to repeat a run, stored as TOML.
 
 mod check;
+mod command;
+mod extension;
 mod profiling;
 mod qemu;
 mod target;
@@ -14,6 +16,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::command::PlannedCommand;
 pub use self::qemu::{Accel, Qemu};
 pub use self::target::{Lab, Target};
 use crate::expect::Expectation;
@@ -37,6 +40,9 @@ pub struct Plan {
     /// Blocks are added after `boots` until every row is decided or this time is spent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub budget: Option<Span>,
+    /// The `boots` at which the run had finished, before it was extended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first_look: Option<u32>,
     /// Decides the order of boots within each block, and of turns.
     #[serde(default)]
     pub seed: u32,
@@ -74,6 +80,11 @@ pub struct Plan {
     pub cmdlines: Vec<NamedCmdline>,
     #[serde(default, rename = "payload", skip_serializing_if = "is_default")]
     pub payloads: Vec<PlannedFile>,
+    #[serde(default, rename = "command", skip_serializing_if = "is_default")]
+    pub commands: Vec<PlannedCommand>,
+    /// The hash of each shipped payload that the tests name, with this machine's programs in it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub programs: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -217,6 +228,7 @@ impl Plan {
             format: _,
             boots,
             budget,
+            first_look,
             seed,
             turns,
             group_size,
@@ -233,12 +245,17 @@ impl Plan {
             kernels,
             cmdlines,
             payloads,
+            commands,
+            programs,
         } = a;
         let parts = [
             ("kernels", kernels == b.kernels),
             ("variants", cmdlines == b.cmdlines),
             ("tests, copies, time or CPUs", selection == b.selection),
-            ("number of boots", boots == b.boots),
+            (
+                "number of boots",
+                (boots, first_look) == (b.boots, b.first_look),
+            ),
             ("budget", budget == b.budget),
             ("seed", seed == b.seed),
             (
@@ -254,6 +271,8 @@ impl Plan {
             ("target or LAVA device type", target == b.target),
             ("tweaks", tweaks == b.tweaks),
             ("payloads", payloads == b.payloads),
+            ("commands", commands == b.commands),
+            ("installed programs", programs == b.programs),
         ];
         parts
             .into_iter()
@@ -286,6 +305,7 @@ impl Plan {
         };
         kernels
             .chain(payloads)
+            .chain(self.commands.iter_mut().map(|command| &mut command.folder))
             .chain(template)
             .chain(&mut self.qemu.dtb)
     }
@@ -296,6 +316,12 @@ impl Plan {
         let packaged = self.qemu.dtb.take_if(|dtb| !folder.join(dtb).exists());
         self.paths_mut().for_each(|path| *path = folder.join(&path));
         self.qemu.dtb = self.qemu.dtb.take().or(packaged);
+    }
+
+    /// Leaves out the user's own programs.
+    pub fn drop_payloads(&mut self) {
+        self.payloads.clear();
+        self.commands.clear();
     }
 
     pub fn lab(&self) -> Option<&Lab> {

@@ -19,7 +19,7 @@ impl Plan {
         plan.qemu.accel = Some(Accel::Icount);
         // Only KVM can pass the host's CPU on.
         plan.qemu.cpu.take_if(|cpu| cpu.starts_with("host"));
-        plan.payloads.clear();
+        plan.drop_payloads();
         plan.selection.time = Selection::default().time;
         (plan.boots, plan.turns, plan.group_size) = (1, None, None);
         plan
@@ -30,6 +30,7 @@ impl Plan {
         Self {
             selection: self.selection.clone(),
             payloads: self.payloads.clone(),
+            commands: self.commands.clone(),
             ..self.counting(Vec::new())
         }
     }
@@ -40,6 +41,7 @@ impl Plan {
             profile: Profiling::Only,
             boots: self.boots.clamp(SAMPLED_BOOTS.0, SAMPLED_BOOTS.1),
             budget: None,
+            first_look: None,
             shard: None,
             guest_hash: None,
             expect: Vec::new(),

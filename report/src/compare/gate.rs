@@ -3,11 +3,29 @@
 use std::collections::BTreeSet;
 
 use bootbench_record::catalogue::Better;
+use bootbench_record::selection::Selection;
 
 use super::judge::ROUNDING;
 use super::model::{Comparison, Gate, GateOutcome, LeftOut, Row, Verdict, WhyInconclusive};
 use crate::group;
 use crate::words::{self, count, percent, some_of};
+
+/// `--allow GLOB=PCT`
+#[derive(Clone, Debug)]
+pub struct Allowance {
+    pub tests: Selection,
+    pub percent: f64,
+}
+
+impl Allowance {
+    pub(super) fn of(test: &str, all: &[Self]) -> Option<f64> {
+        Some(
+            all.iter()
+                .rfind(|allowance| allowance.tests.includes(test))?
+                .percent,
+        )
+    }
+}
 
 /// Why the gate cannot judge a row, in the order of telling.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +73,7 @@ fn is_beyond(loss: Option<f64>, limit: f64) -> bool {
 impl Row {
     /// What a gate of `limit` percent makes of this row alone.
     pub fn at_gate(&self, limit: f64) -> GateOutcome {
+        let limit = self.allowed_percent.unwrap_or(limit);
         if self.verdict == Verdict::Slower && is_beyond(self.loss_percent, limit) {
             GateOutcome::Regression
         } else if self.doubt(limit).is_some() {
@@ -65,6 +84,7 @@ impl Row {
     }
 
     fn doubt(&self, limit: f64) -> Option<WhyUnjudged> {
+        let limit = self.allowed_percent.unwrap_or(limit);
         match (self.verdict, self.obstacle) {
             (Verdict::Unreplicated, _) => Some(WhyUnjudged::Unreplicated),
             (Verdict::Slower, _) => None,
@@ -104,6 +124,7 @@ impl Row {
     /// The same, for a gate's question. A row that passes by luck is not let go: it stays open
     /// while its interval reaches beyond the limit.
     fn is_open_at_gate(&self, limit: f64) -> bool {
+        let limit = self.allowed_percent.unwrap_or(limit);
         let largest = self.loss_bounds().map(|[_, largest]| largest);
         match self.doubt(limit) {
             Some(WhyUnjudged::Unreplicated | WhyUnjudged::Noise | WhyUnjudged::NoSpread) => true,
@@ -114,7 +135,15 @@ impl Row {
     }
 
     fn name_at_gate(&self) -> String {
-        format!("{} in {}", self.metric.name(), self.variant)
+        let allowed = self
+            .allowed_percent
+            .map(|percent| format!(" (allowed {percent}%)"));
+        format!(
+            "{} in {}{}",
+            self.metric.name(),
+            self.variant,
+            allowed.unwrap_or_default()
+        )
     }
 }
 
@@ -136,10 +165,14 @@ impl Comparison {
 
 pub fn decide(comparison: &Comparison, limit: f64) -> Gate {
     let rows = || comparison.rows.iter();
+    let most = match rows().any(|row| row.allowed_percent.is_some()) {
+        true => format!("{limit}% or what --allow gives"),
+        false => format!("{limit}%"),
+    };
     let lost = rows().filter(|row| row.at_gate(limit) == GateOutcome::Regression);
     let lost = listed(
         lost.map(Row::name_at_gate),
-        &format!("lost more than {limit}%"),
+        &format!("lost more than {most}"),
     );
     let worst = (rows().filter_map(|row| Some((row.loss_bounds()?[1].max(0.0), row))))
         .max_by(|a, b| a.0.total_cmp(&b.0));
@@ -149,7 +182,7 @@ pub fn decide(comparison: &Comparison, limit: f64) -> Gate {
         None if doubts.is_empty() => (
             GateOutcome::Passed,
             format!(
-                "The gate passed: no row was shown to lose more than {limit}%. {}",
+                "The gate passed: no row was shown to lose more than {most}. {}",
                 still_possible(&comparison.rows, worst)
             ),
         ),

@@ -119,6 +119,7 @@ fn measure(
         verdict: Verdict::Inconclusive,
         obstacle: None,
         boots_needed: None,
+        allowed_percent: None,
         metric,
     };
     match difference {
@@ -187,9 +188,14 @@ fn boots_needed(difference: &Difference, alpha: Alpha, open: usize, threshold: f
     } else {
         (size, open.max(1))
     };
+    let done = u32::try_from(difference.counts[0].min(difference.counts[1])).ok()?;
+    // Adding them to this run is a further look at it.
+    let alpha = Alpha {
+        first_look: alpha.first_look.or(Some(done)),
+        ..alpha
+    };
     let decides =
         |boots| difference.error_with(boots).p_value(distance) * sharers as f64 <= alpha.at(boots);
-    let done = u32::try_from(difference.counts[0].min(difference.counts[1])).ok()?;
     // Steps of a tenth are fine enough for an estimate this rough.
     std::iter::successors(Some(done + 1), |boots| Some(boots + (boots / 10).max(1)))
         .take_while(|&boots| boots <= MOST_BOOTS)

@@ -1,6 +1,7 @@
 //! What changed between variants, by how much and how surely. `docs/statistics.md` has the method.
 
 mod checks;
+mod configuration;
 mod curves;
 pub(crate) mod estimate;
 mod gate;
@@ -16,6 +17,7 @@ mod warning;
 use bootbench_record::catalogue::TestInfo;
 use bootbench_results::{ProblemKind, Results};
 
+pub use gate::Allowance;
 use grid::Grid;
 pub use model::*;
 pub use warning::{Level, Warning, WarningKind};
@@ -30,6 +32,8 @@ pub struct Options<'a> {
     pub threshold: f64,
     /// The loss, in percent, beyond which the gate fails.
     pub fail_on_regression: Option<f64>,
+    /// Limits of their own for some tests. The last match counts.
+    pub allowances: &'a [Allowance],
     pub catalogue: &'a [TestInfo],
 }
 
@@ -39,6 +43,7 @@ impl Default for Options<'_> {
             baseline: None,
             threshold: DEFAULT_THRESHOLD,
             fail_on_regression: None,
+            allowances: &[],
             catalogue: &[],
         }
     }
@@ -57,8 +62,12 @@ pub fn compare(results: &Results, options: &Options) -> Result<Comparison, Error
     order[..=baseline_index(results, options)?].rotate_right(1);
     let grid = Grid::new(results, &order, options.catalogue);
     let limit = options.fail_on_regression;
-    let threshold = options.threshold.min(limit.unwrap_or(f64::INFINITY));
-    let (rows, left_out) = judge::rows(&grid, threshold / 100.0);
+    let limits = options.allowances.iter().map(|allowance| allowance.percent);
+    let threshold = limits.chain(limit).fold(options.threshold, f64::min);
+    let (mut rows, left_out) = judge::rows(&grid, threshold / 100.0);
+    for row in &mut rows {
+        row.allowed_percent = Allowance::of(&row.metric.test, options.allowances);
+    }
     let variants = states::variants(&grid);
     let mut comparison = Comparison {
         format: FORMAT,
@@ -72,6 +81,7 @@ pub fn compare(results: &Results, options: &Options) -> Result<Comparison, Error
         families: summaries::families(&grid),
         scaling: summaries::scaling(&grid),
         state_differences: states::differences(variants.iter().map(|variant| &variant.state)),
+        config_differences: Vec::new(),
         values: summaries::values(&grid),
         sweeps: curves::sweeps(&grid, &rows),
         latencies: curves::latencies(&grid),

@@ -21,7 +21,7 @@ pub struct Comparison {
     pub baseline: String,
     /// The smallest change that counts.
     pub threshold_percent: f64,
-    /// The significance level: 0.05, or the part of it that a budgeted run spent on its last look.
+    /// The significance level: 0.05, or the part of it that a budgeted or extended run spent on its last look.
     pub alpha: f64,
     /// The baseline comes first.
     pub variants: Vec<Variant>,
@@ -41,6 +41,9 @@ pub struct Comparison {
     pub scaling: Vec<Scaling>,
     /// The keys of the variants' states whose values differ.
     pub state_differences: Vec<String>,
+    /// The options in which a variant's kernel differs from the baseline's, where run folders hold
+    /// both configurations. By variant, then by group.
+    pub config_differences: Vec<ConfigDifference>,
     /// What each variant measured, whether or not it could be compared.
     pub values: Vec<Values>,
     pub sweeps: Vec<Sweep>,
@@ -109,8 +112,23 @@ pub struct Row {
     pub verdict: Verdict,
     /// Why an inconclusive row is so.
     pub obstacle: Option<WhyInconclusive>,
-    /// About how many boots a side would decide a noisy row; null beyond 1000.
+    /// About how many boots a side would decide a noisy row, if this run were extended; null beyond 1000.
     pub boots_needed: Option<u32>,
+    /// The gate's limit for this row, where `--allow` gives it one.
+    pub allowed_percent: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ConfigDifference {
+    pub variant: String,
+    /// Without `CONFIG_`.
+    pub option: String,
+    /// `n` where it is off, or does not exist.
+    pub baseline_value: String,
+    pub value: String,
+    /// `mitigations`, `hardening`, `debugging`, `preemption`, `tick rate`, `other` or `drivers`.
+    pub group: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -340,7 +358,38 @@ impl Row {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Order {
+    /// Proven losses, proven gains, then the rest; the largest first in each.
+    Change,
+    Name,
+}
+
+impl Order {
+    pub(crate) fn of(self, a: &Row, b: &Row) -> std::cmp::Ordering {
+        let rank =
+            |row: &Row| [Verdict::Slower, Verdict::Faster].map(|verdict| row.verdict != verdict);
+        let size = |row: &Row| {
+            row.ratio
+                .map_or(f64::INFINITY, |ratio| ratio.abs().ln().abs())
+        };
+        match self {
+            Self::Change => rank(a).cmp(&rank(b)).then(size(b).total_cmp(&size(a))),
+            Self::Name => a.metric.test.cmp(&b.metric.test),
+        }
+    }
+}
+
 impl Comparison {
+    /// Within each variant and copy count.
+    pub fn sort(&mut self, order: Order) {
+        let together =
+            |a: &Row, b: &Row| a.variant == b.variant && a.metric.copies == b.metric.copies;
+        for rows in self.rows.chunk_by_mut(together) {
+            rows.sort_by(|a, b| order.of(a, b));
+        }
+    }
+
     /// Each variant but the baseline, with its rows and those that were left out.
     pub(crate) fn candidates(&self) -> impl Iterator<Item = (&Variant, &[Row], &[LeftOut])> {
         let (mut rows, mut left_out) = (self.rows.as_slice(), self.left_out.as_slice());

@@ -44,14 +44,25 @@ pub fn measured_anything(boot: &BootResults) -> bool {
 }
 
 pub fn variants(grid: &Grid) -> Vec<Variant> {
-    (grid.variants.iter())
-        .map(|variant| Variant {
-            name: variant.name.clone(),
-            boots: variant
+    let boots = |side: usize, variant: &VariantResults| {
+        let counts = grid
+            .cases
+            .iter()
+            .filter_map(|case| Some(case.side(side)?.points.len()));
+        match variant.boots.iter().any(|boot| boot.accepted) {
+            // Each of a stored baseline's boots holds only some tests.
+            true => counts.max().unwrap_or(0),
+            false => variant
                 .boots
                 .iter()
                 .filter(|boot| measured_anything(boot))
                 .count(),
+        }
+    };
+    (grid.variants.iter().enumerate())
+        .map(|(side, variant)| Variant {
+            name: variant.name.clone(),
+            boots: boots(side, variant),
             state: values(variant),
         })
         .collect()

@@ -1,8 +1,9 @@
 //! Figures beside the rows: each variant's own values and skips, means over families, and scaling.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bootbench_record::catalogue::{Better, family};
+use bootbench_record::payload::CPU_TIMES;
 
 use super::estimate::{Moments, NO_SPREAD};
 use super::grid::{Grid, TestCase, mean_speeds};
@@ -59,7 +60,14 @@ pub fn skipped(grid: &Grid) -> Vec<Skipped> {
 }
 
 pub fn families(grid: &Grid) -> Vec<Family> {
-    let measured = (grid.cases.iter()).filter(|case| !case.sides.is_empty() && !case.is_derived());
+    let tests: HashSet<_> = grid.cases.iter().map(|case| case.test).collect();
+    // A step's user and system time are parts of its wall time.
+    let is_part = |test: &str| {
+        (test.rsplit_once('.'))
+            .is_some_and(|(step, part)| CPU_TIMES.contains(&part) && tests.contains(step))
+    };
+    let measured = (grid.cases.iter())
+        .filter(|case| !case.sides.is_empty() && !case.is_derived() && !is_part(case.test));
     group::in_order(measured.map(|case| ((family(case.test), case.copies), case)))
         .iter()
         .flat_map(|cases| family_means(grid, cases))

@@ -15,9 +15,13 @@ pub fn document(comparison: &Comparison) -> Vec<Block> {
         blocks.extend(table.section(section_title(comparison, &rows[0]), []));
     }
     if !comparison.rows.is_empty() {
-        blocks.push(Block::Text(legend(comparison)));
+        blocks.push(Block::Text(legend(
+            comparison,
+            "The ratio is the variant's value over the baseline's.",
+        )));
     }
     blocks.extend(lone_values(comparison));
+    blocks.extend(families(comparison));
     blocks.extend(appendices(comparison));
     blocks
 }
@@ -88,9 +92,9 @@ pub fn section_title(comparison: &Comparison, row: &Row) -> String {
     )
 }
 
-pub fn legend(comparison: &Comparison) -> String {
+pub fn legend(comparison: &Comparison, lead: &str) -> String {
     let mut legend = format!(
-        "The ratio is the variant's value over the baseline's. Changes within {}% count as the same.",
+        "{lead} Changes within {}% count as the same.",
         comparison.threshold_percent
     );
     if comparison.rows.iter().any(|row| row.metric.control) {
@@ -107,7 +111,7 @@ pub fn legend(comparison: &Comparison) -> String {
         .iter()
         .any(|row| row.obstacle == Some(WhyInconclusive::Noise))
     {
-        legend += " \"Needs\" is about how many boots a side would decide a row.";
+        legend += " \"Needs\" is about how many boots a side would decide a row; a higher --boots adds them to a run.";
     }
     legend
 }
@@ -152,8 +156,7 @@ fn row_table(comparison: &Comparison, rows: &[Row], with_boots: bool) -> Table {
     table
 }
 
-/// The tables after the rows.
-pub fn appendices(comparison: &Comparison) -> Vec<Block> {
+pub fn families(comparison: &Comparison) -> Vec<Block> {
     let mut families = Table::new(&[
         "variant",
         "family",
@@ -183,6 +186,13 @@ pub fn appendices(comparison: &Comparison) -> Vec<Block> {
             first_of(&mean.left_out, mean.left_out_count)
         )
     });
+    families.section(
+        "Mean speed of each family (baseline = 1)",
+        words::distinct(gaps),
+    )
+}
+
+pub fn appendices(comparison: &Comparison) -> Vec<Block> {
     let mut scaling = Table::new(&["test", "variant", ">copies", ">speed-up", ">95% interval"]);
     for row in &comparison.scaling {
         scaling.push([
@@ -193,9 +203,7 @@ pub fn appendices(comparison: &Comparison) -> Vec<Block> {
             range(row.interval, words::ratio),
         ]);
     }
-    let title = "Mean speed of each family (baseline = 1)";
-    let mut blocks = families.section(title, words::distinct(gaps));
-    blocks.extend(scaling.section("Scaling from 1 copy", []));
+    let mut blocks = scaling.section("Scaling from 1 copy", []);
     blocks.extend(state_table(comparison).section("What differed in the machine's state", []));
     blocks
 }

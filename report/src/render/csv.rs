@@ -5,6 +5,7 @@ use bootbench_results::escape::to_cell;
 use crate::attribution::{Attribution, CostBreakdown, Share, TotalVerdict};
 use crate::compare::Comparison;
 use crate::explanation::Explanation;
+use crate::history::History;
 
 pub fn comparison(comparison: &Comparison) -> String {
     let header =
@@ -81,6 +82,24 @@ pub fn explanation(explanation: &Explanation) -> String {
                 line.difference.to_string(),
             ]
         })
+    });
+    sheet(header, rows)
+}
+
+pub fn history(history: &History) -> String {
+    let header = "test,copies,variant,run,input,before,after,ratio,verdict";
+    let rows = history.steps().into_iter().map(|(series, step)| {
+        vec![
+            to_cell(&series.test),
+            optional(series.copies),
+            to_cell(&history.side(step.to).name),
+            (step.to.run + 1).to_string(),
+            to_cell(&history.runs[step.to.run].input),
+            step.before.to_string(),
+            step.after.to_string(),
+            step.ratio().to_string(),
+            step.verdict.as_str().into(),
+        ]
     });
     sheet(header, rows)
 }

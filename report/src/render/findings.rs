@@ -39,16 +39,16 @@ fn gate_finding(gate: &Gate) -> Finding {
     }
 }
 
-fn finding(
+pub fn headline(
     comparison: &Comparison,
     variant: &Variant,
     rows: &[Row],
     left_out: &[LeftOut],
-) -> Finding {
+) -> String {
     let (name, other) = (&variant.name, &comparison.baseline);
     let tally = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
     let tests = count(rows.len(), "test");
-    let headline = match Verdict::ALL.map(tally) {
+    match Verdict::ALL.map(tally) {
         [0, 0, 0, 0, 0] => format!("{name} has no result that can be compared with {other}."),
         [0, 0, _, 0, 0] if !left_out.is_empty() || comparison.fault.is_some() => format!(
             "{name} could be compared with {other} only in part, and is within {}% in {tests}.",
@@ -67,7 +67,16 @@ fn finding(
         [slower, faster, ..] => {
             format!("{name} is slower than {other} in {slower} of {tests}, and faster in {faster}.")
         }
-    };
+    }
+}
+
+fn finding(
+    comparison: &Comparison,
+    variant: &Variant,
+    rows: &[Row],
+    left_out: &[LeftOut],
+) -> Finding {
+    let tally = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
     let mut changed: Vec<_> = (rows.iter())
         .filter(|row| !matches!(row.verdict, Verdict::Same | Verdict::Inconclusive))
         .filter_map(|row| Some((row, row.loss_percent?, row.ratio?)))
@@ -115,7 +124,7 @@ fn finding(
         points.extend(short_of_boots(comparison, variant, rows));
     }
     Finding {
-        headline: headline.into(),
+        headline: headline(comparison, variant, rows, left_out).into(),
         points,
     }
 }

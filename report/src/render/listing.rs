@@ -7,6 +7,7 @@ use bootbench_record::state;
 use bootbench_results::{BootResults, Measurement, ProblemKind, Results, VariantResults};
 
 use super::document::{Block, Finding, Table};
+use super::making::Making;
 use crate::compare::estimate::{extent, typical};
 use crate::compare::side::scratch_in_memory;
 use crate::compare::worst_fault;
@@ -26,6 +27,7 @@ pub fn document(results: &Results, catalogue: &[TestInfo]) -> Vec<Block> {
         blocks.push(Block::Text(LEGEND.into()));
     }
     blocks.extend(caveats(results, catalogue).into_iter().map(Block::Text));
+    blocks.extend(Making::of(results).blocks());
     blocks
 }
 
@@ -47,7 +49,9 @@ fn section(variant: &VariantResults) -> Vec<Block> {
     ];
     let mut table = Table::new(&titles);
     let mut points = Vec::new();
-    for boots in &rows {
+    let tests: BTreeSet<_> = rows.iter().map(|boots| boots[0].test.as_str()).collect();
+    let is_echo = |row: &&Measurement| row.failed_with().is_some_and(|test| tests.contains(test));
+    for boots in rows.iter().filter(|boots| !boots.iter().all(is_echo)) {
         table.push(cells(boots, replicated));
         points.extend(reasons(boots, replicated).map(Into::into));
     }
@@ -94,7 +98,7 @@ fn cells(boots: &[&Measurement], replicated: bool) -> [String; 7] {
 }
 
 /// At least four significant digits, and never fewer than the one decimal that other tools print.
-fn figure(value: f64) -> String {
+pub fn figure(value: f64) -> String {
     match value.abs() {
         0.0 => "0".into(),
         size if !(1e-3..1e12).contains(&size) => format!("{value:.3e}"),

@@ -1,16 +1,21 @@
 //! Reports in every format. Renderers choose words and layout, and do no statistics.
 
+mod acceptance;
 mod attribution;
 mod comparison;
+mod configuration;
 mod csv;
 mod document;
 mod escape;
 mod explanation;
 mod findings;
 mod folded;
+mod history;
 mod html;
 mod junit;
 mod listing;
+mod mail;
+mod making;
 mod markdown;
 mod sequel;
 mod terminal;
@@ -26,11 +31,15 @@ use self::document::Block;
 use crate::attribution::Attribution;
 use crate::compare::Comparison;
 use crate::explanation::Explanation;
+use crate::history::History;
 
+pub use acceptance::acceptance;
 pub use escape::log_line;
 pub use folded::folded;
 pub use junit::junit;
-pub use sequel::{Sequel, artefact_warnings};
+pub use mail::mail;
+pub use making::Making;
+pub use sequel::{Sequel, TO_ACCEPT, artefact_warnings};
 pub use trackers::{bencher, github, gobench};
 
 /// The results as they are, without a comparison: the table that `collect` prints.
@@ -65,6 +74,8 @@ pub trait Report: Serialize {
 impl Report for Comparison {
     fn document(&self, sequel: &Sequel) -> Document {
         let mut blocks = comparison::document(self);
+        blocks.extend(configuration::briefly(self));
+        blocks.extend(sequel.making.blocks());
         blocks.extend(sequel.next_step());
         Document(blocks)
     }
@@ -80,7 +91,9 @@ impl Report for Comparison {
 
 impl Report for Attribution {
     fn document(&self, sequel: &Sequel) -> Document {
-        Document(attribution::document(self, &sequel.explanation))
+        let mut blocks = attribution::document(self, &sequel.explanation);
+        blocks.extend(sequel.making.blocks());
+        Document(blocks)
     }
 
     fn page(&self, sequel: &Sequel) -> String {
@@ -93,15 +106,31 @@ impl Report for Attribution {
 }
 
 impl Report for Explanation {
-    fn document(&self, _: &Sequel) -> Document {
-        Document(explanation::document(self))
+    fn document(&self, sequel: &Sequel) -> Document {
+        let mut blocks = explanation::document(self);
+        blocks.extend(sequel.making.blocks());
+        Document(blocks)
     }
 
-    fn page(&self, _: &Sequel) -> String {
-        html::explanation(self)
+    fn page(&self, sequel: &Sequel) -> String {
+        html::explanation(self, sequel)
     }
 
     fn csv(&self) -> String {
         csv::explanation(self)
+    }
+}
+
+impl History {
+    pub fn document(&self) -> Document {
+        Document(history::document(self))
+    }
+
+    pub fn page(&self) -> String {
+        html::history(self)
+    }
+
+    pub fn csv(&self) -> String {
+        csv::history(self)
     }
 }

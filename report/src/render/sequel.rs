@@ -1,9 +1,13 @@
-//! What profiles add to a comparison or an attribution, and the way to them.
+//! What a report says beside its figures: profiles, next steps, and how it was made.
 
 use super::document::Block;
 use super::explanation::artefact;
+use super::making::Making;
 use crate::compare::{Warning, WarningKind};
 use crate::explanation::Explanation;
+
+pub const TO_ACCEPT: &str =
+    "If that is intended, or the tests are new, take these results into the baseline:";
 
 #[derive(Default)]
 pub struct Sequel {
@@ -13,6 +17,11 @@ pub struct Sequel {
     pub command: Option<String>,
     /// That command has nothing to work with yet.
     pub needs_profile: bool,
+    /// The `bootbench accept` for the rows that kept a gate from passing.
+    pub acceptance: Option<String>,
+    pub making: Making,
+    /// The user has chosen the order of the rows.
+    pub is_sorted: bool,
 }
 
 impl Sequel {
@@ -23,8 +32,11 @@ impl Sequel {
             }
             false => "To see which kernel functions are behind that:",
         };
-        let blocks = |command: &String| [Block::Text(lead.into()), Block::Command(command.clone())];
-        self.command.iter().flat_map(blocks).collect()
+        let steps = [(lead, &self.command), (TO_ACCEPT, &self.acceptance)].into_iter();
+        let blocks = steps.filter_map(|(lead, command)| {
+            Some([Block::Text(lead.into()), Block::Command(command.clone()?)])
+        });
+        blocks.flatten().collect()
     }
 }
 

@@ -231,6 +231,14 @@ fn convert(origin: Origin, name: String, boot: &Boot, catalogue: &Catalogue) -> 
         kernel_hash: role.kernel_hash,
         unoptimised: start.is_some_and(|start| !start.optimised),
         hosted: start.is_some_and(|start| start.hosted),
+        date: (witness
+            .and_then(|witness| witness.date.as_ref())
+            .or(state.get(state::DATE)))
+        .cloned(),
+        command: witness
+            .map(|witness| witness.command.clone())
+            .unwrap_or_default(),
+        accepted: false,
         failure: boot.failure().map(|failure| failure.trim_end().into()),
         unmet: (!unmet.is_empty()).then(|| unmet.join("; ")),
         state,

@@ -23,6 +23,7 @@ pub fn pool(
     problems: &mut Vec<Problem>,
 ) -> Vec<VariantResults> {
     name_after_files(&mut found);
+    set_baselines_apart(&mut found, inputs);
     classify_sizes(&mut found);
     let mut claimed = HashSet::new();
     let mut by_input = vec![Vec::new(); inputs.len()];
@@ -37,8 +38,13 @@ pub fn pool(
     if !claimed.is_empty() {
         classify_sizes(&mut found);
     }
+    let baselines = accepted_names(&found, 0..found.len());
+    claimed.extend(baselines.iter().cloned());
     let mut groups = split(&found, 0..found.len(), &claimed);
-    problems.extend(groups.iter().filter_map(|group| mixture(&found, group)));
+    let mixed = groups
+        .iter()
+        .filter(|group| !baselines.contains(&group.name));
+    problems.extend(mixed.filter_map(|group| mixture(&found, group)));
     sort_by_plan(&found, &mut groups);
     problems.extend(add_suffixes(&found, &mut groups));
 
@@ -73,11 +79,46 @@ fn name_after_files(found: &mut [Found]) {
     }
 }
 
+/// The variants of stored baselines. Their rows come from several kernels on purpose.
+fn accepted_names(found: &[Found], members: impl Iterator<Item = usize>) -> HashSet<String> {
+    let accepted = members
+        .map(|index| &found[index])
+        .filter(|found| found.boot.accepted);
+    accepted.map(|found| found.name.clone()).collect()
+}
+
+/// A baseline takes in no boots of another input that happen to have its name.
+fn set_baselines_apart(found: &mut [Found], inputs: &[Input]) {
+    let owner = |found: &Found| (found.origin.input, found.name.clone());
+    let unnamed = || {
+        found
+            .iter()
+            .filter(|found| inputs[found.origin.input].name.is_none())
+    };
+    let mut baselines: HashSet<_> = unnamed()
+        .filter(|found| found.boot.accepted)
+        .map(owner)
+        .collect();
+    let owners: HashSet<_> = unnamed().map(owner).collect();
+    baselines.retain(|(input, name)| {
+        owners
+            .iter()
+            .any(|other| other.0 != *input && other.1 == *name)
+    });
+    for boot in found
+        .iter_mut()
+        .filter(|boot| baselines.contains(&owner(boot)))
+    {
+        boot.name = format!("{}:{}", boot.origin.file.display(), boot.name);
+    }
+}
+
 /// Applies `NAME=` to the boots of one input, and returns the names that it gave.
 fn rename(found: &mut [Found], members: Vec<usize>, name: &str, is_folder: bool) -> Vec<String> {
     // An unfinished folder gets the names that it will have when it is finished.
     let plans_several = is_folder && members.iter().any(|&index| found[index].order.len() > 1);
-    let mut groups = split(found, members, &HashSet::new());
+    let baselines = accepted_names(found, members.iter().copied());
+    let mut groups = split(found, members, &baselines);
     add_suffixes(found, &mut groups);
     let several = plans_several || groups.len() > 1;
     let rename = |group: Group| {

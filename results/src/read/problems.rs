@@ -7,7 +7,7 @@ use std::path::Path;
 use bootbench_record::measurement::Status;
 
 use super::found::Found;
-use crate::model::{BootResults, Problem, ProblemKind};
+use crate::model::{BootResults, Measurement, Problem, ProblemKind};
 
 const LONGEST_LIST: usize = 8;
 
@@ -47,8 +47,18 @@ pub fn of_boot(boot: &BootResults, source: Option<&Path>) -> impl Iterator<Item 
 pub fn of_variant(name: &str, boots: &[Found]) -> Vec<Problem> {
     let mut shared: BTreeMap<(ProblemKind, String), BTreeSet<u32>> = BTreeMap::new();
     for Found { boot, problems, .. } in boots {
+        let failed = boot.measurements.iter().filter(|row| row.status.is_fault());
+        let causes: HashSet<_> = (failed.filter(|row| row.failed_with().is_none()))
+            .map(|row| row.test.as_str())
+            .collect();
+        let is_echo =
+            |row: &Measurement| row.failed_with().is_some_and(|test| causes.contains(test));
         let mut faults: BTreeMap<_, Vec<String>> = BTreeMap::new();
-        for row in boot.measurements.iter().filter(|row| row.status.is_fault()) {
+        for row in boot
+            .measurements
+            .iter()
+            .filter(|row| row.status.is_fault() && !is_echo(row))
+        {
             let tests = faults.entry((row.status, &row.reason)).or_default();
             tests.push(match row.copies {
                 None | Some(1) => row.test.clone(),

@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use bootbench_record::folder::shell_line;
 use bootbench_record::measurement::Status;
 use bootbench_record::state;
 
@@ -30,21 +31,23 @@ pub const STATE_COLUMNS: [(&str, &str); 11] = [
     ("settled", state::SETTLED),
 ];
 
-const LAST_COLUMNS: &str =
-    "block,turns,emulator,sample_spread,wall_us,steal_us,others_us,facts,state,problems";
+const LAST_COLUMNS: &str = "block,turns,emulator,sample_spread,wall_us,steal_us,others_us,facts,state,problems,date,command";
 
 /// The reason in the rows that only carry the failure of a boot which never named its tests.
 pub const STAND_IN: &str = "the boot failed";
 /// Keeps the file linear in size however many boots failed.
 const MOST_STAND_INS: usize = 1000;
 
+pub fn header() -> impl Iterator<Item = &'static str> {
+    (COLUMNS.split(','))
+        .chain(STATE_COLUMNS.map(|(name, _)| name))
+        .chain(LAST_COLUMNS.split(','))
+}
+
 pub fn to_csv(results: &Results) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let header = (COLUMNS.split(','))
-        .chain(STATE_COLUMNS.map(|(name, _)| name))
-        .chain(LAST_COLUMNS.split(','));
     // Writing rows of one length to memory cannot fail.
-    let _infallible = writer.write_record(header);
+    let _infallible = writer.write_record(header());
     let mut problems = problems_cell(results);
     let any_model = model(results.variants.iter().flat_map(|variant| &variant.boots));
     for variant in &results.variants {
@@ -54,10 +57,17 @@ pub fn to_csv(results: &Results) -> String {
                 true => &stand_ins,
                 false => &boot.measurements,
             };
-            // These two are long, so only the first row that they hold for has them.
+            // These are long, so only the first row that they hold for has them.
             let mut state = state_cell(boot);
+            let mut command = to_cell(&shell_line(&boot.command));
+            let date = to_cell(boot.date.as_deref().unwrap_or_default());
             for row in rows {
-                let once = [take(&mut state), take(&mut problems)];
+                let once = [
+                    take(&mut state),
+                    take(&mut problems),
+                    date.clone(),
+                    take(&mut command),
+                ];
                 let _infallible = writer.write_record(cells(&variant.name, boot, row).chain(once));
             }
         }
@@ -108,7 +118,11 @@ fn problems_cell(results: &Results) -> String {
 
 fn cells(variant: &str, boot: &BootResults, row: &Measurement) -> impl Iterator<Item = String> {
     let text = |text: Option<&String>| text.map(|text| to_cell(text)).unwrap_or_default();
-    let guest = [(boot.hosted, "hosted"), (boot.unoptimised, "unoptimised")];
+    let guest = [
+        (boot.hosted, "hosted"),
+        (boot.unoptimised, "unoptimised"),
+        (boot.accepted, "accepted"),
+    ];
     let guest: Vec<_> = (guest.iter().filter(|(is, _)| *is).map(|(_, word)| *word)).collect();
     let own = [
         to_cell(variant),

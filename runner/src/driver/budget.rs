@@ -11,7 +11,7 @@ use crate::store::Store;
 
 /// A block that was begun is finished. A new one is added while something is open, and a block of
 /// average length still fits. Time is summed from the logs, so a resumed run has as much left.
-/// The boots run only the open tests, if their command lines have room to name them.
+/// An extension pays only for its own boots. The boots run only the open tests, if their command lines have room to name them.
 pub fn next_block(
     plan: &Plan,
     store: &Store,
@@ -30,7 +30,7 @@ pub fn next_block(
         }
         slot
     };
-    let mut spent = Duration::ZERO;
+    let (mut spent, mut before_extension) = (Duration::ZERO, Duration::ZERO);
     let mut number = 0;
     let block = loop {
         number += 1;
@@ -45,11 +45,14 @@ pub fn next_block(
             let wall_ms = store.boot(slot)?.witness().map(|witness| witness.wall_ms);
             spent += Duration::from_millis(wall_ms.unwrap_or(0));
         }
+        if plan.first_look == Some(number) {
+            before_extension = spent;
+        }
     };
     if open.is_empty() {
         return Ok(None);
     }
-    if spent + spent / (number - 1).max(1) > budget.0 {
+    if spent - before_extension + spent / (number - 1).max(1) > budget.0 {
         observer.notice(&format!(
             "the budget of {budget} is spent, and some rows are still open"
         ));

@@ -197,7 +197,7 @@ fn results_size(experiment: &Experiment, cpus: u32, limits: TimeLimits) -> u64 {
         let copies = orders.selection.copy_counts(cpus).into_iter().max();
         let results = (limits.results)(&orders, cpus).len();
         let copies = std::iter::repeat_n(copies.unwrap_or(1), results);
-        room_for_results(copies, orders.profile)
+        room_for_results(copies, orders.profile) + orders.room_for_output(cpus)
     });
     (MIB + room.max().unwrap_or(0)).next_multiple_of(MIB)
 }

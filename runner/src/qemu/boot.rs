@@ -90,6 +90,8 @@ impl Boot {
         took: Duration,
         turns: Option<String>,
     ) -> Result<News, RunError> {
+        self.log
+            .keep_beside("qemu-command", &self.qemu.command_line)?;
         drop(self.qemu);
         let console = &self.log.console;
         let mut failure =

@@ -11,6 +11,7 @@ mod monitor;
 mod pinning;
 mod prestart;
 mod process;
+mod shell;
 mod turn_choice;
 mod turns;
 
@@ -26,6 +27,7 @@ pub use self::checks::{check, check_guests};
 use self::launcher::Launcher;
 use self::pinning::TurnCpus;
 use self::process::Process;
+pub use self::shell::open_shell;
 pub use self::turn_choice::choose_turns;
 use self::turns::{Made, Stop};
 use crate::boot_log::BootLog;

@@ -9,6 +9,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use bootbench_image::Arch;
+use bootbench_record::folder::shell_line;
 use rustix::process::Pid;
 use rustix::thread::sched_setaffinity;
 use tempfile::TempPath;
@@ -46,7 +47,7 @@ pub fn version(arch: &Arch) -> Result<String, RunError> {
         .replace(" emulator version", ""))
 }
 
-fn unstartable(arch: &Arch, error: &io::Error) -> RunError {
+pub fn unstartable(arch: &Arch, error: &io::Error) -> RunError {
     let cause = match error.kind() {
         ErrorKind::NotFound => "it is not on the PATH".into(),
         _ => error.to_string(),
@@ -64,6 +65,8 @@ pub struct Process {
     stderr: Vec<u8>,
     monitor: Option<Monitor>,
     paused: Option<Instant>,
+    /// Its files are those of the work folder.
+    pub command_line: String,
     /// Goes with the process.
     pub scratch_disk: Option<TempPath>,
 }
@@ -108,6 +111,7 @@ impl Process {
             stderr: Vec::new(),
             monitor,
             paused: None,
+            command_line: format!("{} {}\n", arch.qemu, shell_line(arguments)),
             scratch_disk: None,
         })
     }

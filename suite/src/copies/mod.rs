@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod tests;
+mod threads;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,10 +14,11 @@ use bootbench_record::measurement::Measurement;
 use bootbench_record::profile::Profile;
 use serde::{Deserialize, Serialize};
 
+use self::threads::Wait;
 use crate::error::{Context, Error, Result};
 use crate::job::{JobConfig, Work, rounded};
 use crate::profile::counted;
-use crate::profile::recorder::{Recording, Stretch};
+use crate::profile::recorder::{Recorder, Recording, Stretch};
 use crate::sampler::clock::{Clock, Monotonic, Watched, nanos};
 use crate::sampler::window::Window;
 use crate::sampler::{Sampler, Timing};
@@ -66,22 +68,45 @@ impl Work for Copies {
             false => cpus.into(),
         };
         let busy = CpuList::from_iter(cpus.iter().chain(&partners).copied());
-        let work = |copy, barriers: Barriers| {
-            let setting = Setting {
-                program: &program,
-                copy,
-                copies: self.count,
-                cpus,
-                other_cpu: partners[copy as usize % cpus.len()],
-                exact: config.exact,
-                hosted: config.hosted,
-            };
-            self.run_copy(&setting, config, barriers)
+        let setting = |copy| Setting {
+            program: &program,
+            copy,
+            copies: self.count,
+            cpus,
+            other_cpu: partners[copy as usize % cpus.len()],
+            threads: self.spec.threads,
+            exact: config.exact,
+            hosted: config.hosted,
+        };
+        let time = nanos(config.time);
+        let work = |worker, mut barriers: Barriers| {
+            let recorder = barriers.recorder;
+            let wait = &mut || barriers.wait();
+            if !self.spec.threads {
+                pin(&[setting(worker).cpu()])?;
+            }
+            let folder = format!("copy-{worker}");
+            fs::create_dir(&folder)
+                .and_then(|()| env::set_current_dir(&folder))
+                .or_fail("create a scratch directory")?;
+            if !self.spec.threads {
+                return Ok(vec![self.run_copy(
+                    &setting(worker),
+                    time,
+                    recorder,
+                    wait,
+                )?]);
+            }
+            let settings = Vec::from_iter((0..self.count).map(setting));
+            threads::run(&settings, wait, |setting, wait| {
+                pin(&[setting.cpu()])?;
+                self.run_copy(setting, time, None, wait)
+            })
         };
         let crew = Crew {
             cpus: &Vec::from_iter(busy.0.clone()),
             limit: self.limit(config.time),
-            workers: self.count,
+            workers: if self.spec.threads { 1 } else { self.count },
             barriers: START_AND_END,
             recording: if config.profiled {
                 Recording::Samples
@@ -90,9 +115,9 @@ impl Work for Copies {
             },
         };
         let mut supervised = supervise(config, &crew, work)?;
-        let profile =
-            (supervised.stretches.pop()).map(|all| self.profile(all, &supervised.results));
-        let mut measurement = self.measurement(supervised.results, config.exact)?;
+        let reports = Vec::from_iter(supervised.results.into_iter().flatten());
+        let profile = (supervised.stretches.pop()).map(|all| self.profile(all, &reports));
+        let mut measurement = self.measurement(reports, config.exact)?;
         measurement.noise = Some(supervised.noise).filter(|_| !config.exact);
         measurement.profile = profile.map(Box::new);
         if self.spec.cross_cpu {
@@ -127,31 +152,27 @@ impl Copies {
         }
     }
 
+    /// `recorder` is told of untimed work.
     fn run_copy(
         &self,
         setting: &Setting,
-        config: &JobConfig,
-        mut barriers: Barriers,
+        time: u64,
+        recorder: Option<&Recorder>,
+        wait: Wait,
     ) -> Result<Report> {
-        pin(&[setting.cpu()])?;
-        let folder = format!("copy-{}", setting.copy);
-        fs::create_dir(&folder)
-            .and_then(|()| env::set_current_dir(&folder))
-            .or_fail("create a scratch directory")?;
         let mut workload = (self.spec.prepare)(setting)?;
-        let time = nanos(config.time);
-        let timing = match (self.spec.exact, barriers.recorder) {
+        let timing = match (self.spec.exact, recorder) {
             (Exact::Ops(operations), _) if setting.exact => {
-                barriers.wait()?;
+                wait()?;
                 counted::count(self.spec.id, &mut *workload, operations)?
             }
             (_, Some(recorder)) => {
                 let clock = Watched(|is_timed| recorder.switch_cpu(setting.cpu(), is_timed));
-                self.time(&clock, &mut *workload, time, &mut barriers)?
+                self.time(&clock, &mut *workload, time, wait)?
             }
-            (_, None) => self.time(&Monotonic, &mut *workload, time, &mut barriers)?,
+            (_, None) => self.time(&Monotonic, &mut *workload, time, wait)?,
         };
-        barriers.wait()?;
+        wait()?;
         let per_second = Window::of(std::slice::from_ref(&timing))?.per_second();
         let facts = workload.conclude(per_second)?.into_iter();
         let facts = facts.map(|(name, value)| (name.into(), value)).collect();
@@ -163,13 +184,13 @@ impl Copies {
         clock: &impl Clock,
         workload: &mut dyn Workload,
         time: u64,
-        barriers: &mut Barriers,
+        wait: Wait,
     ) -> Result<Timing> {
         let mut sampler = Sampler::new(clock, workload, self.spec.latency_ops);
         if !self.spec.comes_warm {
             sampler.warm_up(time)?;
         }
-        sampler.measure(barriers.wait()?, time)
+        sampler.measure(wait()?, time)
     }
 
     fn profile(&self, stretch: Stretch, reports: &[Report]) -> Profile {

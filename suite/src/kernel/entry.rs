@@ -66,19 +66,19 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.futex_wake",
         label: "Futex wake, no waiter",
         does: "One FUTEX_WAKE on a private word that nobody waits for",
-        prepare: wake_nobody,
+        prepare: wake_nobody::<true>,
         ..ONE_CALL
     },
     Spec {
         id: "kernel.futex_wait",
         label: "Futex wait, stale value",
         does: "One FUTEX_WAIT that returns at once, since the word has another value",
-        prepare: wait_in_vain,
+        prepare: wait_in_vain::<true>,
         ..ONE_CALL
     },
 ];
 
-fn null_call(_: &Setting) -> Result<Timed> {
+pub fn null_call(_: &Setting) -> Result<Timed> {
     let parent = getppid();
     Ok(repeat(move || {
         ensure(wrapped(getppid) == parent, "getppid changed its answer")
@@ -106,25 +106,33 @@ fn write_null(_: &Setting) -> Result<Timed> {
     Ok(repeat(move || write_whole(&null, &[1])))
 }
 
-fn yield_cpu(_: &Setting) -> Result<Timed> {
+pub fn yield_cpu(_: &Setting) -> Result<Timed> {
     Ok(repeat(|| {
         wrapped(sched_yield);
         Ok(())
     }))
 }
 
-fn wake_nobody(_: &Setting) -> Result<Timed> {
+const fn flags(is_private: bool) -> Flags {
+    if is_private {
+        Flags::PRIVATE
+    } else {
+        Flags::empty()
+    }
+}
+
+pub fn wake_nobody<const PRIVATE: bool>(_: &Setting) -> Result<Timed> {
     let word = AtomicU32::new(0);
     Ok(repeat(move || {
-        let woken = wrapped(|| futex::wake(&word, Flags::PRIVATE, 1)).or_fail("futex")?;
+        let woken = wrapped(|| futex::wake(&word, flags(PRIVATE), 1)).or_fail("futex")?;
         ensure(woken == 0, "futex woke a stranger")
     }))
 }
 
-fn wait_in_vain(_: &Setting) -> Result<Timed> {
+pub fn wait_in_vain<const PRIVATE: bool>(_: &Setting) -> Result<Timed> {
     let word = AtomicU32::new(0);
     Ok(repeat(move || {
-        match wrapped(|| futex::wait(&word, Flags::PRIVATE, 1, None)) {
+        match wrapped(|| futex::wait(&word, flags(PRIVATE), 1, None)) {
             Err(Errno::AGAIN) => Ok(()),
             other => other
                 .or_fail("futex")

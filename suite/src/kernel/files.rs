@@ -138,7 +138,14 @@ fn transfer(
     length: usize,
     call: impl Fn(&File, &mut [u8]) -> rustix::io::Result<usize> + 'static,
 ) -> Result<Timed> {
-    let file = file_of(length)?;
+    transfer_with(file_of(length)?, length, call)
+}
+
+pub fn transfer_with(
+    file: File,
+    length: usize,
+    call: impl Fn(&File, &mut [u8]) -> rustix::io::Result<usize> + 'static,
+) -> Result<Timed> {
     // The speed of a copy depends on its alignment, which must not be left to the allocator.
     let mut space = vec![1; length + SMALL];
     let start = space.as_ptr().align_offset(SMALL);

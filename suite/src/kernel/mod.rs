@@ -1,7 +1,7 @@
 //! Latencies of single kernel operations, in nanoseconds.
 
-mod entry;
-mod files;
+pub mod entry;
+pub mod files;
 mod memory;
 mod messages;
 mod polling;

@@ -1,15 +1,18 @@
 //! Runs one command of a payload, and times it as the shell's `time` would.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process;
 use std::time::{Duration, Instant};
 
-use bootbench_record::payload::{Command, Payload};
+use bootbench_record::payload::{Command, NOBODY, Payload};
 use rustix::event::{PollFd, PollFlags};
-use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, kill_process_group, waitpid};
+use rustix::process::{
+    Pid, Signal, WaitOptions, WaitStatus, kill_process, kill_process_group, waitpid,
+};
 use serde::{Deserialize, Serialize};
 
 use super::output;
@@ -19,6 +22,9 @@ use crate::sys::poll::poll_until;
 use crate::sys::process::{Usage, describe_exit, fork};
 use crate::sys::signal;
 
+const READY_INTERVAL: Duration = Duration::from_millis(20);
+const STOPPING_TIME: Duration = Duration::from_secs(20);
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Times {
     pub wall: Duration,
@@ -26,39 +32,60 @@ pub struct Times {
     pub system: Duration,
 }
 
+/// What a copy's commands are told, beside the payload's own variables.
+pub type Variables = Vec<(&'static str, String)>;
+
 pub struct Launcher {
-    env: Vec<(String, std::ffi::OsString)>,
+    env: Vec<(String, OsString)>,
+    as_nobody: bool,
     output: PathBuf,
     child_events: OwnedFd,
 }
 
 impl Launcher {
-    pub fn new(payload: &Payload, copy: u32, cpus: usize, workspace: &Workspace) -> Result<Self> {
-        let ours = [
-            ("HOME", workspace.files().into()),
-            ("TMPDIR", workspace.temporary().into()),
-            ("BOOTBENCH_COPY", copy.to_string().into()),
-            ("BOOTBENCH_CPUS", cpus.to_string().into()),
+    pub fn new(
+        payload: &Payload,
+        told: Variables,
+        as_nobody: bool,
+        workspace: &Workspace,
+    ) -> Result<Self> {
+        let folders = [
+            ("HOME", workspace.files()),
+            ("TMPDIR", workspace.temporary()),
         ];
-        let mut env = Vec::from(ours.map(|(key, value)| (key.to_owned(), value)));
+        let mut env = Vec::from(folders.map(|(key, path)| (key.to_owned(), path.into())));
+        env.extend(
+            told.into_iter()
+                .map(|(key, value)| (key.into(), value.into())),
+        );
         let theirs = payload.env.iter();
         env.extend(theirs.map(|(key, value)| (key.clone(), value.into())));
         Ok(Self {
             env,
+            as_nobody,
             output: workspace.output(),
             child_events: signal::child_events()?,
         })
     }
 
-    /// `limit` is what is left of the command's time-out.
-    pub fn run(&self, command: &Command, limit: Duration) -> Result<Times> {
+    pub fn prepare(&self, words: &[String], told: &Variables) -> Result<process::Command> {
         let (program, arguments) =
-            (command.words.split_first()).ok_or_else(|| Error::failed("the command is empty"))?;
-        let output = output::create(&self.output)?;
+            (words.split_first()).ok_or_else(|| Error::failed("the command is empty"))?;
         let mut launch = process::Command::new(program);
-        launch.args(arguments).process_group(0);
-        launch.env_clear().envs(self.env.iter().cloned());
+        launch.args(arguments).env_clear();
+        launch
+            .envs(self.env.iter().cloned())
+            .envs(told.iter().cloned());
+        if self.as_nobody {
+            launch.uid(NOBODY).gid(NOBODY);
+        }
+        Ok(launch)
+    }
 
+    /// `limit` is what is left of the command's time-out.
+    pub fn run(&self, command: &Command, told: &Variables, limit: Duration) -> Result<Times> {
+        let mut launch = self.prepare(&command.words, told)?;
+        let output = output::create(&self.output)?;
         let (before, start) = (Usage::children(), Instant::now());
         let child = fork(|| become_command(&mut launch, &output))?;
         let ended = self.wait(child.pid(), start + limit)?;
@@ -85,17 +112,53 @@ impl Launcher {
         }
     }
 
+    /// Returns once the server has printed `ready` to `log`.
+    pub fn serve(&self, command: &Command, ready: &str, log: &Path) -> Result<Server<'_>> {
+        let (mut launch, output) = (
+            self.prepare(&command.words, &Vec::new())?,
+            output::create(log)?,
+        );
+        let child = fork(|| become_command(&mut launch, &output))?;
+        let deadline = Instant::now() + command.timeout.0;
+        while output::first_of(&[ready.into()], log).is_none() {
+            if let Some(status) = self.wait(child.pid(), Instant::now() + READY_INTERVAL)? {
+                child.disown();
+                let why = format!("the server {} before it was ready", describe_exit(status));
+                return Err(Error::Failed(output::after(&why, log)));
+            }
+            if Instant::now() > deadline {
+                let why = format!(
+                    "the server has not printed `{ready}` in {}",
+                    command.timeout
+                );
+                return Err(Error::Timeout(output::after(&why, log)));
+            }
+        }
+        Ok(Server(self, child.disown()))
+    }
+
     /// Sleeps all the while. `None` if the deadline came first.
     fn wait(&self, child: Pid, deadline: Instant) -> Result<Option<WaitStatus>> {
         loop {
+            if let Some((_, status)) = waitpid(Some(child), WaitOptions::NOHANG).or_fail("wait")? {
+                return Ok(Some(status));
+            }
             let mut events = [PollFd::new(&self.child_events, PollFlags::IN)];
             if !poll_until(&mut events, deadline)? {
                 return Ok(None);
             }
             rustix::io::read(&self.child_events, &mut [0; 128]).or_fail("read a signal")?;
-            if let Some((_, status)) = waitpid(Some(child), WaitOptions::NOHANG).or_fail("wait")? {
-                return Ok(Some(status));
-            }
+        }
+    }
+}
+
+/// Is asked to end when dropped: killed, a database would leave its shared memory behind.
+pub struct Server<'a>(&'a Launcher, Pid);
+
+impl Drop for Server<'_> {
+    fn drop(&mut self) {
+        if kill_process(self.1, Signal::TERM).is_ok() {
+            let _else_the_supervisor_kills_it = self.0.wait(self.1, Instant::now() + STOPPING_TIME);
         }
     }
 }
@@ -105,6 +168,6 @@ fn become_command(launch: &mut process::Command, output: &File) -> Result<()> {
     rustix::stdio::dup2_stdout(output).or_fail("dup2")?;
     rustix::stdio::dup2_stderr(output).or_fail("dup2")?;
     signal::block_only(&[])?;
-    let error = launch.exec();
+    let error = launch.process_group(0).exec();
     Err(error).or_fail(&format!("cannot start {}", launch.get_program().display()))
 }

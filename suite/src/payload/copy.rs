@@ -1,12 +1,16 @@
-//! One copy of a payload, in its own process: set-up, then each step in time with the other copies.
+//! One copy of a payload, in its own process: set-up, then each step or test in time with the
+//! other copies.
+
+use std::time::Duration;
 
 use bootbench_record::measurement::Noise;
 use bootbench_record::payload::{Payload, Step};
 use serde::{Deserialize, Serialize};
 
-use super::command::{Launcher, Times};
-use super::figure;
+use super::background::Background;
+use super::command::{Launcher, Server, Times, Variables};
 use super::workspace::Workspace;
+use super::{case, figure, output};
 use crate::error::{Error, Result};
 use crate::noise::Reading;
 use crate::supervise::Barriers;
@@ -16,70 +20,143 @@ pub struct Copy<'a> {
     pub payload: &'a Payload,
     /// From 1.
     pub number: u32,
+    /// How many copies its programs are to make.
+    pub copies: u32,
     pub cpus: &'a [usize],
+    pub port: Option<u16>,
+    pub time: Duration,
     pub hosted: bool,
+    pub as_nobody: bool,
 }
 
-/// One step in one copy.
+/// One step or test in one copy.
+#[derive(Serialize, Deserialize)]
+pub struct Outcome {
+    pub measured: Result<Measured>,
+    pub output: String,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Measured {
     pub cpus: Vec<usize>,
     pub runs: Vec<Times>,
-    /// The step's figures, summed over the runs.
+    /// A step's figures, summed over the runs, or a test's figure.
     pub figures: Vec<Result<f64>>,
     pub noise: Noise,
+    /// The CPU time of what the payload had started before, in all copies.
+    pub background: Duration,
 }
 
 impl Copy<'_> {
-    /// The results end with the first step that failed, in this copy or another.
-    pub fn run(&self, mut barriers: Barriers) -> Result<Vec<Result<Measured>>> {
+    pub fn enter(&self) -> Result<(Workspace, Launcher)> {
         pin(self.cpus)?;
         let workspace = Workspace::enter(self.payload, self.number, self.hosted)?;
-        let launcher = Launcher::new(self.payload, self.number, self.cpus.len(), &workspace)?;
-        for (number, command) in (1..).zip(&self.payload.setup) {
-            let ran = launcher.run(command, command.timeout.0);
-            ran.map_err(|error| within(&format!("set-up {number}"), error))?;
+        if self.as_nobody {
+            workspace.give_to_nobody()?;
         }
-        let mut results = Vec::new();
+        let mut told: Variables = vec![
+            ("BOOTBENCH_COPY", self.number.to_string()),
+            ("BOOTBENCH_CPUS", self.cpus.len().to_string()),
+        ];
+        // Every byte of the environment moves the cost of an exec, so a released payload gets no more.
+        if self.payload.is_beyond_first_release() {
+            told.push(("BOOTBENCH_COPIES", self.copies.to_string()));
+            told.push((
+                "BOOTBENCH_ON_DISK",
+                u8::from(workspace.is_on_disk()).to_string(),
+            ));
+        }
+        told.extend(self.port.map(|port| ("BOOTBENCH_PORT", port.to_string())));
+        let launcher = Launcher::new(self.payload, told, self.as_nobody, &workspace)?;
+        Ok((workspace, launcher))
+    }
+
+    /// The outcomes of steps end with the first that failed, in this copy or another.
+    pub fn run(&self, mut barriers: Barriers) -> Result<Vec<Outcome>> {
+        let (workspace, launcher) = self.enter()?;
+        let _servers = self.set_up(&launcher, &workspace)?;
+        let mut outcomes = Vec::new();
         let steps = &self.payload.steps;
         for (index, step) in steps.iter().enumerate() {
+            let background = Background::now();
             barriers.wait()?;
             if !steps[..index]
                 .iter()
                 .any(|step| workspace.has_failed(&step.id))
             {
-                let result = self.time(step, &launcher, &workspace);
-                if result.is_err() {
+                let measured = self.watch(&background, || time(step, &launcher, &workspace));
+                if measured.is_err() {
                     workspace.mark_failed(&step.id);
                 }
-                results.push(result);
+                let output = output::kept(&workspace.output());
+                outcomes.push(Outcome { measured, output });
             }
+        }
+        for (_, test, text) in self.payload.cases() {
+            let background = Background::now();
+            barriers.wait()?;
+            let log = workspace.output();
+            let measure = || case::measure(test, text, self.time, &launcher, &log);
+            let measured = self.watch(&background, measure);
+            let files = [Some(&log), test.file.as_ref()].into_iter().flatten();
+            let output = files.map(|file| output::kept(file)).collect();
+            outcomes.push(Outcome { measured, output });
         }
         barriers.wait()?;
-        Ok(results)
+        Ok(outcomes)
     }
 
-    fn time(&self, step: &Step, launcher: &Launcher, workspace: &Workspace) -> Result<Measured> {
-        let mut runs = Vec::new();
-        let mut figures = vec![Ok(0.0); step.figures.len()];
-        let mut left = step.command.timeout.0;
-        let before = Reading::now(self.cpus);
-        for _ in 0..step.repeat {
-            let times = launcher.run(&step.command, left)?;
-            left = left.saturating_sub(times.wall);
-            runs.push(times);
-            for (sum, figure) in figures.iter_mut().zip(&step.figures) {
-                let found = figure::find(&figure.pattern, &workspace.output());
-                *sum = sum.clone().and_then(|sum| Ok(sum + found?));
-            }
+    fn set_up<'a>(&self, launcher: &'a Launcher, workspace: &Workspace) -> Result<Vec<Server<'a>>> {
+        let mut servers = Vec::new();
+        for (number, command) in (1..).zip(&self.payload.setup) {
+            let started = match &command.ready {
+                Some(ready) => launcher
+                    .serve(command, ready, &workspace.log(number))
+                    .map(Some),
+                None => launcher
+                    .run(command, &Vec::new(), command.timeout.0)
+                    .map(|_| None),
+            };
+            servers.extend(started.map_err(|error| within(&format!("set-up {number}"), error))?);
         }
+        Ok(servers)
+    }
+
+    fn watch(
+        &self,
+        background: &Background,
+        work: impl FnOnce() -> Result<(Vec<Times>, Vec<Result<f64>>)>,
+    ) -> Result<Measured> {
+        let before = Reading::now(self.cpus);
+        let (runs, figures) = work()?;
         Ok(Measured {
             noise: Reading::now(self.cpus).since(&before),
+            background: background.cpu_time_since(),
             cpus: self.cpus.into(),
             runs,
             figures,
         })
     }
+}
+
+fn time(
+    step: &Step,
+    launcher: &Launcher,
+    workspace: &Workspace,
+) -> Result<(Vec<Times>, Vec<Result<f64>>)> {
+    let mut runs = Vec::new();
+    let mut figures = vec![Ok(0.0); step.figures.len()];
+    let mut left = step.command.timeout.0;
+    for _ in 0..step.repeat {
+        let times = launcher.run(&step.command, &Vec::new(), left)?;
+        left = left.saturating_sub(times.wall);
+        runs.push(times);
+        for (sum, figure) in figures.iter_mut().zip(&step.figures) {
+            let found = figure::find(&figure.pattern, &workspace.output());
+            *sum = sum.clone().and_then(|sum| Ok(sum + found?));
+        }
+    }
+    Ok((runs, figures))
 }
 
 /// The same kind of error, with the place where it happened.

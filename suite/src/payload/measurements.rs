@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use bootbench_record::catalogue::Better;
 use bootbench_record::measurement::{Measurement, Noise, Sample};
-use bootbench_record::payload::{Payload, Step};
+use bootbench_record::payload::{FAILED_WITH, PLACEHOLDER, Payload, Step, Test};
 
 use super::command::Times;
-use super::copy::{Measured, within};
+use super::copy::{Measured, Outcome, within};
 use crate::error::{Error, Result};
 use crate::job::rounded;
 use crate::sampler::clock::nanos;
+
+const NOT_RUN: &str = "not run after ";
 
 type Clock = fn(&Times) -> Duration;
 
@@ -22,23 +24,33 @@ const CLOCKS: [(&str, Clock); 3] = [
     ("sys", |times| times.system),
 ];
 
-/// A measurement for every test of the payload. `copies` holds each copy's steps, as far as it came.
-pub fn of(
-    payload: &Payload,
-    count: u32,
-    copies: Result<Vec<Vec<Result<Measured>>>>,
-) -> Vec<Measurement> {
+/// A measurement for every test of the payload. `copies` holds each one's outcomes, as far as it came.
+pub fn of(payload: &Payload, count: u32, copies: &Result<Vec<Vec<Outcome>>>) -> Vec<Measurement> {
     let mut measurements = Vec::new();
-    let mut copies = copies;
+    let mut copies = copies.as_deref().map_err(Error::clone);
     for (index, step) in payload.steps.iter().enumerate() {
-        let measured = copies.as_ref().map_err(Error::clone);
-        let measured = measured.and_then(|copies| all_copies(copies, index));
-        measurements.extend(of_step(step, count, &measured));
+        let measured = copies.clone().and_then(|copies| all_copies(copies, index));
+        let mut rows = of_step(step, count, &measured);
+        rows[0].output = output(copies.clone().unwrap_or_default(), index);
+        measurements.extend(rows);
         if let (Err(error), Ok(_)) = (measured, &copies) {
             // The reason is repeated, since the step that failed may not be selected.
-            let place = format!("not run after {}", step.id);
+            let place = format!("{NOT_RUN}{}", step.id);
             copies = Err(Error::failed(within(&place, error).to_string()));
         }
+    }
+    for (index, (id, test, _)) in payload.cases().enumerate() {
+        let measured = copies.clone().and_then(|copies| all_copies(copies, index));
+        let row = measured.and_then(|copies| of_case(&id, test, count, &copies));
+        measurements.push(Measurement {
+            label: test
+                .label
+                .replace(PLACEHOLDER, &id[payload.name.len() + 1..]),
+            unit: test.unit.clone(),
+            better: stated(test.better, &test.unit),
+            output: output(copies.clone().unwrap_or_default(), index),
+            ..row.unwrap_or_else(|error| error.measurement(&id, count))
+        });
     }
     for measurement in &mut measurements {
         measurement.revision = Some(payload.revision);
@@ -46,16 +58,79 @@ pub fn of(
     measurements
 }
 
-fn all_copies(copies: &[Vec<Result<Measured>>], step: usize) -> Result<Vec<Measured>> {
-    let measured = (1..).zip(copies).map(|(number, steps)| {
-        let missing = || Err(Error::failed("it gave no result"));
-        let result = steps.get(step).cloned().unwrap_or_else(missing);
+/// One failure is the reason for many rows. The first keeps it, and the others name that one.
+pub fn tell_each_failure_once(rows: &mut [Measurement]) {
+    let mut told: Vec<(String, String)> = Vec::new();
+    for row in rows.iter_mut().filter(|row| row.status.is_fault()) {
+        let reason = row.reason.clone().unwrap_or_default();
+        let echoes =
+            |cause: &str| reason == cause || reason.starts_with(NOT_RUN) && reason.ends_with(cause);
+        match told.iter().find(|(_, cause)| echoes(cause)) {
+            Some((first, _)) => row.reason = Some(format!("{FAILED_WITH}{first}")),
+            None => told.push((row.test.clone(), reason)),
+        }
+    }
+}
+
+/// That of a copy that failed, or else the first's.
+fn output(copies: &[Vec<Outcome>], index: usize) -> String {
+    let outcomes = copies.iter().filter_map(|outcomes| outcomes.get(index));
+    let telling = outcomes.min_by_key(|outcome| outcome.measured.is_ok());
+    telling
+        .map(|outcome| outcome.output.clone())
+        .unwrap_or_default()
+}
+
+fn all_copies(copies: &[Vec<Outcome>], index: usize) -> Result<Vec<Measured>> {
+    let measured = (1..).zip(copies).map(|(number, outcomes)| {
+        let missing = Err(Error::failed("it gave no result"));
+        let result = outcomes
+            .get(index)
+            .map_or(missing, |outcome| outcome.measured.clone());
         result.map_err(|error| match copies.len() {
             1 => error,
             all => within(&format!("copy {number} of {all}"), error),
         })
     });
     measured.collect()
+}
+
+/// A record has it only where the unit does not say.
+fn stated(better: Better, unit: &str) -> Option<Better> {
+    Some(better).filter(|&way| Better::of_unit(unit) != Some(way))
+}
+
+/// Rates are summed over the copies, and times are their mean.
+fn of_case(id: &str, test: &Test, count: u32, copies: &[Measured]) -> Result<Measurement> {
+    let sum = copies
+        .iter()
+        .flat_map(|copy| copy.figures.clone())
+        .sum::<Result<f64>>()?;
+    let value = match test.better {
+        Better::Higher => sum,
+        Better::Lower => sum / copies.len() as f64,
+    };
+    let mut row = Measurement::measured(id, count, rounded(value), &test.unit);
+    note_circumstances(&mut row, copies);
+    let runs = copies.first().map_or(0, |copy| copy.runs.len());
+    row.facts.insert("runs".into(), runs.to_string());
+    Ok(row)
+}
+
+fn note_circumstances(row: &mut Measurement, copies: &[Measured]) {
+    let background = copies
+        .iter()
+        .map(|copy| copy.background)
+        .max()
+        .unwrap_or_default();
+    let mut noise = noise(copies);
+    noise.others_us =
+        (noise.others_us).map(|others| others.saturating_sub(nanos(background) / 1000));
+    row.noise = Some(noise);
+    if !background.is_zero() {
+        row.facts
+            .insert("server_cpu_ms".into(), background.as_millis().to_string());
+    }
 }
 
 fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Measurement> {
@@ -91,13 +166,13 @@ fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Mea
             .clone()
             .and_then(|copies| copies.iter().map(of_copy).sum());
         measurements.push(Measurement {
-            better: Some(figure.better).filter(|&way| Better::of_unit(&figure.unit) != Some(way)),
+            better: stated(figure.better, &figure.unit),
             ..measurement(id, &figure.name, &figure.unit, sum)
         });
     }
     // The other rows come from the same runs.
     if let (Some(wall), Ok(copies)) = (measurements.first_mut(), copies) {
-        wall.noise = Some(noise(copies));
+        note_circumstances(wall, copies);
     }
     measurements
 }

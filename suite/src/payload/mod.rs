@@ -1,6 +1,8 @@
-//! Users' own programs as tests. One job takes a payload from its set-up to its last selected step,
-//! since each command builds on what the earlier ones left.
+//! Other programs as tests. One job takes a payload from its set-up to its last selected step or
+//! test, since each command builds on what the earlier ones left.
 
+mod background;
+mod case;
 mod command;
 mod copy;
 mod figure;
@@ -8,17 +10,19 @@ mod leftovers;
 mod measurements;
 mod numeral;
 mod output;
+mod ports;
 mod root;
+mod shell;
 mod workspace;
 
 use std::time::Duration;
 
 use bootbench_record::measurement::Measurement;
 use bootbench_record::orders::Orders;
-use bootbench_record::payload::Payload;
-use bootbench_record::selection::Selection;
+use bootbench_record::payload::{Payload, Step, Test};
 
-use self::copy::{Copy, Measured};
+use self::copy::{Copy, Outcome};
+pub use self::shell::shell;
 use crate::error::{Error, Result};
 use crate::job::{Job, JobConfig, Work};
 use crate::profile::recorder::Recording;
@@ -27,40 +31,76 @@ use crate::supervise::{Barriers, Crew, Supervised, supervise};
 pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     let mut jobs = Vec::new();
     for payload in &orders.payloads {
-        let Some((payload, tests)) = selected(payload, &orders.selection) else {
-            continue;
-        };
         let counts = match payload.parallel || orders.exact {
             true => vec![1],
             false => orders.selection.copy_counts(cpus_present),
         };
-        for count in counts {
+        for (count, part) in counts.into_iter().flat_map(|count| {
+            selected(payload, orders)
+                .into_iter()
+                .map(move |part| (count, part))
+        }) {
+            let mut tests = part.test_ids();
+            tests.retain(|test| orders.selects(test));
+            let is_alone = part.tests.len() == 1;
+            let name = tests
+                .first()
+                .filter(|_| is_alone)
+                .unwrap_or(&payload.name)
+                .clone();
             let run = Run {
-                payload: payload.clone(),
-                tests: tests.clone(),
+                payload: part,
+                tests,
                 count,
+                has_disk: orders.results_partition().is_some(),
             };
-            jobs.push(Job::new(&payload.name, run));
+            jobs.push(Job::new(&name, run));
         }
     }
     jobs
 }
 
-/// The payload without the steps after its last selected test, and the selected tests.
-fn selected(payload: &Payload, selection: &Selection) -> Option<(Payload, Vec<String>)> {
-    let mut tests = payload.test_ids();
-    tests.retain(|test| selection.includes(test));
-    let mut steps = payload.steps.iter();
-    let last = steps.rposition(|step| step.test_ids().iter().any(|test| tests.contains(test)))?;
+/// The payload without what is not needed for its selected tests. Tests that share no set-up each
+/// get a job, so that one that takes the kernel down loses no earlier result.
+fn selected(payload: &Payload, orders: &Orders) -> Vec<Payload> {
     let mut payload = payload.clone();
-    payload.steps.truncate(last + 1);
-    Some((payload, tests))
+    let is_selected = |step: &Step| step.test_ids().iter().any(|test| orders.selects(test));
+    let steps = payload
+        .steps
+        .iter()
+        .rposition(is_selected)
+        .map_or(0, |last| last + 1);
+    payload.steps.truncate(steps);
+    let mut cases = Vec::new();
+    for mut test in std::mem::take(&mut payload.tests) {
+        let all = std::mem::take(&mut test.cases).into_iter();
+        let chosen = all.filter(|(name, _)| orders.selects(&format!("{}.{name}", payload.name)));
+        cases.extend(chosen.map(|case| Test {
+            cases: [case].into(),
+            ..test.clone()
+        }));
+    }
+    if steps > 0 {
+        return vec![payload];
+    }
+    let together = if payload.setup.is_empty() {
+        1
+    } else {
+        usize::MAX
+    };
+    let part = |tests: &[Test]| Payload {
+        tests: tests.into(),
+        ..payload.clone()
+    };
+    cases.chunks(together).map(part).collect()
 }
 
 struct Run {
     payload: Payload,
     tests: Vec<String>,
     count: u32,
+    /// The guest has drivers for a real disk.
+    has_disk: bool,
 }
 
 impl Work for Run {
@@ -69,8 +109,9 @@ impl Work for Run {
         tests.map(|test| (self.count, test.clone())).collect()
     }
 
-    fn limit(&self, _: Duration) -> Duration {
-        self.payload.time_limit()
+    fn limit(&self, time: Duration) -> Duration {
+        let cases = self.payload.cases().map(|_| case::longest(self.time(time)));
+        self.payload.time_limit() + cases.sum()
     }
 
     fn has_profile(&self) -> bool {
@@ -82,24 +123,46 @@ impl Work for Run {
             Ok(supervised) => (Ok(supervised.results), supervised.stretches),
             Err(error) => (Err(error), Vec::new()),
         };
-        let mut rows = measurements::of(&self.payload, self.count, copies);
-        rows.retain(|row| self.tests.contains(&row.test));
-        for (step, stretch) in self.payload.steps.iter().zip(stretches) {
-            let tests = step.test_ids();
+        let mut rows = measurements::of(&self.payload, self.count, &copies);
+        let steps = self.payload.steps.iter().map(Step::test_ids);
+        let parts = Vec::from_iter(steps.chain(self.payload.cases().map(|(id, ..)| vec![id])));
+        self.keep_selected(&mut rows);
+        for (tests, stretch) in parts.into_iter().zip(stretches) {
             let mut measured = rows.iter_mut().filter(|row| row.value.is_some());
             if let Some(row) = measured.find(|row| tests.contains(&row.test)) {
                 row.profile = Some(stretch.into_profile(tests, self.count).into());
             }
         }
-        output::drop_repeated_tails(rows.iter_mut().filter_map(|row| row.reason.as_mut()));
+        measurements::tell_each_failure_once(&mut rows);
         Ok(rows)
     }
 }
 
-/// Each copy's result for each step.
-type Steps = Supervised<Vec<Result<Measured>>>;
+/// Each copy's outcome of each step or test.
+type Steps = Supervised<Vec<Outcome>>;
 
 impl Run {
+    fn time(&self, asked: Duration) -> Duration {
+        self.payload
+            .least_time
+            .map_or(asked, |least| asked.max(least.0))
+    }
+
+    /// A step's output moves to the first of its rows that stays.
+    fn keep_selected(&self, rows: &mut Vec<Measurement>) {
+        let mut carried = (String::new(), String::new());
+        rows.retain_mut(|row| {
+            if !row.test.starts_with(&carried.0) || carried.0.is_empty() {
+                carried = (format!("{}.", row.test), std::mem::take(&mut row.output));
+            }
+            let stays = self.tests.contains(&row.test);
+            if stays {
+                row.output = std::mem::take(&mut carried.1);
+            }
+            stays
+        });
+    }
+
     fn measure(&self, config: &JobConfig) -> Result<Steps> {
         if config.exact {
             return Err(Error::skipped(
@@ -114,23 +177,46 @@ impl Run {
     }
 
     fn run_copies(&self, config: &JobConfig) -> Result<Steps> {
-        let (payload, cpus) = (&self.payload, &config.cpus);
+        let payload = &self.payload;
+        let (cpus, workers, copies) = match payload.makes_copies {
+            true => (
+                &config.cpus[..config.cpus.len().min(self.count as usize)],
+                1,
+                self.count,
+            ),
+            false => (&config.cpus[..], self.count, 1),
+        };
+        let ports = ports::free(if payload.has_server() {
+            workers as usize
+        } else {
+            0
+        })?;
+        let as_nobody = payload.runs_as_nobody(!config.hosted && !self.has_disk)
+            && rustix::process::geteuid().is_root();
         let work = |index: u32, barriers: Barriers| {
             let cpu = &cpus[index as usize % cpus.len()..][..1];
             let copy = Copy {
                 payload,
                 number: index + 1,
-                cpus: if payload.parallel { cpus } else { cpu },
+                copies,
+                cpus: if payload.parallel || payload.makes_copies {
+                    cpus
+                } else {
+                    cpu
+                },
+                port: ports.get(index as usize).copied(),
+                time: self.time(config.time),
                 hosted: config.hosted,
+                as_nobody,
             };
             copy.run(barriers)
         };
         let crew = Crew {
             cpus,
             limit: self.limit(config.time),
-            workers: self.count,
+            workers,
             // One before each step, and one after the last.
-            barriers: payload.steps.len() + 1,
+            barriers: payload.steps.len() + payload.cases().count() + 1,
             recording: match config.profiled {
                 true => Recording::SamplesAndSystemCalls,
                 false => Recording::Nothing,

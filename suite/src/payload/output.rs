@@ -1,15 +1,15 @@
 //! What a command prints. It goes to a file, so that no reader runs while the command is timed.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
+
+use bootbench_record::payload::KEPT_OUTPUT;
 
 use crate::error::{Context, Result};
 
 /// Enough for a compiler's complaint, and still short on a serial line.
 const TAIL_BYTES: u64 = 800;
-const BEFORE_TAIL: &str = "; its output ends: ";
 /// Binary output may hold no line end at all.
 const LONGEST_LINE: u64 = 1 << 20;
 
@@ -41,34 +41,46 @@ pub fn each_line(path: &Path, mut visit: impl FnMut(&str)) -> io::Result<()> {
 pub fn after(why: &str, path: &Path) -> String {
     match tail(path) {
         Ok(tail) if tail.is_empty() => format!("{why}; it printed nothing"),
-        Ok(tail) => format!("{why}{BEFORE_TAIL}{tail}"),
+        Ok(tail) => format!("{why}; its output ends: {tail}"),
         Err(error) => format!("{why}; its output is unreadable: {error}"),
     }
 }
 
-/// One failure is the reason for many rows, and only the first needs its output.
-pub fn drop_repeated_tails<'a>(reasons: impl Iterator<Item = &'a mut String>) {
-    let mut seen = HashSet::new();
-    for reason in reasons {
-        if let Some(start) = reason.find(BEFORE_TAIL)
-            && !seen.insert(reason[start..].to_owned())
-        {
-            reason.truncate(start);
+/// The first line that holds one of `texts`.
+pub fn first_of(texts: &[String], path: &Path) -> Option<String> {
+    let mut found = None;
+    let visit = |line: &str| {
+        let line = plain(line);
+        if found.is_none() && texts.iter().any(|text| line.contains(&plain(text))) {
+            found = Some(
+                line.chars()
+                    .take(TAIL_BYTES.try_into().unwrap_or(0))
+                    .collect(),
+            );
         }
-    }
+    };
+    (!texts.is_empty()).then(|| each_line(path, visit));
+    found
+}
+
+/// For the run folder. Empty if there is no such file.
+pub fn kept(path: &Path) -> String {
+    end_of(path, KEPT_OUTPUT).unwrap_or_default()
+}
+
+fn end_of(path: &Path, length: u64) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let start = file.metadata()?.len().saturating_sub(length);
+    file.seek(SeekFrom::Start(start))?;
+    let mut bytes = Vec::from(if start > 0 { "..." } else { "" });
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into())
 }
 
 fn tail(path: &Path) -> io::Result<String> {
-    let mut file = File::open(path)?;
-    let start = file.metadata()?.len().saturating_sub(TAIL_BYTES);
-    file.seek(SeekFrom::Start(start))?;
-    let mut bytes = Vec::new();
-    file.take(TAIL_BYTES).read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = end_of(path, TAIL_BYTES)?;
     let lines = text.split(['\n', '\r']).map(plain);
-    let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
-    let cut = if start > 0 { "..." } else { "" };
-    Ok(format!("{cut}{}", lines.join(" | ")))
+    Ok(Vec::from_iter(lines.filter(|line| !line.is_empty())).join(" | "))
 }
 
 /// Without colours and control characters, and with single spaces between the words.

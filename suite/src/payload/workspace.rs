@@ -1,12 +1,12 @@
 //! One copy's folders on the scratch file system.
 
 use std::fs::{self, File, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{env, io};
 
-use bootbench_record::payload::{FILES, Payload};
+use bootbench_record::payload::{FILES, NOBODY, Payload};
 
 use super::root;
 use crate::error::{Context, Result};
@@ -47,6 +47,23 @@ impl Workspace {
         self.own.join("output")
     }
 
+    /// For the output of a server, by the number of its set-up.
+    pub fn log(&self, number: u32) -> PathBuf {
+        self.own.join(format!("server-{number}"))
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        const TMPFS_AND_RAMFS: [u32; 2] = [0x0102_1994, 0x8584_58f6];
+        let kind =
+            rustix::fs::statfs(&self.own).map(|found| i128::from(found.f_type) & 0xffff_ffff);
+        kind.is_ok_and(|kind| !TMPFS_AND_RAMFS.map(i128::from).contains(&kind))
+    }
+
+    pub fn give_to_nobody(&self) -> Result<()> {
+        let given = give(&self.files()).and_then(|()| give(&self.temporary()));
+        given.or_skip("give the files to the user nobody")
+    }
+
     /// Tells the other copies to go no further.
     pub fn mark_failed(&self, step: &str) {
         // On a full disk they run on, and what they measure is dropped.
@@ -63,6 +80,14 @@ impl Drop for Workspace {
     fn drop(&mut self) {
         unlock(&self.own);
     }
+}
+
+fn give(path: &Path) -> io::Result<()> {
+    // Its content comes first, while nobody else can change it.
+    if path.symlink_metadata()?.is_dir() {
+        fs::read_dir(path)?.try_for_each(|entry| give(&entry?.path()))?;
+    }
+    lchown(path, Some(NOBODY), Some(NOBODY))
 }
 
 fn unlock(folder: &Path) {

@@ -87,6 +87,16 @@ impl Mapping {
         self.advise(Advice::LinuxDontNeed).or_fail("madvise")
     }
 
+    /// As `discard`, for whole pages.
+    pub fn discard_part(&self, offset: usize, length: usize) -> Result<()> {
+        assert!(offset + length <= self.length);
+        // SAFETY: the range is within this mapping, and nothing borrows its contents.
+        wrapped(|| unsafe {
+            mm::madvise(self.start.add(offset).cast(), length, Advice::LinuxDontNeed)
+        })
+        .or_fail("madvise")
+    }
+
     fn advise(&self, advice: Advice) -> rustix::io::Result<()> {
         // SAFETY: the range is this mapping's, and nothing borrows its contents.
         wrapped(|| unsafe { mm::madvise(self.start.cast(), self.length, advice) })

@@ -1,6 +1,7 @@
 //! Safe forms of the calls that need `unsafe`.
 
 pub mod files;
+pub mod heap;
 pub mod ipc;
 pub mod known_loop;
 pub mod marker;

@@ -1,5 +1,6 @@
 //! Signal handlers and masks.
 
+use std::cell::Cell;
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{mem, ptr};
@@ -8,7 +9,7 @@ use libc::c_int;
 use rustix::process::Signal;
 
 use super::checked;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 
 static CAUGHT: AtomicUsize = AtomicUsize::new(0);
 
@@ -36,6 +37,21 @@ extern "C" fn reinstalling(signal: c_int) {
     if set_action(signal, handler as usize) == 0 {
         counting(signal);
     }
+}
+
+thread_local!(static CAUGHT_HERE: Cell<bool> = const { Cell::new(false) });
+
+/// Returns a call of the C library's `raise`, which checks that the handler ran. Threads share nothing.
+pub fn raiser(signal: Signal) -> Result<impl Fn() -> Result<()>> {
+    extern "C" fn note(_: c_int) {
+        CAUGHT_HERE.set(true);
+    }
+    install(signal.as_raw(), note)?;
+    Ok(move || {
+        // SAFETY: the handler only sets a flag of this thread.
+        checked(unsafe { libc::raise(signal.as_raw()) }, "raise")?;
+        ensure(CAUGHT_HERE.take(), "the handler did not run")
+    })
 }
 
 /// `handler` must be async-signal-safe.

@@ -59,7 +59,7 @@ pub fn check(grid: &Grid) -> Vec<Warning> {
         (
             grid.alpha.first_look.is_some(),
             WarningKind::Budgeted,
-            "This run had a --budget, so intervals and verdicts allow for a look after every block.",
+            "This run had a --budget or was extended, so intervals and verdicts allow for a look after every block.",
         ),
     ];
     (notes.into_iter().filter(|(applies, ..)| *applies))

@@ -1,9 +1,16 @@
-//! Line charts on two logarithmic axes: the sweep's curves and the latency histograms.
+//! Line charts on two logarithmic axes: the sweep's curves, rates against copies, and the latency
+//! histograms.
+
+use std::collections::BTreeSet;
+
+use bootbench_record::catalogue::{Better, family};
+use bootbench_record::selection::NAMED_FAMILIES;
 
 use super::colours::{COLOURS, Colours, colours};
 use super::scale::{Scale, Tick, rounded};
 use crate::compare::estimate::extent;
-use crate::compare::{Comparison, Latencies, Sweep};
+use crate::compare::{Comparison, Latencies, Sweep, Values};
+use crate::group;
 use crate::words::{self, round_value, row_name};
 
 pub struct Chart {
@@ -103,6 +110,80 @@ fn working_set(bytes: u64) -> String {
         "{} {unit}",
         round_value(bytes as f64 / f64::from(1 << shift))
     )
+}
+
+/// Two copy counts are the default on any machine with several CPUs, and would give a chart for every
+/// test. They do only for the families that are about scaling.
+pub fn scaling(comparison: &Comparison) -> Vec<Chart> {
+    let rates = comparison.values.iter().filter(|values| {
+        values.metric.better == Some(Better::Higher)
+            && values.metric.copies.is_some()
+            && values.value > 0.0
+    });
+    let tests =
+        group::in_order(rates.map(|values| ((&values.metric.test, &values.metric.unit), values)));
+    let is_curve = |all: &&Vec<&Values>| {
+        let counts = BTreeSet::from_iter(all.iter().map(|values| values.metric.copies)).len();
+        counts > 2 || counts == 2 && NAMED_FAMILIES.contains(&family(&all[0].metric.test))
+    };
+    let colours = colours(&comparison.variants);
+    tests
+        .iter()
+        .filter(is_curve)
+        .map(|all| rates_by_copies(&colours, all))
+        .collect()
+}
+
+fn rates_by_copies(colours: &Colours, all: &[&Values]) -> Chart {
+    let copies = |values: &Values| values.metric.copies.unwrap_or(1);
+    let counts = BTreeSet::from_iter(all.iter().map(|values| copies(values)));
+    let x = Scale::covering(counts.iter().map(|&count| f64::from(count)));
+    let y = Scale::covering(
+        all.iter()
+            .flat_map(|values| [values.value / 1.1, values.value * 1.1]),
+    );
+    let height = |rate| downwards(y.at(rate));
+    let mark = |values: &&Values| Mark {
+        x: x.at(copies(values).into()),
+        y: height(values.value),
+        whisker: values
+            .interval
+            .map(|rate| (height(rate.low), height(rate.high))),
+        tooltip: format!(
+            "{}: {} {}",
+            values.metric.name(),
+            words::value(values.value),
+            values.metric.unit
+        ),
+    };
+    let curve = |own: Vec<&Values>| {
+        let marks = Vec::from_iter(own.iter().map(mark));
+        Curve {
+            name: own[0].variant.clone(),
+            colour: colours[own[0].variant.as_str()],
+            points: marks.iter().map(|mark| (mark.x, mark.y)).collect(),
+            marks,
+        }
+    };
+    let tick = |&count: &u32| Tick {
+        at: x.at(count.into()),
+        label: count.to_string(),
+    };
+    Chart {
+        title: format!("{}, {}", all[0].metric.test, all[0].metric.unit),
+        x_title: "copies".into(),
+        y_title: "rate of all copies together",
+        x_ticks: counts
+            .iter()
+            .step_by(counts.len().div_ceil(8))
+            .map(tick)
+            .collect(),
+        y_ticks: y_ticks(y, round_value),
+        curves: group::in_order(all.iter().map(|&values| (&values.variant, values)))
+            .into_iter()
+            .map(curve)
+            .collect(),
+    }
 }
 
 pub fn latencies(comparison: &Comparison) -> Vec<Chart> {

@@ -4,6 +4,7 @@ use super::scale::{Scale, Tick, rounded};
 use crate::compare::estimate::extent;
 use crate::compare::{Comparison, Row};
 use crate::render::comparison::has_uneven_boots;
+use crate::render::document::range;
 use crate::words;
 
 /// How far an interval may stretch the axis beyond the ratios. A wider one runs off its end.
@@ -46,6 +47,24 @@ impl<'a> Forest<'a> {
             with_boots: has_uneven_boots(comparison),
             scale,
         }
+    }
+
+    /// The figure that the dot stands for, and its interval.
+    pub fn speed(&self, row: &Row) -> [String; 2] {
+        let Some((cost, interval)) = row.cost() else {
+            return [
+                "-".into(),
+                row.ratio
+                    .map(|ratio| format!("ratio {}", words::ratio(ratio)))
+                    .unwrap_or_default(),
+            ];
+        };
+        let bounds = interval.map(|cost| range(Some(cost.inverse()), words::ratio));
+        [words::ratio(cost.recip()) + "×", bounds.unwrap_or_default()]
+    }
+
+    pub fn titles<'b>(&'b self, row: &'b Row) -> [&'b str; 2] {
+        words::side_titles([self.baseline, &row.variant])
     }
 
     pub fn dot(&self, row: &Row) -> Option<f64> {

@@ -7,6 +7,7 @@ mod forest;
 mod gains;
 mod scale;
 mod strips;
+mod timelines;
 
 use askama::Template;
 use bootbench_record::state::{ACCEL, CPU_MODEL, RELEASE};
@@ -14,11 +15,14 @@ use bootbench_record::state::{ACCEL, CPU_MODEL, RELEASE};
 use super::document::{Block, Finding, Table, Tone, opening};
 use super::escape::markup;
 use super::sequel::Sequel;
-use super::{attribution, comparison, explanation, findings};
+use super::{attribution, comparison, configuration, explanation, findings, history};
 use crate::attribution::Attribution;
-use crate::compare::{Comparison, Level, Row, Values, Variant, Warning};
+use crate::compare::{Comparison, Level, Order, Row, Values, Variant, Warning};
 use crate::explanation::Explanation;
+use crate::history::History;
 use crate::words::{self, count, some_of};
+
+const SPEED: &str = "Speed is the variant's over the baseline's, whatever the unit: 0.5 is half the rate, or twice the time.";
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -33,7 +37,10 @@ struct Page<'a> {
 
 enum Part<'a> {
     Block(Block),
-    Forest(&'a forest::Forest<'a>, &'a [Row]),
+    /// Closed, under a summary.
+    Folded(String, Block),
+    Forest(&'a forest::Forest<'a>, Vec<&'a Row>),
+    Timelines(Vec<timelines::Timeline>),
     Bars(bars::Bars<'a>),
     Gains(gains::Gains<'a>),
     Charts(Vec<charts::Chart>),
@@ -55,13 +62,20 @@ pub fn comparison(report: &Comparison, sequel: &Sequel) -> String {
     );
     page.open(findings::findings(report), &report.warnings);
 
+    page.add(comparison::families(report));
     for rows in comparison::sections(report) {
-        let title = comparison::section_title(report, &rows[0]);
+        let (title, mut rows) = (
+            comparison::section_title(report, &rows[0]),
+            Vec::from_iter(rows),
+        );
+        if !sequel.is_sorted {
+            rows.sort_by(|a, b| Order::Change.of(a, b));
+        }
         page.section(title, Part::Forest(&forest, rows));
     }
     page.add(comparison::lone_values(report));
     if !candidates.is_empty() {
-        page.add([Block::Text(comparison::legend(report))]);
+        page.add([Block::Text(comparison::legend(report, SPEED))]);
     }
     page.add(sequel.next_step());
     page.add_deferred();
@@ -71,6 +85,7 @@ pub fn comparison(report: &Comparison, sequel: &Sequel) -> String {
             "Cost against the rate of system calls",
             charts::sweeps(report),
         ),
+        ("Rate against copies", charts::scaling(report)),
         ("Wake-up latencies", charts::latencies(report)),
     ] {
         if !charts.is_empty() {
@@ -78,6 +93,15 @@ pub fn comparison(report: &Comparison, sequel: &Sequel) -> String {
         }
     }
     page.add(comparison::appendices(report));
+    for all in configuration::by_variant(report) {
+        let (shown, rest) = configuration::split(all);
+        page.add([Block::Heading(configuration::tally(all))]);
+        page.add(configuration::table(baseline, shown).block());
+        let folded = |table| Part::Folded(format!("{} more", rest.len()), table);
+        page.parts
+            .extend(configuration::table(baseline, rest).block().map(folded));
+    }
+    page.add_making(sequel);
     page.close(&report.variants, &report.values)
 }
 
@@ -92,14 +116,36 @@ pub fn attribution(report: &Attribution, sequel: &Sequel) -> String {
     page.add(attribution::causes(report, &sequel.explanation));
     page.add_deferred();
     page.add(attribution::appendices(report));
+    page.add_making(sequel);
     page.close(&report.variants, &report.values)
 }
 
-pub fn explanation(report: &Explanation) -> String {
+pub fn explanation(report: &Explanation, sequel: &Sequel) -> String {
     let mut page = Page::new("Where the work went".into(), &[]);
     page.facts = vec![count(report.sections.len(), "profile")];
     page.explain(report);
+    page.add_making(sequel);
     markup(&page)
+}
+
+pub fn history(report: &History) -> String {
+    let mut page = Page::new("History".into(), &[]);
+    page.facts = vec![count(report.runs.len(), "run")];
+    page.add(history::document(report));
+    page.section(
+        "Each test, run by run",
+        Part::Timelines(timelines::timelines(report)),
+    );
+    markup(&page)
+}
+
+/// Text in parts, between which a line may end: a long name breaks at its punctuation.
+fn breakable(text: &str) -> Vec<&str> {
+    const LONGEST_WHOLE: usize = 20;
+    match text.split(' ').any(|word| word.len() > LONGEST_WHOLE) {
+        true => text.split_inclusive(['/', '+', '_']).collect(),
+        false => vec![text],
+    }
 }
 
 impl<'a> Page<'a> {
@@ -158,6 +204,12 @@ impl<'a> Page<'a> {
         self.add(explanation::legend(report));
     }
 
+    fn add_making(&mut self, sequel: &Sequel) {
+        let blocks = sequel.making.blocks();
+        self.add((!blocks.is_empty()).then(|| Block::Heading("How it was made".into())));
+        self.add(blocks);
+    }
+
     fn add_deferred(&mut self) {
         let warnings = std::mem::take(&mut self.deferred);
         if !warnings.is_empty() {
@@ -166,7 +218,14 @@ impl<'a> Page<'a> {
     }
 
     fn close(mut self, variants: &'a [Variant], values: &'a [Values]) -> String {
-        if !values.is_empty() {
+        // A single boot, or a count that repeats, has no spread to show.
+        let varies = |values: &Values| {
+            values
+                .boots
+                .iter()
+                .any(|boot| boot.value != values.boots[0].value)
+        };
+        if values.iter().any(varies) {
             self.section(
                 "Each boot's values",
                 Part::Strips(strips::cards(variants, values)),

@@ -6,6 +6,8 @@ mod row;
 use std::collections::{HashMap, HashSet};
 use std::io::BufRead;
 
+use bootbench_record::folder::shell_words;
+
 pub use self::layout::delimiter;
 use self::layout::is_header;
 use self::row::{Columns, Row};
@@ -52,6 +54,9 @@ impl Table {
         }
         // After a sort, any of a boot's rows may be the one that has these.
         self.found[boot].boot.state.extend(cells.pairs("state"));
+        if let Some(line) = cells.text("command") {
+            self.found[boot].boot.command = shell_words(&line);
+        }
         self.problems.extend(cells.problems());
         if self.found[boot].boot.failure.is_some() && row.reason.as_deref() == Some(STAND_IN) {
             return Ok(());

@@ -169,6 +169,8 @@ impl Row<'_> {
             kernel_hash: self.text("kernel_hash"),
             unoptimised: flags.contains("unoptimised"),
             hosted: flags.contains("hosted"),
+            accepted: flags.contains("accepted"),
+            date: self.text("date"),
             failure: self.text("boot_failure"),
             unmet: self.text("unmet_expectations"),
             state: state.collect(),

@@ -1,0 +1,286 @@
+//! A comparison as plain ASCII of at most 72 columns, for a commit message or a mailing list.
+
+use bootbench_record::folder::shell_argument;
+use bootbench_record::state::{BUILD, CMDLINE, RELEASE};
+use bootbench_results::escape::inert;
+
+use super::document::memory_note;
+use super::explanation::top_functions;
+use super::findings::{findings, headline};
+use super::sequel::Sequel;
+use super::{configuration, escape};
+use crate::compare::states::shown;
+use crate::compare::{Comparison, Level, Order, Row, Verdict, WarningKind};
+use crate::explanation::Section;
+use crate::words::{self, count, fine_percent, some_of};
+
+const WIDTH: usize = 72;
+const TOP_FUNCTIONS: usize = 5;
+const MOST_OPTIONS: usize = 12;
+/// With more unchanged rows than this, they are only counted.
+const FEW_ROWS: usize = 15;
+
+#[derive(Default)]
+struct Mail(String);
+
+impl Mail {
+    fn paragraph(&mut self, text: &str) {
+        if !self.0.is_empty() {
+            self.0.push('\n');
+        }
+        self.line(0, text);
+    }
+
+    fn line(&mut self, indent: usize, text: &str) {
+        let (first, rest) = (
+            " ".repeat(indent),
+            " ".repeat(if indent > 0 { indent + 2 } else { 0 }),
+        );
+        // One column is kept for the guard below.
+        let options =
+            textwrap::Options::new(WIDTH - 1).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for line in textwrap::wrap(
+            &ascii(text),
+            options.initial_indent(&first).subsequent_indent(&rest),
+        ) {
+            // Git drops a comment, and ends a message where a patch seems to begin.
+            let is_special = ["#", "---", "diff -", "Index: ", "From "]
+                .iter()
+                .any(|start| line.starts_with(start));
+            self.0 += &format!("{}{line}\n", if is_special { " " } else { "" });
+        }
+    }
+}
+
+fn ascii(text: &str) -> String {
+    let text = inert(&escape::log_line(text))
+        .replace('µ', "u")
+        .replace('±', "+/-");
+    text.replace(|c: char| !c.is_ascii(), "?")
+}
+
+pub fn mail(comparison: &Comparison, sequel: &Sequel) -> String {
+    let mut mail = Mail::default();
+    let alarms = comparison
+        .warnings
+        .iter()
+        .filter(|warning| warning.level == Level::Alarm);
+    alarms.for_each(|alarm| mail.paragraph(&format!("CHECK THIS FIRST: {}", alarm.message)));
+    // The variants' own findings are left to their rows.
+    let own = Vec::from_iter(
+        comparison
+            .candidates()
+            .map(|(variant, rows, left_out)| headline(comparison, variant, rows, left_out)),
+    );
+    for finding in findings(comparison)
+        .iter()
+        .filter(|finding| !own.contains(&finding.headline.text))
+    {
+        mail.paragraph(&finding.headline.text);
+        finding
+            .points
+            .iter()
+            .for_each(|point| mail.line(2, &point.text));
+    }
+    for ((_, rows, _), headline) in comparison.candidates().zip(&own) {
+        mail.paragraph(headline);
+        add_rows(&mut mail, rows);
+    }
+    if own.is_empty() {
+        mail.paragraph(&format!("Results of {}:", comparison.baseline));
+        for values in &comparison.values {
+            mail.line(
+                2,
+                &format!(
+                    "{}: {} {}",
+                    values.metric.name(),
+                    words::value(values.value),
+                    values.metric.unit
+                ),
+            );
+        }
+    }
+    let has_changed = |section: &&Section| {
+        let mut changed = comparison.rows.iter().filter(|row| is_changed(row));
+        changed.any(|row| row.variant == section.variant && row.metric.name() == section.name())
+    };
+    for section in sequel.explanation.sections.iter().filter(has_changed) {
+        add_functions(&mut mail, section);
+    }
+    add_kernels(&mut mail, comparison);
+    sequel
+        .making
+        .sentence()
+        .inspect(|sentence| mail.paragraph(sentence));
+    let doubts = comparison.warnings.iter().filter(|warning| {
+        use WarningKind::*;
+        warning.level != Level::Alarm
+            && !matches!(warning.kind, Fault | Input | Skipped | SameSetup)
+    });
+    for (index, doubt) in doubts.enumerate() {
+        if index == 0 {
+            mail.paragraph("Bear in mind:");
+        }
+        mail.line(2, &doubt.message);
+    }
+    if !sequel.making.commands.is_empty() {
+        mail.paragraph("To repeat it:");
+        mail.0
+            .extend(sequel.making.commands.iter().map(|words| command(words)));
+    }
+    inert(&mail.0).replace(char::REPLACEMENT_CHARACTER, "?")
+}
+
+fn is_changed(row: &Row) -> bool {
+    matches!(row.verdict, Verdict::Slower | Verdict::Faster)
+}
+
+/// A loss as the gate counts it: the part of a rate that is gone, or what a time has grown by.
+fn in_words(loss: f64) -> String {
+    format!(
+        "{} {}",
+        fine_percent(loss.abs()),
+        if loss < 0.0 { "faster" } else { "slower" }
+    )
+}
+
+fn add_rows(mail: &mut Mail, rows: &[Row]) {
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by(|a, b| Order::Change.of(a, b));
+    let (changed, rest) = rows.split_at(rows.partition_point(|row| is_changed(row)));
+    // Without a verdict, a ratio is all that there is to tell.
+    let is_told = |row: &&&Row| rest.len() <= FEW_ROWS || row.verdict == Verdict::Unreplicated;
+    let (told, counted): (Vec<_>, Vec<_>) = rest.iter().partition(is_told);
+    for (index, row) in changed.iter().chain(told).enumerate() {
+        if index == 0 || index == changed.len() {
+            mail.0.push('\n');
+        }
+        let (name, unit) = (row.metric.name(), &row.metric.unit);
+        let [old, new] = [row.baseline_value, row.value].map(words::value);
+        let ends = format!("from {old} to {new} {unit}{}", memory_note(&row.metric));
+        let bounds = match row.loss_bounds().filter(|_| row.metric.better.is_some()) {
+            Some([least, most]) if least == most => "exact".into(),
+            Some([least, most]) if most < 0.0 => {
+                format!("95%: {} to {}", in_words(most), in_words(least))
+            }
+            Some([least, most]) => format!("95%: {} to {}", in_words(least), in_words(most)),
+            None => ends.clone(),
+        };
+        match row.loss_percent.filter(|_| is_changed(row)) {
+            Some(loss) => {
+                mail.line(2, &format!("{name}: {} ({bounds})", in_words(loss)));
+                mail.line(6, &ends);
+            }
+            None => mail.line(2, &format!("{name}: {} ({bounds})", row.verdict.as_str())),
+        }
+    }
+    for verdict in Verdict::ALL {
+        let names = counted
+            .iter()
+            .filter(|row| row.verdict == verdict)
+            .map(|row| row.metric.name());
+        let names = Vec::from_iter(names);
+        if !names.is_empty() {
+            mail.paragraph(&format!(
+                "{}, {}: {}.",
+                count(names.len(), "test"),
+                verdict.as_str(),
+                some_of(&names)
+            ));
+        }
+    }
+}
+
+fn add_functions(mail: &mut Mail, section: &Section) {
+    let top = top_functions(section, TOP_FUNCTIONS);
+    let changed = Vec::from_iter(top.into_iter().filter(|line| line.changed));
+    if let Some(first) = changed.first() {
+        mail.paragraph(&format!(
+            "Where {} changed in {}, in {}:",
+            section.name(),
+            section.variant,
+            first.unit
+        ));
+    }
+    for line in changed {
+        let way = if line.difference < 0.0 {
+            "less"
+        } else {
+            "more"
+        };
+        mail.line(
+            2,
+            &format!(
+                "{:>8} {way} in {}",
+                words::value(line.difference.abs()),
+                line.name
+            ),
+        );
+    }
+}
+
+fn add_kernels(mail: &mut Mail, comparison: &Comparison) {
+    mail.paragraph("Kernels:");
+    for variant in &comparison.variants {
+        let known = [RELEASE, BUILD, CMDLINE]
+            .into_iter()
+            .filter(|&key| variant.state.contains_key(key));
+        mail.line(
+            2,
+            &format!("{}, {}", variant.name, count(variant.boots, "boot")),
+        );
+        known.for_each(|key| mail.line(4, &format!("{key}: {}", shown(&variant.state, key))));
+    }
+    for all in configuration::by_variant(comparison) {
+        let (shown, _) = configuration::split(all);
+        mail.paragraph(&(configuration::tally(all) + "."));
+        for option in shown.iter().take(MOST_OPTIONS) {
+            mail.line(
+                2,
+                &format!(
+                    "{}: {} -> {}",
+                    option.option, option.baseline_value, option.value
+                ),
+            );
+        }
+        if shown.len() > MOST_OPTIONS {
+            mail.line(2, &format!("and {} more", all.len() - MOST_OPTIONS));
+        }
+    }
+}
+
+/// Lines that a shell joins again. A word that is longer than a line goes on in the first column.
+fn command(words: &[String]) -> String {
+    const ROOM: usize = WIDTH - " \\".len();
+    let mut lines = vec![String::from(" ")];
+    for word in words {
+        for (index, piece) in pieces(word).iter().enumerate() {
+            let last = lines.len() - 1;
+            let gap = if index == 0 { " " } else { "" };
+            if lines[last].len() + gap.len() + piece.len() <= ROOM {
+                lines[last] += &format!("{gap}{piece}");
+            } else {
+                lines[last] += &format!("{gap}\\");
+                lines.push(format!("{}{piece}", gap.repeat(4)));
+            }
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+/// Quoted parts of a word, each short enough for a line.
+fn pieces(word: &str) -> Vec<String> {
+    let is_plain = |byte: &u8| (b' '..=b'~').contains(byte);
+    let whole = shell_argument(word);
+    if whole.len() <= WIDTH - 6 && whole.bytes().all(|byte| is_plain(&byte)) {
+        return vec![whole];
+    }
+    let piece = |bytes: &[u8]| match bytes.iter().all(is_plain) {
+        true => shell_argument(&String::from_utf8_lossy(bytes)),
+        false => format!(
+            "$'{}'",
+            String::from_iter(bytes.iter().map(|byte| format!("\\x{byte:02x}")))
+        ),
+    };
+    word.as_bytes().chunks(12).map(piece).collect()
+}

@@ -1,0 +1,306 @@
+//! Programs that time themselves, `--command`, and the help with writing payloads.
+#![cfg(test)]
+
+mod support;
+
+use std::collections::BTreeMap;
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
+
+use support::{BOOTBENCH, Place, Ran, Started, quick_kernel, repository};
+
+fn host(place: &Place, options: &str) -> Ran {
+    place.bootbench(&Vec::from_iter(
+        ["host", "--out", "out"]
+            .into_iter()
+            .chain(options.split(' ')),
+    ))
+}
+
+/// The rows of the folder `out`, by `TEST xCOPIES`.
+fn rows(place: &Place) -> BTreeMap<String, BTreeMap<String, String>> {
+    let rows = place
+        .bootbench(&["collect", "out", "--format", "csv"])
+        .rows()
+        .into_iter();
+    rows.map(|row| (format!("{} x{}", row["test"], row["copies"]), row))
+        .collect()
+}
+
+fn kept(place: &Place, file: &str) -> String {
+    place.read(&format!("out/boots/0001-host/{file}.txt"))
+}
+
+/// Its name is that of a shipped payload, whose place it takes.
+const TESTS: &str = r#"format = 1
+name = "redis"
+least_time = "30ms"
+[[setup]]
+run = "sleep 0.2; echo $BOOTBENCH_PORT >port; echo listening; exec sleep 600"
+ready = "listening"
+[[test]]
+run = """test -s port; sleep $((BOOTBENCH_MILLISECONDS))e-3; $BOOTBENCH_CASE; echo "{\\"rate\\": 7, \\"ops\\": ${ops:-20}}" >r.json"""
+file = "r.json"
+json = "/rate"
+operations = "/ops"
+unit = "ops/s"
+skip_if = ["lacks it"]
+fail_if = ["errors:"]
+[test.cases]
+a_fails = "false"
+errors = "echo errors: 3"
+fine = "echo told $BOOTBENCH_PORT"
+lacking = 'eval echo the kernel lacks it; exit 3'
+slow = 'eval ops=$((BOOTBENCH_MILLISECONDS / 5))'
+too_slow = "eval ops=2"
+"#;
+
+#[test]
+fn each_case_stands_alone_behind_a_server_and_rates_add_up() {
+    let place = Place::new();
+    place.write("p.toml", TESTS);
+    host(
+        &place,
+        "--payload p.toml --tests redis.* --copies 2 --time 1ms",
+    )
+    .expect(4)
+    .saying("errors: 3");
+    let rows = rows(&place);
+    let outcomes = Vec::from_iter(
+        rows.values()
+            .map(|row| format!("{}{}", row["status"], row["value"])),
+    );
+    assert_eq!(
+        outcomes,
+        ["failed", "failed", "ok14", "skipped", "ok14", "skipped"]
+    );
+    assert!(rows["redis.lacking x2"]["reason"].ends_with("the kernel lacks it"));
+    assert!(rows["redis.too_slow x2"]["reason"].contains("2 operations in 0.48 s"));
+    assert!(kept(&place, "redis.fine-x2").contains("\"rate\": 7"));
+    assert_eq!(place.processes(), []);
+}
+
+#[test]
+fn a_server_that_ends_early_is_one_failure_and_a_missing_program_names_its_package() {
+    let place = Place::new();
+    place.write(
+        "p.toml",
+        TESTS.replace("echo listening; exec sleep 600", "echo no luck"),
+    );
+    let ran = host(&place, "--payload p.toml --tests redis.* --copies 1").expect(4);
+    assert_eq!(ran.stderr.matches("failed").count(), 1, "{}", ran.stderr);
+    ran.saying("before it was ready; its output ends: no luck");
+
+    let printed = place
+        .bootbench(&["payload", "print", "hackbench"])
+        .expect(0)
+        .stdout;
+    place.write("p.toml", printed.replace("{ hackbench =", "{ absent ="));
+    let refused = place.run(&["--payload", "p.toml", "--tests", "hackbench.*"]);
+    refused.expect(2).saying("install the package rt-tests");
+    let listed = place
+        .bootbench(&["list", "--format", "csv"])
+        .expect(0)
+        .stdout;
+    assert!(
+        listed.contains("\nredis.get,redis get,requests/s\n") && listed.contains("\nstress-ng.")
+    );
+}
+
+#[test]
+fn a_failed_step_is_told_once_and_a_servers_time_is_no_noise() {
+    let place = Place::new();
+    let steps = "format = 1\nname = 'p'\n[[setup]]\nrun = 'while :; do :; done &'\n\
+        [[step]]\nname = 'a'\nrun = 'sleep 1'\n[[step]]\nname = 'b'\nrun = 'seq 900; exit 9'\n\
+        [[step]]\nname = 'c'\nrun = 'true'";
+    place.write("p.toml", steps);
+    let ran = host(&place, "--payload p.toml --tests p.* --copies 1").expect(4);
+    assert_eq!(ran.stderr.matches("failed").count(), 1, "{}", ran.stderr);
+    assert!(!ran.stdout.contains("p.b.user") && !ran.stdout.contains("p.c"));
+    assert!(kept(&place, "p.b-x1").starts_with("1\n2\n"));
+    let row = &rows(&place)["p.a x1"];
+    let server: u64 = row["facts"]
+        .strip_prefix("server_cpu_ms=")
+        .unwrap()
+        .parse()
+        .unwrap();
+    let [wall, others]: [u64; 2] = ["wall_us", "others_us"].map(|name| row[name].parse().unwrap());
+    assert!(
+        server > 0 && others <= wall.saturating_sub(server * 1000),
+        "{row:?}"
+    );
+}
+
+#[test]
+fn a_command_needs_no_file_and_takes_the_files_that_it_names_into_the_guest() {
+    let place = Place::new();
+    place.write("data", "b\na\n");
+    let mut run = place.command(BOOTBENCH);
+    run.args([
+        "run",
+        "--kernel",
+        &quick_kernel(),
+        "--variant",
+        "x:nopti",
+        "--accel=tcg",
+        "--boots=1",
+        "--out=out",
+    ]);
+    run.args([
+        "--command",
+        "bad:exit 3",
+        "--command",
+        "sorts:sort data >sorted; cat sorted",
+    ]);
+    Ran::from(run.output().unwrap())
+        .expect(4)
+        .saying("command.bad failed");
+    let rows = rows(&place);
+    assert_eq!(
+        (rows.len(), &*rows["command.sorts x1"]["status"]),
+        (6, "ok")
+    );
+    assert_eq!(
+        place.read("out/boots/0001-x/command.sorts-x1.txt"),
+        "a\nb\n"
+    );
+    assert!(
+        place
+            .read("out/boots/0001-x/qemu-command")
+            .contains(" -accel tcg ")
+    );
+    assert!(!place.path("sorted").exists());
+    place.write("data", "other");
+    let resumed = place.bootbench(&["run", "out/plan.toml", "--out", "again"]);
+    resumed
+        .expect(2)
+        .saying("a file of --command sorts has changed");
+}
+
+const HIDDEN: &str = r#"format = 1
+name = "p"
+[[step]]
+name = "s"
+run = "tool=perl; $tool -Mstrict -e 'system q(uname)'"
+"#;
+
+#[test]
+fn needs_are_found_by_running_the_payload() {
+    let place = Place::new();
+    place.write("p.toml", HIDDEN);
+    let needs = place
+        .bootbench(&["payload", "needs", "p.toml"])
+        .expect(0)
+        .stdout;
+    assert!(
+        needs.starts_with("needs = [\n    \"perl\",\n") && needs.contains("/strict.pm\""),
+        "{needs}"
+    );
+    assert!(
+        !needs.contains("libc.so") && !needs.contains("/proc"),
+        "{needs}"
+    );
+    place.write("p.toml", needs.clone() + HIDDEN);
+    assert_eq!(
+        place.bootbench(&["payload", "needs", "p.toml"]).stdout,
+        needs
+    );
+    place.write(
+        "p.toml",
+        format!("needs = ['deb:no-such-package']\n{HIDDEN}"),
+    );
+    host(&place, "--payload p.toml")
+        .expect(2)
+        .saying("is not installed");
+}
+
+#[test]
+#[ignore = "slow: packs Perl"]
+fn the_shell_has_the_payloads_package_and_variables() {
+    let place = Place::new();
+    place.write(
+        "p.toml",
+        format!("needs = ['deb:perl']\nenv = {{ A = '6' }}\n{HIDDEN}"),
+    );
+    let mut command = place.command(BOOTBENCH);
+    command.args(["payload", "shell", "p.toml", "--kernel", &quick_kernel()]);
+    let mut guest = Started(command.stdin(Stdio::piped()).spawn().unwrap());
+    let (mut seen, mut byte) = (Vec::new(), [0]);
+    while !seen.ends_with(b"# ") {
+        guest
+            .0
+            .stdout
+            .as_mut()
+            .unwrap()
+            .read_exact(&mut byte)
+            .unwrap();
+        seen.extend(byte);
+    }
+    let typed = b"perl -MTime::HiRes -e 'print $ENV{A} * 7, qq(!)'; exit\n";
+    guest.0.stdin.as_mut().unwrap().write_all(typed).unwrap();
+    assert!(guest.finish().expect(0).stdout.contains("42!"));
+}
+
+fn install_programs() {
+    let mut setup = Command::new(repository().join("scripts/setup.sh"));
+    Ran::from(setup.arg("workloads").output().unwrap()).expect(0);
+}
+
+#[test]
+#[ignore = "slow: installs the programs, and runs them all under emulation"]
+fn every_family_runs_in_a_guest() {
+    install_programs();
+    let place = Place::new();
+    let tests = "server,stress-ng.fork,stress-ng.smi,will-it-scale.*";
+    place
+        .run(&[
+            "--tests",
+            tests,
+            "--variant=x:nopti",
+            "--boots=1",
+            "--time=20ms",
+        ])
+        .expect(0);
+    let mut rows = rows(&place);
+    rows.retain(|_, row| row["status"] != "ok");
+    assert_eq!(Vec::from_iter(rows.keys()), ["stress-ng.smi x1"]);
+}
+
+#[test]
+#[ignore = "slow: installs the programs, and boots twenty times"]
+fn pti_slows_redis_and_explain_gives_its_system_calls() {
+    install_programs();
+    let place = Place::new();
+    let options =
+        "--accel tcg --variant off:nopti on:pti=on --tests redis.get --out out --format csv";
+    let kernel = quick_kernel();
+    let run = ["run", "--kernel", &kernel]
+        .into_iter()
+        .chain(options.split(' '));
+    assert_eq!(
+        place.bootbench(&Vec::from_iter(run)).expect(0).rows()[0]["verdict"],
+        "slower"
+    );
+    let lines = place
+        .bootbench(&["explain", "out", "--format", "csv"])
+        .expect(0)
+        .rows();
+    let calls = lines.iter().find(|line| line["name"] == "syscall").unwrap();
+    assert!(calls["unit"] == "/s" && calls["value"].parse::<f64>().unwrap() > 100.0);
+}
+
+#[test]
+#[ignore = "slow: counts every case, twice"]
+fn will_it_scale_is_counted_exactly() {
+    let place = Place::new();
+    let options =
+        "--accel icount --variant a:nopti b:nopti --tests will-it-scale.* --jobs 2 --format csv";
+    let rows = place
+        .run(&Vec::from_iter(options.split(' ')))
+        .expect(0)
+        .rows();
+    assert!(
+        rows.len() == 64 && rows.iter().all(|row| row["ratio"] == "1"),
+        "{rows:?}"
+    );
+}
