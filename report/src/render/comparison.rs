@@ -111,7 +111,7 @@ pub fn legend(comparison: &Comparison, lead: &str) -> String {
         .iter()
         .any(|row| row.obstacle == Some(WhyInconclusive::Noise))
     {
-        legend += " \"Needs\" is about how many boots a side would decide a row; a higher --boots adds them to a run.";
+        legend += " \"Needs\" is about how many boots a side would decide a row, if a higher --boots extends the run. A new run takes fewer.";
     }
     legend
 }

@@ -116,14 +116,17 @@ fn the_boots_said_to_be_needed_do_decide_the_row() {
     let needed = row("lps", &boots(old, 4), &boots(new, 4))
         .boots_needed
         .unwrap();
-    assert_eq!(
-        row("lps", &boots(old, needed), &boots(new, needed)).verdict,
-        Verdict::Slower
-    );
-    assert_eq!(
-        row("lps", &boots(old, needed / 2), &boots(new, needed / 2)).verdict,
-        Verdict::Inconclusive
-    );
+    let extended_to = |count| {
+        let mut results = single("lps", &boots(old, count), &boots(new, count));
+        let all = results
+            .variants
+            .iter_mut()
+            .flat_map(|variant| &mut variant.boots);
+        all.for_each(|boot| boot.first_look = Some(4));
+        compared(&results).rows[0].verdict
+    };
+    assert_eq!(extended_to(needed), Verdict::Slower);
+    assert_eq!(extended_to(needed / 2), Verdict::Inconclusive);
 }
 
 #[test]

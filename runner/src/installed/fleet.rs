@@ -178,7 +178,7 @@ fn additions(visit: &Visit, outfit: &Outfit) -> Vec<String> {
                 format!("adds a line to {folder}/custom.cfg, which starts each boot once")
             }
             Loader::SystemdBoot => format!(
-                "adds {folder}/loader/entries/bootbench+0.conf, and sets LoaderEntryOneShot for each boot"
+                "adds {folder}/loader/entries/bootbench-once+0.conf, and sets LoaderEntryOneShot for each boot"
             ),
         },
     ];

@@ -53,7 +53,7 @@ fn check_systemd_boot(survey: &Survey, version: &str) -> Result<(), String> {
         return Err("its EFI variables are read-only, and systemd-boot takes a one-time entry from them; use `bootbench disk`".into());
     }
     match survey.variable_text("LoaderEntryOneShot") {
-        Some(entry) if entry != "bootbench.conf" => Err(spoken_for(&entry)),
+        Some(entry) if entry != "bootbench-once*.conf" => Err(spoken_for(&entry)),
         _ => Ok(()),
     }
 }

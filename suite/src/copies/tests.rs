@@ -134,7 +134,19 @@ fn copies_are_dealt_to_the_cpus_in_turn() {
         )?;
         Ok(burning(1))
     };
-    assert_eq!(run_on(&rig, Spec { prepare, ..RATE }, 3).reason, None);
+    assert_eq!(
+        run_on(
+            &rig,
+            Spec {
+                prepare,
+                cross_cpu: true,
+                ..RATE
+            },
+            3
+        )
+        .reason,
+        None
+    );
 }
 
 #[test]

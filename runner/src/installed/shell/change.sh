@@ -131,9 +131,10 @@ arm() {
         set_grub_state armed
     else
         # An entry with no tries left sorts last, and so cannot become the default.
-        receive "$2" "${files%/*}/loader/entries/bootbench+0.conf"
+        receive "$2" "${files%/*}/loader/entries/bootbench-once+0.conf"
         sync -f "$files"
-        bootctl set-oneshot bootbench.conf
+        # A glob, since versions of the loader differ in whether the tries are part of an entry's id.
+        bootctl set-oneshot 'bootbench-once*.conf'
     fi
     read -r boot_id </proc/sys/kernel/random/boot_id
     echo "$1 $boot_id" >"$home/boot"

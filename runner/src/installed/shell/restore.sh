@@ -17,7 +17,7 @@ is_armed() {
     if [ "$loader" = grub ]; then
         grep -qs '^bootbench_state=armed' "$files/state"
     else
-        [ -e $oneshot ] && tr -d '\0' <$oneshot | grep -qa bootbench.conf
+        [ -e $oneshot ] && tr -d '\0' <$oneshot | grep -qa bootbench-once
     fi
 }
 
@@ -26,7 +26,7 @@ disarm() {
         ! is_armed || set_grub_state idle
     else
         ! is_armed || bootctl set-oneshot ''
-        rm -f "${files%/*}"/loader/entries/bootbench+*.conf
+        rm -f "${files%/*}"/loader/entries/bootbench-once+*.conf
     fi
 }
 
