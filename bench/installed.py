@@ -33,7 +33,9 @@ def beside_reboots(setting: Setting) -> Iterator[str]:
         try:
             await_system(ssh)
             reach: Words = ["--ssh", "lab", "--ssh-config", config]
-            whole = seconds([setting.bootbench, "run", *reach, *job.split(), "--out", setting.fresh()])
+            whole = seconds(
+                [setting.bootbench, "run", *reach, *job.split(), "--out", setting.fresh()]
+            )
             journal = run([*ssh, "journalctl -o json -t systemd -t systemd-logind"]).stdout
         finally:
             guest.kill()

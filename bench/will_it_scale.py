@@ -1,4 +1,4 @@
-"""Our cases beside those of a will-it-scale that the user has built: their calls, and their rates."""
+"""Our cases beside those of a will-it-scale that the user has built: their calls and rates."""
 
 import os
 import re

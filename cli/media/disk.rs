@@ -13,7 +13,8 @@ use crate::exit::{Ended, Exit, Failure};
 use crate::options::{TestArgs, USUAL_BOOTS, VariantArgs, draft_plan, open_plan};
 use crate::output::{say, warn};
 
-const PLANNED: [&str; 10] = [
+const PLANNED: [&str; 11] = [
+    "commands",
     "kernels",
     "variants",
     "expect",

@@ -67,7 +67,7 @@ pub struct Payload {
 #[serde(rename_all = "kebab-case")]
 pub enum User {
     Nobody,
-    /// Root, unless a running system or a results disk could be harmed.
+    /// Root, unless a running system or a disk could be harmed.
     RootIfSafe,
 }
 

@@ -11,7 +11,7 @@ use crate::read::Input;
 /// Debian's has a quarter of a mebibyte.
 const LONGEST: u64 = 16 << 20;
 
-/// The options that are set, without `CONFIG_`.
+/// By name, without `CONFIG_`.
 pub type Configuration = BTreeMap<String, Setting>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,16 +56,24 @@ pub fn parse(text: &str) -> Configuration {
             "# end of Device Drivers" | "# File systems" => is_driver = false,
             _ => {}
         }
-        let (name, value) = line.trim().strip_prefix("CONFIG_")?.split_once('=')?;
-        (value != "n").then(|| {
-            (
-                name.into(),
-                Setting {
-                    value: value.into(),
-                    is_driver,
-                },
-            )
-        })
+        let unset = || {
+            line.trim()
+                .strip_prefix("# CONFIG_")?
+                .strip_suffix(" is not set")
+                .zip(Some("n"))
+        };
+        let set = line
+            .trim()
+            .strip_prefix("CONFIG_")
+            .and_then(|rest| rest.split_once('='));
+        let (name, value) = set.or_else(unset)?;
+        Some((
+            name.into(),
+            Setting {
+                value: value.into(),
+                is_driver,
+            },
+        ))
     };
     text.lines().filter_map(setting).collect()
 }

@@ -31,6 +31,10 @@ const COSTLY: [(&str, &str); 5] = [
 /// They match `COSTLY`, and cost nothing.
 const HARMLESS: &str =
     "DEBUG_INFO* DEBUG_FS* DEBUG_KERNEL DEBUG_MISC DEBUG_BUGVERBOSE *_SUPPORT PREEMPT_NOTIFIERS";
+/// Linux 6.12 made options of these mitigations, which were always built before.
+const ONCE_BUILT_IN: &str =
+    "GDS L1TF MDS MMIO_STALE_DATA RETBLEED SPECTRE_V1 SPECTRE_V2 SRBDS SSB TAA";
+const ABSENT: &str = "absent";
 const OTHER: &str = "other";
 const DRIVERS: &str = "drivers";
 
@@ -86,7 +90,11 @@ fn differences(variant: &str, sides: [&Configuration; 2]) -> Vec<ConfigDifferenc
     let difference = |name: &String| {
         let settings = [&old, &new].map(|side| side.get(name));
         let [baseline_value, value] =
-            settings.map(|setting| setting.map_or("n".into(), |setting| setting.value.clone()));
+            settings.map(|setting| setting.map_or(ABSENT.into(), |setting| setting.value.clone()));
+        let is_once_built_in = (name.strip_prefix("MITIGATION_"))
+            .is_some_and(|name| ONCE_BUILT_IN.split(' ').any(|known| known == name));
+        let unstated = if is_once_built_in { "y" } else { "n" };
+        let [old, new] = settings.map(|setting| setting.map_or(unstated, |setting| &setting.value));
         let rank = match settings.iter().flatten().any(|setting| setting.is_driver) {
             true => COSTLY.len() + 1,
             false => (costly
@@ -100,7 +108,7 @@ fn differences(variant: &str, sides: [&Configuration; 2]) -> Vec<ConfigDifferenc
             .chain([OTHER, DRIVERS])
             .nth(rank)?;
         let (variant, option) = (variant.into(), name.clone());
-        (baseline_value != value).then_some((
+        (old != new).then_some((
             rank,
             ConfigDifference {
                 variant,
@@ -144,7 +152,8 @@ mod tests {
     fn costly_options_come_first_drivers_last_and_a_new_name_is_no_change() {
         let old = "CONFIG_HZ=250\nCONFIG_CPU_SRSO=y\n# CONFIG_A is not set\nCONFIG_DEBUG_INFO=y\n\
             # Device Drivers\nCONFIG_DEBUG_GPIO=m\n# end of Device Drivers\n";
-        let new = "CONFIG_HZ=1000\r\nCONFIG_MITIGATION_SRSO=y\nCONFIG_INIT_ON_FREE_DEFAULT_ON=y\n";
+        let new = "CONFIG_HZ=1000\r\nCONFIG_MITIGATION_SRSO=y\nCONFIG_INIT_ON_FREE_DEFAULT_ON=y\n\
+            CONFIG_MITIGATION_MDS=y\n# CONFIG_MITIGATION_TAA is not set\n# CONFIG_DEBUG_INFO is not set\n";
         let found = differences("new", [&parse(old), &parse(new)]);
         let found = found.iter().map(|it| {
             format!(
@@ -153,10 +162,11 @@ mod tests {
             )
         });
         let expected = [
-            "hardening: INIT_ON_FREE_DEFAULT_ON n y",
+            "mitigations: MITIGATION_TAA absent n",
+            "hardening: INIT_ON_FREE_DEFAULT_ON absent y",
             "tick rate: HZ 250 1000",
             "other: DEBUG_INFO y n",
-            "drivers: DEBUG_GPIO m n",
+            "drivers: DEBUG_GPIO m absent",
         ];
         assert_eq!(Vec::from_iter(found), expected);
     }

@@ -124,7 +124,7 @@ pub struct ConfigDifference {
     pub variant: String,
     /// Without `CONFIG_`.
     pub option: String,
-    /// `n` where it is off, or does not exist.
+    /// `n` where it is off, and `absent` where the kernel does not offer it.
     pub baseline_value: String,
     pub value: String,
     /// `mitigations`, `hardening`, `debugging`, `preemption`, `tick rate`, `other` or `drivers`.

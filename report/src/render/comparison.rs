@@ -21,7 +21,7 @@ pub fn document(comparison: &Comparison) -> Vec<Block> {
         )));
     }
     blocks.extend(lone_values(comparison));
-    blocks.extend(families(comparison));
+    blocks.extend(families(comparison, true));
     blocks.extend(appendices(comparison));
     blocks
 }
@@ -156,7 +156,7 @@ fn row_table(comparison: &Comparison, rows: &[Row], with_boots: bool) -> Table {
     table
 }
 
-pub fn families(comparison: &Comparison) -> Vec<Block> {
+pub fn families(comparison: &Comparison, with_variant: bool) -> Vec<Block> {
     let mut families = Table::new(&[
         "variant",
         "family",
@@ -167,7 +167,11 @@ pub fn families(comparison: &Comparison) -> Vec<Block> {
     ]);
     for mean in &comparison.families {
         families.push([
-            mean.variant.clone(),
+            if with_variant {
+                mean.variant.clone()
+            } else {
+                String::new()
+            },
             mean.family.clone(),
             words::copies_cell(mean.copies),
             mean.tests.to_string(),

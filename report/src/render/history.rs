@@ -117,7 +117,8 @@ fn title(history: &History, step: &Step) -> String {
     let kernels = match differing {
         Some(_) => format!("from {from} to {to}"),
         None if to.is_empty() => format!("after {}", history.runs[step.from.run].input),
-        None => format!("with the same kernel, {to}"),
+        None if new.kernel[2].is_some() => format!("with the same kernel, {to}"),
+        None => format!("both in {to}"),
     };
     let variant = if run.sides.len() > 1 {
         format!(", {}", new.name)

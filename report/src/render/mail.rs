@@ -282,5 +282,10 @@ fn pieces(word: &str) -> Vec<String> {
             String::from_iter(bytes.iter().map(|byte| format!("\\x{byte:02x}")))
         ),
     };
-    word.as_bytes().chunks(12).map(piece).collect()
+    let parts = word.split_inclusive(['/', '=', ',']).flat_map(|part| {
+        // A byte that needs spelling out takes up to five columns.
+        let is_short = part.len() <= WIDTH - 6 && shell_argument(part) == part && part.is_ascii();
+        part.as_bytes().chunks(if is_short { WIDTH } else { 12 })
+    });
+    parts.map(piece).collect()
 }

@@ -52,7 +52,7 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
                 payload: part,
                 tests,
                 count,
-                has_disk: orders.results_partition().is_some(),
+                own_disks: orders.scratch_disk.into(),
             };
             jobs.push(Job::new(&name, run));
         }
@@ -99,8 +99,8 @@ struct Run {
     payload: Payload,
     tests: Vec<String>,
     count: u32,
-    /// The guest has drivers for a real disk.
-    has_disk: bool,
+    /// How many disks hold nothing but scratch files.
+    own_disks: usize,
 }
 
 impl Work for Run {
@@ -191,7 +191,7 @@ impl Run {
         } else {
             0
         })?;
-        let as_nobody = payload.runs_as_nobody(!config.hosted && !self.has_disk)
+        let as_nobody = payload.runs_as_nobody(!config.hosted && disks() <= self.own_disks)
             && rustix::process::geteuid().is_root();
         let work = |index: u32, barriers: Barriers| {
             let cpu = &cpus[index as usize % cpus.len()..][..1];
@@ -224,4 +224,15 @@ impl Run {
         };
         supervise(config, &crew, work)
     }
+}
+
+/// Loop devices and RAM disks have no `device`.
+fn disks() -> usize {
+    let entries = std::fs::read_dir("/sys/block")
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries
+        .filter(|entry| entry.path().join("device").exists())
+        .count()
 }

@@ -62,7 +62,7 @@ pub fn comparison(report: &Comparison, sequel: &Sequel) -> String {
     );
     page.open(findings::findings(report), &report.warnings);
 
-    page.add(comparison::families(report));
+    page.add(comparison::families(report, candidates.len() > 1));
     for rows in comparison::sections(report) {
         let (title, mut rows) = (
             comparison::section_title(report, &rows[0]),
@@ -139,13 +139,17 @@ pub fn history(report: &History) -> String {
     markup(&page)
 }
 
-/// Text in parts, between which a line may end: a long name breaks at its punctuation.
-fn breakable(text: &str) -> Vec<&str> {
-    const LONGEST_WHOLE: usize = 20;
-    match text.split(' ').any(|word| word.len() > LONGEST_WHOLE) {
-        true => text.split_inclusive(['/', '+', '_']).collect(),
-        false => vec![text],
-    }
+/// A long name goes to the next line whole, and if it is still too long, breaks at its punctuation.
+#[derive(Template)]
+#[template(path = "title.html")]
+struct Title<'a>(&'a str);
+
+impl Title<'_> {
+    const LONGEST_PLAIN: usize = 20;
+}
+
+fn title(text: &str) -> Title<'_> {
+    Title(text)
 }
 
 impl<'a> Page<'a> {
