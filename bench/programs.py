@@ -78,7 +78,7 @@ def fio(hand: Hand) -> float:
 def sockperf(hand: Hand) -> float:
     address = f"--tcp --ip 127.0.0.1 --port {hand.port}"
     with hand.serving(f"sockperf server {address}"):
-        return number(r"Latency is ([\d.]+)", hand.run(f"sockperf ping-pong {address} --no-rdtsc"))
+        return number(r"Latency is ([\d.]+)", hand.run(f"sockperf ping-pong {address}"))
 
 
 def redis(hand: Hand) -> float:

@@ -201,14 +201,15 @@ fn a_month_of_nights_by_the_manual() {
     let mut month = Month {
         place,
         programs,
-        kernel: quick_kernel(),
+        kernel: fetch_kernel(&["--series", "6.12", "--flavour", "cloud"]),
         tests: "kernel.getppid,kernel.mmap",
         day: 0,
     };
     month.follow("Starting").expect(0);
     month.quiet_until(6);
 
-    month.kernel = fetch_kernel(&["--series", "6.12", "--flavour", "cloud"]);
+    // Its mmap takes more instructions.
+    month.kernel = quick_kernel();
     let gate = month.night().expect(1);
     month.accept_as_told(&gate);
     month.quiet_until(12);
@@ -253,7 +254,7 @@ fn a_month_of_nights_by_the_manual() {
     let history = month.follow("Looking back").expect(0).stdout;
     let steps = Vec::from_iter(history.lines().filter(|line| line.starts_with("Run ")));
     assert!(
-        steps.len() == 1 && steps[0].starts_with("Run 7, nights/07: from 6.1."),
+        steps.len() == 1 && steps[0].starts_with("Run 7, nights/07: from 6.12."),
         "{history}"
     );
     assert!(

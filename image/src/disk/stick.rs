@@ -70,11 +70,11 @@ pub fn write_disk(
         .map(|board| board.files(parts, &kernels[0]))
         .transpose()?;
     let (mut files, port) = for_board.unwrap_or((Files::new(), arch.console));
-    files.extend(
-        uses_grub
-            .then(|| grub::for_efi(parts, names.table))
-            .transpose()?,
-    );
+    if uses_grub {
+        let grub = grub::for_efi(parts, names.table)?;
+        files.extend(to.board.map(|_| u_boot::starting(&grub.0)));
+        files.push(grub);
+    }
     let boots = boots(inputs, &inputs.console_or(port), uses_grub)?;
     let bus = to.bus.unwrap_or(to.board.map_or(Bus::USB, |_| Bus::SD));
     let (kernel_files, drivers) = kernel_files(inputs, bus, names)?;

@@ -1,4 +1,4 @@
-//! The script with which U-Boot itself works through a plan, for kernels that GRUB cannot start.
+//! U-Boot's script: it starts GRUB, or itself works through a plan whose kernels GRUB cannot start.
 
 use bootbench_record::journal::counter;
 
@@ -7,6 +7,7 @@ use super::inputs::Files;
 use super::layout::SECTOR;
 use crate::Arch;
 
+const SCRIPT: &str = "boot.scr";
 /// For each boot, the sector of the counter that says that it has started.
 const COUNTS: &str = "counts";
 
@@ -44,9 +45,18 @@ pub(super) fn files(boots: &[(u32, Entry)], arch: &Arch, results: u64) -> Files 
         .replace("@BOOT@", command)
         .replace("@BOOTS@", &choices);
     vec![
-        ("boot.scr".into(), wrap(script.as_bytes())),
+        (SCRIPT.into(), wrap(script.as_bytes())),
         (COUNTS.into(), counts),
     ]
+}
+
+/// Left to itself, U-Boot 2023.01 loads GRUB over its own device tree. It would also pass that on
+/// in place of the firmware's, which alone knows the board.
+pub(super) fn starting(grub: &str) -> (String, Vec<u8>) {
+    let script = format!(
+        "load ${{devtype}} ${{devnum}}:1 0x04000000 {grub} && bootefi 0x04000000 ${{fdt_addr}}\n"
+    );
+    (SCRIPT.into(), wrap(script.as_bytes()))
 }
 
 /// As `mkimage -T script` would: a header of 64 bytes, and a list of one file's length.

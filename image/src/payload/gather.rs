@@ -186,11 +186,14 @@ impl Gatherer<'_> {
             return Err(self.absent(&format!("deb:{name}")));
         }
         for path in debian::paths(name)? {
-            if let Some(found) = self.system.find(&path).filter(|_| path.is_file()) {
-                match self.whole(&found) {
-                    Err(Cause::Read { .. }) => {}
-                    packed => packed?,
-                }
+            let packed = match self.system.find(&path) {
+                Some(found) if path.is_file() => self.whole(&found),
+                // A folder's content may be other packages'.
+                Some(found) if path.is_symlink() && path.is_dir() => self.system.take(&found),
+                _ => Ok(()),
+            };
+            if !matches!(packed, Err(Cause::Read { .. })) {
+                packed?;
             }
         }
         Ok(())

@@ -98,8 +98,8 @@ fn boots_under_kvm(
     loop {
         sleep(POLL_INTERVAL);
         observer.check_interrupt()?;
-        // Whether it booted or not, nothing more is to be learnt by waiting.
-        if emulated.outcome(observer)?.is_some() {
+        // A QEMU that cannot emulate at all says nothing against KVM.
+        if emulated.outcome(observer)? == Some(true) {
             emulated.qemu.kill();
             limit = LEAST_TRIAL;
         }
