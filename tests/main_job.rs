@@ -52,9 +52,9 @@ fn run_finds_that_pti_slows_system_calls() {
         place.bootbench(&[&["run", "out/plan.toml", "--out", "out"], &gate[..]].concat());
     assert_eq!(replayed.expect(1).stdout, compared.stdout);
     place
-        .run(&[&options[..], &["--boots", "5"]].concat())
+        .run(&[&options[..], &["--seed", "5"]].concat())
         .expect(2)
-        .saying("number of boots");
+        .saying("seed");
     assert!(place.work_folders("out").is_empty());
 }
 

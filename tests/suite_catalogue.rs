@@ -113,7 +113,8 @@ fn threads_are_copies_too_and_all_leaves_them_out() {
         Vec::from_iter(measurements.iter().map(|it| it.samples.len())),
         [3; 3]
     );
-    assert_eq!(rows(&orders("all,*", "1", "1ms")).len(), 149);
+    let all = rows(&orders("all,*", "1", "1ms"));
+    assert!(all.iter().all(|(_, id)| !id.starts_with("will-it-scale")));
 }
 
 #[test]

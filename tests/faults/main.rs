@@ -47,6 +47,8 @@ fn names_in(folder: &Path) -> Vec<String> {
 fn assert_whole(place: &Place, folder: &Path, boots: usize) {
     let expected = [
         "bootbench-init",
+        "boots",
+        "kernels",
         "logs",
         "plan.toml",
         "report.html",
