@@ -7,10 +7,15 @@ set -euo pipefail
 . "$(dirname "$0")/setup.sh"
 cd "$root"
 
+run_tests() { cargo test --release --locked --workspace "$@"; }
+
+need_rust
+# The build needs nothing of what follows, which mostly waits for downloads.
+run_tests --no-run &
+building=$!
 need_packages qemu-system-x86 qemu-system-arm ipxe-qemu ovmf grub-common grub-pc-bin grub-efi-amd64-bin \
     pxelinux syslinux-common e2fsprogs git strace valgrind xz-utils
 need_packages_idle lava-dispatcher
-need_rust
 # Fetched here, so that the tests do not race for them.
 for series in 6.1 6.12; do
     scripts/fetch-kernel.sh --series $series >/dev/null
@@ -20,4 +25,5 @@ scripts/fetch-kernel.sh --arch arm64 >/dev/null
 scripts/fetch-firmware.sh aarch64 >/dev/null
 scripts/cross.sh aarch64 >/dev/null
 
-cargo test --release --locked --workspace --no-fail-fast -- "$@"
+wait $building
+run_tests --no-fail-fast -- "$@"

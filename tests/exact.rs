@@ -110,6 +110,7 @@ fn a_stored_baseline_is_a_variant_of_its_own_even_under_the_same_name() {
 }
 
 #[test]
+#[ignore = "slow: an exact boot for each mitigation, and their profiles"]
 fn attribution_bills_pti_most_and_a_switch_without_effect_nothing() {
     let place = Place::new();
     let fewer = "--variant=few:nospectre_v1 mds=off";

@@ -126,6 +126,7 @@ fn guests_that_measured_side_by_side_are_booted_again() {
 }
 
 #[test]
+#[ignore = "slow: waits for a time-out; see scripts/faults.sh"]
 fn guests_whose_qemu_does_not_answer_are_booted_again() {
     assert_two_cpus();
     let place = Place::new();

@@ -179,6 +179,9 @@ fn with_partner(setting: &Setting) -> Result<Timed> {
             .or_fail("start a thread")?,
         false => Some(fork(echo)?),
     };
+    // The partner's start is no part of the work.
+    write_whole(&to_partner, &[1])?;
+    read_whole(&from_partner, &mut [0])?;
     let mut is_away = false;
     Ok(repeat(move || {
         let _kept_alive = &process;

@@ -34,6 +34,12 @@ const CACHED: Spec = Spec {
     ..CALL
 };
 
+/// No file system is asked whether a regular file is ready.
+const POLL: Spec = Spec {
+    uses_files: false,
+    ..CALL
+};
+
 const NAMED: Spec = Spec {
     moved_by: "The path walk, the directory's lock, the slab allocator, RCU",
     differs: "The path is relative, and lies on the scratch file system",
@@ -171,7 +177,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             does: "One poll on a file that is ready for writing",
             prepare: |setting| poll_files(setting, 1),
-            ..CALL
+            ..POLL
         }
     ),
     both!(
@@ -181,7 +187,7 @@ pub const TESTS: &[[Spec; 2]] = &[
             does: "One poll on 128 files that are ready for writing, after filling in the list",
             exact: Exact::Ops(400),
             prepare: |setting| poll_files(setting, 128),
-            ..CALL
+            ..POLL
         }
     ),
 ];
