@@ -75,20 +75,20 @@ fn outcomes(place: &Place) -> Vec<(String, bool)> {
 #[ignore = "slow: boots an emulated Pi three times"]
 fn a_pi_gets_past_a_panic_and_keeps_its_results() {
     let (place, kernel) = (Place::new(), fetch_kernel(&["--arch", "arm64"]));
-    let options = "--board pi3 --variant off:kpti=0 on:kpti=1 panics:rdinit=/none";
+    let options = "--board pi3 --variant off:kpti=0 on:kpti=1 panic:rdinit=/none";
     build(&place, "aarch64", &kernel, options).expect(0);
     let console = start_pi_3(&place, "the plan is finished");
     let mut found = outcomes(&place);
-    assert_ne!(found[2].0, "panics", "a boot must follow the panic");
+    assert_ne!(found[2].0, "panic", "a boot must follow the panic");
     found.sort();
-    let expected = [("off", true), ("on", true), ("panics", false)];
+    let expected = [("off", true), ("on", true), ("panic", false)];
     assert_eq!(
         found,
         expected.map(|(name, good)| (name.into(), good)),
         "{console}"
     );
     let report = place.bootbench(&["compare", STICK]).expect(3);
-    assert!(report.saying("panics").stdout.contains("kernel.getppid"));
+    assert!(report.saying("panic").stdout.contains("kernel.getppid"));
 }
 
 /// Debian's kernel beside its own modules, as if it had been built without `CONFIG_EFI_STUB`.
