@@ -7,18 +7,22 @@ use std::process::Command;
 use crate::rig::*;
 use crate::support::{Place, Ran, Started, fetch_kernel, repository, wait_until};
 
+/// QEMU's Pi resets as soon as its watchdog is armed, without counting down.
+const NO_WATCHDOG: &str = "bootbench.watchdog=off";
+
 fn script(name: &str, arch: &str) -> String {
     let mut script = Command::new(repository().join("scripts").join(name));
     let ran = Ran::from(script.arg(arch).output().unwrap());
     ran.expect(0).stdout.trim().into()
 }
 
+/// `options` are parted by commas.
 fn build(place: &Place, arch: &str, kernel: &str, options: &str) -> Ran {
     script("cross.sh", arch);
     let firmware = script("fetch-firmware.sh", arch);
     let mut words = vec!["disk", "--kernel", kernel, "--firmware", &firmware];
     words.extend(["--out", STICK, "--boots", "1", "--copies", "1"]);
-    words.extend(BRIEFLY.into_iter().chain(options.split_whitespace()));
+    words.extend(BRIEFLY.into_iter().chain(options.split(',')));
     place.bootbench(&words)
 }
 
@@ -75,8 +79,10 @@ fn outcomes(place: &Place) -> Vec<(String, bool)> {
 #[ignore = "slow: boots an emulated Pi three times"]
 fn a_pi_gets_past_a_panic_and_keeps_its_results() {
     let (place, kernel) = (Place::new(), fetch_kernel(&["--arch", "arm64"]));
-    let options = "--board pi3 --variant off:kpti=0 on:kpti=1 panic:rdinit=/none";
-    build(&place, "aarch64", &kernel, options).expect(0);
+    let options = format!(
+        "--board=pi3,--variant,off:kpti=0 {NO_WATCHDOG},on:kpti=1 {NO_WATCHDOG},panic:rdinit=/none"
+    );
+    build(&place, "aarch64", &kernel, &options).expect(0);
     let console = start_pi_3(&place, "the plan is finished");
     let mut found = outcomes(&place);
     assert_ne!(found[2].0, "panic", "a boot must follow the panic");
@@ -111,7 +117,8 @@ fn without_stub(place: &Place, arch: &str) -> String {
 fn u_boot_counts_the_boots_of_a_32_bit_kernel_that_is_no_efi_program() {
     let place = Place::new();
     let kernel = without_stub(&place, "armhf");
-    let built = build(&place, "armv7", &kernel, "--board pi3 --variant a: b:");
+    let options = format!("--board=pi3,--variant,a:{NO_WATCHDOG},b:{NO_WATCHDOG}");
+    let built = build(&place, "armv7", &kernel, &options);
     built.expect(0).saying("CONFIG_BCM2835_WDT=y");
     assert!(
         String::from_utf8(on_card(&place, "config.txt"))
@@ -143,7 +150,7 @@ fn u_boot_counts_the_boots_of_a_32_bit_kernel_that_is_no_efi_program() {
 #[ignore = "slow: boots arm64 under UEFI twice; needs qemu-efi-aarch64"]
 fn a_disk_runs_its_plan_on_arm64_with_uefi() {
     let (place, kernel) = (Place::new(), fetch_kernel(&["--arch", "arm64"]));
-    build(&place, "aarch64", &kernel, "--variant a:kpti=0 b:kpti=1").expect(0);
+    build(&place, "aarch64", &kernel, "--variant,a:kpti=0,b:kpti=1").expect(0);
     let machine = format!(
         "-machine virt -cpu cortex-a72 -m 512 -nic none -display none -serial none {USB} \
          -drive if=pflash,format=raw,readonly=on,file=/usr/share/AAVMF/AAVMF_CODE.fd \
@@ -158,7 +165,7 @@ fn a_disk_runs_its_plan_on_arm64_with_uefi() {
 #[test]
 fn a_pi_4_gets_its_own_firmware_and_what_is_missing_is_named() {
     let (place, kernel) = (Place::new(), fetch_kernel(&["--arch", "arm64"]));
-    build(&place, "aarch64", &kernel, "--board pi4").expect(0);
+    build(&place, "aarch64", &kernel, "--board=pi4").expect(0);
     for file in [
         "start4.elf",
         "fixup4.dat",
