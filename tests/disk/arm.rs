@@ -112,6 +112,18 @@ fn without_stub(place: &Place, arch: &str) -> String {
     "boot/kernel".into()
 }
 
+/// As a uImage of a 32-bit kernel, since QEMU would load a bare file elsewhere.
+fn at_the_firmwares_address(program: &[u8]) -> Vec<u8> {
+    let (length, address) = (u32::try_from(program.len()).unwrap(), 0x8000);
+    let fields = [0x2705_1956, 0, 0, length, address, address, 0, 0x0502_0200];
+    [
+        &fields.map(u32::to_be_bytes).concat(),
+        &[0; 32][..],
+        program,
+    ]
+    .concat()
+}
+
 #[test]
 #[ignore = "slow: boots an emulated Pi twice"]
 fn u_boot_counts_the_boots_of_a_32_bit_kernel_that_is_no_efi_program() {
@@ -127,11 +139,8 @@ fn u_boot_counts_the_boots_of_a_32_bit_kernel_that_is_no_efi_program() {
     );
     // QEMU starts its Pi 3 only in 64 bits, so its Pi 2 takes the card.
     let firmware = script("fetch-firmware.sh", "armv7");
-    fs::copy(
-        format!("{firmware}/usr/lib/u-boot/rpi_2/u-boot.bin"),
-        place.path("u-boot.bin"),
-    )
-    .unwrap();
+    let u_boot = fs::read(format!("{firmware}/usr/lib/u-boot/rpi_2/u-boot.bin")).unwrap();
+    place.write("u-boot.bin", at_the_firmwares_address(&u_boot));
     let tree = bootbench_image::Kernel::open(&place.path(&kernel)).unwrap();
     place.write("pi.dtb", tree.device_tree("bcm2836-rpi-2-b.dtb").unwrap());
     let start = || {
