@@ -1,6 +1,8 @@
 """What `run --ssh` adds to the time that a machine spends in its reboots and the tests."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import time
@@ -22,14 +24,17 @@ def beside_reboots(setting: Setting) -> Iterator[str]:
         f"Host lab\nHostName 127.0.0.1\nPort {port}\nUser root\nIdentityFile {machine}/key\n"
         f"UserKnownHostsFile {setting.fresh()}\nStrictHostKeyChecking accept-new\n"
     )
+    disk = setting.fresh()
+    run([*"qemu-img create -f qcow2 -F raw -b".split(), f"{machine}/disk.raw", disk])
     qemu = (
         "qemu-system-x86_64 -accel tcg -cpu qemu64 -machine q35 -m 1G -nodefaults -display none "
-        f"-device VGA -serial null -drive if=virtio,format=raw,snapshot=on,file={machine}/disk.raw "
+        f"-device VGA -serial null -drive if=virtio,format=qcow2,file={disk} -no-reboot "
         f"-nic user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"
     )
     ssh: Words = ["ssh", "-F", config, "-o", "ConnectTimeout=10", "lab"]
     job = f"--variant off:nopti on:pti=on --tests quick --boots {setting.rounds(5)} --yes"
-    with subprocess.Popen(qemu.split()) as guest:
+    # After a reset QEMU 7.2 can stall for minutes, which would flatter the ratio.
+    with subprocess.Popen(f"while {qemu}; do :; done", shell=True, process_group=0) as guest:
         try:
             await_system(ssh)
             reach: Words = ["--ssh", "lab", "--ssh-config", config]
@@ -38,7 +43,7 @@ def beside_reboots(setting: Setting) -> Iterator[str]:
             )
             journal = run([*ssh, "journalctl -o json -t systemd -t systemd-logind"]).stdout
         finally:
-            guest.kill()
+            os.killpg(guest.pid, signal.SIGKILL)
     what = "`run --ssh` beside the machine's reboots and tests"
     yield line(what, "s", [(whole, seconds_away(journal))], at_most(1.1))
 

@@ -7,9 +7,10 @@ set -euo pipefail
 # shellcheck source=scripts/apt-private.sh
 . "$(dirname "$0")/apt-private.sh"
 
+packages=(u-boot-rpi raspi-firmware)
 case ${1:-aarch64} in
-aarch64 | arm64) arch=arm64 grub=grub-efi-arm64-bin ;;
-armv7 | armhf) arch=armhf grub=grub-efi-arm-bin ;;
+aarch64 | arm64) arch=arm64 packages+=(grub-efi-arm64-bin) ;;
+armv7 | armhf) arch=armhf ;;
 *) die 2 "name the kernels' architecture: aarch64 or armv7" ;;
 esac
 
@@ -18,7 +19,7 @@ lock "firmware-$arch"
 if [ ! -d "$folder" ]; then
     use_archive "$(own_suite)" $arch non-free-firmware
     rm -rf "$folder.part"
-    download_into "$folder.part" $grub u-boot-rpi raspi-firmware
+    download_into "$folder.part" "${packages[@]}"
     for package in "$folder.part"/*.deb; do
         dpkg-deb -x "$package" "$folder.part"
         rm "$package"

@@ -98,8 +98,8 @@ fn a_pi_gets_past_a_panic_and_keeps_its_results() {
 }
 
 /// Debian's kernel beside its own modules, as if it had been built without `CONFIG_EFI_STUB`.
-fn without_stub(place: &Place, arch: &str) -> String {
-    let kernel = fetch_kernel(&["--arch", arch]);
+fn without_stub(place: &Place) -> String {
+    let kernel = fetch_kernel(&["--arch", "arm64"]);
     let (root, _) = kernel.split_once("/boot/").unwrap();
     for folder in ["lib", "usr"] {
         std::os::unix::fs::symlink(format!("{root}/{folder}"), place.path(folder)).unwrap();
@@ -110,6 +110,17 @@ fn without_stub(place: &Place, arch: &str) -> String {
     fs::create_dir(place.path("boot")).unwrap();
     place.write("boot/kernel", image);
     "boot/kernel".into()
+}
+
+#[test]
+#[ignore = "slow: boots an emulated Pi"]
+fn u_boot_starts_a_64_bit_kernel_that_is_no_efi_program() {
+    let place = Place::new();
+    let options = format!("--board=pi3,--variant,a:{NO_WATCHDOG}");
+    build(&place, "aarch64", &without_stub(&place), &options).expect(0);
+    let console = start_pi_3(&place, "the plan is finished");
+    assert!(!console.contains("GRUB"), "{console}");
+    assert_eq!(good_boots(&place).len(), 1, "{console}");
 }
 
 /// As a uImage of a 32-bit kernel, since QEMU would load a bare file elsewhere.
@@ -126,9 +137,8 @@ fn at_the_firmwares_address(program: &[u8]) -> Vec<u8> {
 
 #[test]
 #[ignore = "slow: boots an emulated Pi twice"]
-fn u_boot_counts_the_boots_of_a_32_bit_kernel_that_is_no_efi_program() {
-    let place = Place::new();
-    let kernel = without_stub(&place, "armhf");
+fn u_boot_counts_the_boots_of_a_32_bit_kernel() {
+    let (place, kernel) = (Place::new(), fetch_kernel(&["--arch", "armhf"]));
     let options = format!("--board=pi3,--variant,a:{NO_WATCHDOG},b:{NO_WATCHDOG}");
     let built = build(&place, "armv7", &kernel, &options);
     built.expect(0).saying("CONFIG_BCM2835_WDT=y");
@@ -141,7 +151,7 @@ fn u_boot_counts_the_boots_of_a_32_bit_kernel_that_is_no_efi_program() {
     let firmware = script("fetch-firmware.sh", "armv7");
     let u_boot = fs::read(format!("{firmware}/usr/lib/u-boot/rpi_2/u-boot.bin")).unwrap();
     place.write("u-boot.bin", at_the_firmwares_address(&u_boot));
-    let tree = bootbench_image::Kernel::open(&place.path(&kernel)).unwrap();
+    let tree = bootbench_image::Kernel::open(kernel.as_ref()).unwrap();
     place.write("pi.dtb", tree.device_tree("bcm2836-rpi-2-b.dtb").unwrap());
     let start = || {
         start_pi(

@@ -85,16 +85,18 @@ impl<'a> Guest<'a> {
                 flash("AAVMF/AAVMF_CODE")
             ),
         };
-        let words = format!(
-            "{machine} -accel tcg -m 1G -nodefaults -display none \
+        // After a reset, QEMU 7.2 can spend many minutes on code that it translated before. So each
+        // boot has a new one, which ends with the loop.
+        let script = format!(
+            "while flock --no-fork {kind}.lock setpriv --pdeathsig KILL \
+             {machine} -accel tcg -m 1G -nodefaults -display none -no-reboot \
              -chardev file,id=log,append=on,path={kind}.log -serial chardev:log \
              -drive if=none,id=disk,file={kind}.qcow2 -device virtio-blk-pci,drive=disk,bootindex=0 \
              -netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22 \
-             -device virtio-net-pci,netdev=net,romfile="
+             -device virtio-net-pci,netdev=net,romfile= ; do :; done"
         );
-        let mut words = words.split_whitespace();
-        let mut qemu = self.place.command(words.next().unwrap());
-        self.qemu = Some(Started(qemu.args(words).spawn().unwrap()));
+        let mut boots = self.place.command("sh");
+        self.qemu = Some(Started(boots.args(["-c", &script]).spawn().unwrap()));
     }
 
     pub fn cut_power(&mut self) {

@@ -10,9 +10,13 @@ use crate::support::{Place, signal};
 fn the_watchdog_ends_a_hang() {
     let place = Place::new();
     let guest = Guest::start(&place, "bios");
-    // The guest then waits for ever for a host to give it its turn.
-    let hangs = "--variant hangs:bootbench.turns=on";
-    let ran = guest.bootbench("run", &format!("{hangs} {BRIEFLY} --out out --yes"));
+    // It freezes PID 1, and leaves the kernel's own watchdog running.
+    let freezes = "format = 1\nname = 'p'\n[[step]]\nname = 'a'\ntimeout = '30s'\n\
+        run = 'mkdir c; mount -t cgroup2 none c; mkdir c/f; echo 1 >c/f/cgroup.procs; \
+        echo 1 >c/f/cgroup.freeze'";
+    place.write("p.toml", freezes);
+    let options = "--variant hangs: --payload p.toml --tests p.a --boots 1 --out out --yes";
+    let ran = guest.bootbench("run", options);
     ran.expect(3).saying("(hangs) failed: it ended early");
     assert!(!guest.console().contains("bootbench: all sent"));
     guest.assert_unchanged();

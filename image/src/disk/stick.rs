@@ -149,7 +149,8 @@ fn uses_grub(inputs: &Inputs, board: Option<Pi>) -> Result<bool, DiskError> {
         ("aarch64", None, Some(index)) => {
             refuse(index, "is no EFI program; build it with CONFIG_EFI_STUB=y")
         }
-        (_, Some(_), Some(_)) => Ok(false),
+        // Under U-Boot's UEFI, Debian's 32-bit kernel hangs early on an emulated Pi.
+        ("armv7", Some(_), _) | (_, Some(_), Some(_)) => Ok(false),
         _ => Ok(true),
     }
 }
