@@ -26,8 +26,9 @@ def cases(setting: Setting) -> Iterator[tuple[str, Path]]:
         yield test, setting.will_it_scale / f"{case}_{threads or 'processes'}"
 
 
-def second_total(words: Words) -> float:
+def second_total(program: Path, *tracer: str | Path) -> float:
     """The original prints its operations each second. The first holds its set-up."""
+    words = [*tracer, "stdbuf", "-oL", program, "-t", "1", "-s", "1"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, process_group=0) as original:
         try:
             totals = (said.split("total:")[1] for said in original.stdout or [] if "total:" in said)
@@ -38,7 +39,7 @@ def second_total(words: Words) -> float:
 
 def their_calls(setting: Setting, program: Path) -> dict[str, float]:
     trace = setting.fresh()
-    operations = second_total(["strace", "-fqq", "-I1", "-o", trace, program, "-t", "1", "-s", "1"])
+    operations = second_total(program, "strace", "-fqq", "-I1", "-o", trace)
     lines = trace.read_text().splitlines()
     first, second = [at for at, said in enumerate(lines) if 'write(1, "min:' in said][:2]
     found = (call.groups() for call in map(CALL.match, lines[first:second]) if call)
@@ -80,7 +81,7 @@ def rates(setting: Setting) -> Iterator[str]:
 
     ratios = []
     for test, program in cases(setting):
-        theirs = partial(second_total, [program, "-t", "1", "-s", "1"])
+        theirs = partial(second_total, program)
         pairs: list[tuple[float, float]] = []
         # A miss gets more rounds, to tell it from the host's noise.
         for rounds in [1, 2, setting.rounds(6)]:
