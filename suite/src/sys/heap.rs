@@ -26,6 +26,19 @@ impl Break {
         (*TAKEN.get_or_init(take)).ok_or_else(|| Error::failed("mallopt failed"))
     }
 
+    /// A page higher, at the end of a mapping that is this process's own. The kernel grows and
+    /// splits such a mapping, where beside one from before a fork it makes and removes another.
+    pub fn above_own_page(self) -> Result<Self> {
+        static OWNED: OnceLock<Result<()>> = OnceLock::new();
+        let own = || {
+            self.raise_by(page_size())?;
+            // SAFETY: the page has just been mapped, and the allocator does not know of it.
+            unsafe { (self.0 as *mut u8).write_volatile(1) };
+            Ok(())
+        };
+        (OWNED.get_or_init(own).clone()).map(|()| Self(self.0 + page_size()))
+    }
+
     /// One `brk`, to this many bytes above where it was taken.
     #[inline]
     pub fn raise_by(self, bytes: usize) -> Result<()> {

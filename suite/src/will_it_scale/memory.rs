@@ -111,6 +111,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             does: "One brk, a page up and a page down in turn",
             exact: Exact::Ops(1200),
+            differs: "The program has fewer mappings, and the rate depends on where the heap falls in their tree",
             syscalls: Some(1.0),
             prepare: move_break,
             ..MAP
@@ -214,8 +215,13 @@ fn allocate() -> Result<()> {
     )
 }
 
-fn move_break(_: &Setting) -> Result<Timed> {
-    let (top, mut is_raised) = (Break::take()?, false);
+fn move_break(setting: &Setting) -> Result<Timed> {
+    // The original's threads run in a process that was not forked.
+    let top = match setting.threads {
+        true => Break::take()?.above_own_page()?,
+        false => Break::take()?,
+    };
+    let mut is_raised = false;
     Ok(repeat(move || {
         is_raised = !is_raised;
         top.raise_by(if is_raised { page_size() } else { 0 })
