@@ -85,7 +85,7 @@ def redis(hand: Hand) -> float:
     client = f"redis-benchmark -p {hand.port} -q"
     with hand.serving(f"redis-server --bind 127.0.0.1 --port {hand.port} --save ''"):
         hand.run(f"{client} -t set -n 500")
-        rates = hand.repeat(f"{client} -t get -n 10000", r"([\d.]+) requests per second")
+        rates = hand.repeat(f"{client} -t get -n 3000", r"([\d.]+) requests per second")
     return len(rates) / sum(1 / rate for rate in rates)
 
 
