@@ -34,7 +34,7 @@ def second_total(program: Path, *tracer: str | Path) -> float:
             totals = (said.split("total:")[1] for said in original.stdout or [] if "total:" in said)
             return [float(next(totals)) for _ in range(2)][1]
         finally:
-            os.killpg(original.pid, signal.SIGINT)
+            os.killpg(original.pid, signal.SIGTERM)
 
 
 def their_calls(setting: Setting, program: Path) -> dict[str, float]:
