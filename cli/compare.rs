@@ -82,20 +82,15 @@ impl Format {
             }
         }
     }
-}
 
-impl ReportArgs {
-    /// Refuses the options that mean nothing to an attribution. Cheap enough to call before booting.
-    pub fn check_for_attribution(&self) -> Result<(), Failure> {
-        use Format::*;
-        let has_format = matches!(self.format, Table | Markdown | Csv | Json | Html);
-        let given = self.judging.given();
-        if has_format && given.baseline.is_none() && given.fail_on_regression.is_none() {
-            return Ok(());
+    /// Refuses a format that only a comparison has. Cheap enough to call before booting.
+    pub fn check_for_attribution(self) -> Result<(), Failure> {
+        match self {
+            Self::Table | Self::Markdown | Self::Csv | Self::Json | Self::Html => Ok(()),
+            _ => Err(Failure::bad_input(
+                "an attribution's formats are table, markdown, csv, json and html; for the others, give its results to `bootbench compare`",
+            )),
         }
-        Err(Failure::bad_input(
-            "an attribution has no --baseline and no --fail-on-regression, and its formats are table, markdown, csv, json and html; for the others, give its results to `bootbench compare`",
-        ))
     }
 }
 
@@ -107,7 +102,7 @@ pub fn execute(args: &Args) -> Ended {
         args.out.as_deref(),
     );
     if args.attribute {
-        args.report.check_for_attribution()?;
+        format.check_for_attribution()?;
         let attributed = compare::attribute(&inputs, &filter, &given, &Terminal::Asks)?;
         return print_attribution(&attributed, format, out);
     }

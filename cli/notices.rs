@@ -124,7 +124,13 @@ pub fn print(notice: &Notice) {
                 say(format_args!("boot {boot}{total}: {news}"));
             }
         }
-        Notice::FollowingFailed(cause) => say(format_args!("error: {cause}")),
+        Notice::FollowingFailed(cause) | Notice::NotRestored(cause) => {
+            say(format_args!("error: {cause}"))
+        }
+        Notice::Restored { machine, run } => match run {
+            Some(run) => say(format_args!("restored {machine}, from the run {run}")),
+            None => say(format_args!("{machine} holds nothing of bootbench's")),
+        },
 
         Notice::PayloadCommands(commands) => {
             say(

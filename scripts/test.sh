@@ -26,6 +26,7 @@ building=$!
 need_qemu x86_64 aarch64
 need_packages ipxe-qemu ovmf grub-common grub-pc-bin grub-efi-amd64-bin pxelinux syslinux-common e2fsprogs git strace \
     valgrind xz-utils cpio
+scripts/setup.sh workloads
 need_lava_dispatcher
 need_busybox
 # Fetched here, so that the tests do not race for them.

@@ -5,7 +5,7 @@ mod support;
 use std::fs;
 use std::time::Duration;
 
-use support::{GUEST, Place, Ran, fetch_kernel, kernel};
+use support::{BRIEFLY, GUEST, Place, Ran, fetch_kernel, kernel, quick_kernel};
 
 const PTI: [&str; 4] = ["--variant", "off:nopti", "--variant", "on:pti=on"];
 
@@ -56,6 +56,44 @@ fn run_finds_that_pti_slows_system_calls() {
         .expect(2)
         .saying("seed");
     assert!(place.work_folders("out").is_empty());
+}
+
+#[test]
+fn attribute_finds_the_active_mitigation_and_boots_without_it() {
+    let place = Place::new();
+    // An AMD model, on which this leaves the kernel one mitigation.
+    let only_one = [
+        "--cpu",
+        "qemu64",
+        "--variant=common:nospectre_v1",
+        "--boots",
+        "1",
+    ];
+    let options = [
+        "attribute",
+        "--kernel",
+        &quick_kernel(),
+        "--out",
+        "out",
+        "--format",
+        "csv",
+    ];
+    let ran = place.bootbench(&[&options[..], &only_one, &BRIEFLY].concat());
+    let rows = ran
+        .expect(0)
+        .saying("variants: default, no-spectre_v2, all-off")
+        .rows();
+    let is_measured = |column| rows[0][column].parse::<f64>().unwrap() > 0.0;
+    assert!(is_measured("default_value") && is_measured("all_off_value"));
+    let table = place
+        .bootbench(&["compare", "--attribute", "out"])
+        .expect(0)
+        .stdout;
+    let effect = table.lines().find(|line| line.starts_with("no-spectre_v2"));
+    assert!(
+        effect.is_some_and(|line| line.contains("Vulnerable")),
+        "{table}"
+    );
 }
 
 #[test]

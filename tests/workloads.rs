@@ -3,10 +3,12 @@
 
 mod support;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 
+use bootbench_record::catalogue::family;
+use bootbench_record::selection::NAMED_FAMILIES;
 use support::{BOOTBENCH, Place, Ran, Started, quick_kernel, repository};
 
 fn host(place: &Place, options: &str) -> Ran {
@@ -131,15 +133,7 @@ const READING_KEYS: [&str; 8] = [
 /// See `fixtures/payloads/README.md`.
 #[test]
 fn what_the_programs_of_each_debian_release_print_is_read_rightly() {
-    for name in [
-        "stress-ng",
-        "hackbench",
-        "fio",
-        "sockperf",
-        "redis",
-        "nginx",
-        "pgbench",
-    ] {
+    for name in &NAMED_FAMILIES[1..] {
         let place = Place::new();
         let path = repository().join(format!("tests/fixtures/payloads/{name}.txt"));
         let recorded = std::fs::read_to_string(path).unwrap();
@@ -350,6 +344,24 @@ fn the_shell_has_the_payloads_package_and_variables() {
 fn install_programs() {
     let mut setup = Command::new(repository().join("scripts/setup.sh"));
     Ran::from(setup.arg("workloads").output().unwrap()).expect(0);
+}
+
+#[test]
+fn every_shipped_payload_runs_with_the_installed_programs() {
+    install_programs();
+    let place = Place::new();
+    let tests = "stress-ng.fork,hackbench.pipe_process,fio.randread_psync,sockperf.tcp,redis.get,\
+        nginx.keepalive,pgbench.read_only";
+    host(&place, &format!("--tests {tests} --copies 1 --time 20ms")).expect(0);
+    let rows = rows(&place);
+    let measured = rows
+        .values()
+        .filter(|row| row["value"].parse::<f64>().is_ok_and(|value| value > 0.0));
+    let families = BTreeSet::from_iter(measured.map(|row| family(&row["test"])));
+    assert_eq!(
+        families,
+        BTreeSet::from_iter(NAMED_FAMILIES[1..].iter().copied())
+    );
 }
 
 #[test]

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use bootbench_workflow::Failure;
-use bootbench_workflow::request::{Request, WantedKernel};
 use bootbench_workflow::targets::MachineAccess;
 
 use crate::options::{AddressArgs, TweakArgs};
@@ -31,37 +30,18 @@ pub struct InstalledArgs {
     #[arg(long, requires = "rebooted")]
     health_checks_suspended: bool,
     #[command(flatten)]
-    tweaks: TweakArgs,
+    pub tweaks: TweakArgs,
 }
 
 impl InstalledArgs {
-    /// How to reach the machines, if any is named. `inputs` are the files that the command reads
-    /// beside those of its plan.
-    pub fn apply(
-        &self,
-        request: &mut Request,
-        inputs: Vec<PathBuf>,
-    ) -> Result<Option<MachineAccess>, Failure> {
-        let (addresses, tweaks) = (self.addresses.checked()?, self.tweaks.settings());
-        if addresses.is_empty() {
-            return match tweaks.keys().next() {
-                Some(name) => Err(Failure::bad_input(format!(
-                    "--no-{name} is for a real machine; add --ssh HOST or --here"
-                ))),
-                None => Ok(None),
-            };
-        }
-        request.forget_target();
-        request.tweaks.extend(tweaks);
-        if request.kernels.is_empty() {
-            request.kernels.push(WantedKernel::running());
-        }
-        Ok(Some(MachineAccess {
-            addresses,
+    /// `inputs` are the files that the command reads beside those of its plan.
+    pub fn access(&self, inputs: Vec<PathBuf>) -> Result<MachineAccess, Failure> {
+        Ok(MachineAccess {
+            addresses: self.addresses.checked()?,
             inputs,
             tell: |news| say(format_args!("note: {news}")),
             health_checks_suspended: self.health_checks_suspended,
-        }))
+        })
     }
 
     pub fn terminal(&self) -> Terminal {

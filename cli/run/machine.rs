@@ -72,14 +72,13 @@ impl MachineArgs {
     /// The options that may also be given beside a plan's file.
     pub fn apply(&self, request: &mut Request) {
         request.boots = self.boots.or(request.boots);
-        request.machine.accel = match self.accel {
-            None => return,
-            Some(AccelChoice::Auto) => None,
-            Some(AccelChoice::Kvm) => Some(Accel::Kvm),
-            Some(AccelChoice::Tcg) => Some(Accel::Tcg),
-            Some(AccelChoice::Icount) => Some(Accel::Icount),
-        };
-        // Naming an accelerator asks for this machine's QEMU, whatever the plan was made for.
-        request.forget_target();
+        if let Some(accel) = self.accel {
+            request.choose_accelerator(match accel {
+                AccelChoice::Auto => None,
+                AccelChoice::Kvm => Some(Accel::Kvm),
+                AccelChoice::Tcg => Some(Accel::Tcg),
+                AccelChoice::Icount => Some(Accel::Icount),
+            });
+        }
     }
 }

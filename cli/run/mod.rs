@@ -13,7 +13,7 @@ use bootbench_record::turns::Turns;
 use bootbench_results::Input;
 use bootbench_workflow::request::{Request, USUAL_SEED};
 use bootbench_workflow::run::{Alone, Findings, Outcome, Run, run};
-use bootbench_workflow::targets::{self, Target};
+use bootbench_workflow::targets::{self, WantedTarget};
 use bootbench_workflow::{Context, Exit, Failure, attribute};
 
 use self::installed::InstalledArgs;
@@ -85,12 +85,11 @@ pub fn execute(
     }: &RunArgs,
 ) -> Ended {
     let (mut request, against) = (args.request()?, against.as_deref().map(Input::parse));
-    let mut target = args.target(&mut request, against.as_ref())?;
-    let mut files_url = String::new();
-    if let Some((lab, access)) = lava.apply(&mut request)? {
-        files_url.clone_from(&access.files_url);
-        target = targets::lava(args.machine.timeout(), lab, access, lava.print_jobs);
-    }
+    let wanted_target = WantedTarget {
+        lab: lava.wanted(),
+        ..args.target(against.as_ref())?
+    };
+    let mut target = wanted_target.open(&mut request)?;
     let wanted = Run {
         request,
         out: &args.out,
@@ -98,22 +97,13 @@ pub fn execute(
         against,
     };
     let outcome = args.in_context(|context| run(wanted, &mut *target, context))?;
-    let is_handed_over = matches!(outcome, Outcome::HandedOver(_));
-    let exit = print(outcome, args.report.format)?;
-    if is_handed_over {
-        let files = args.out.join("files");
-        say(format_args!(
-            "the jobs fetch the files in {} from {files_url}",
-            files.display()
-        ));
-    }
-    Ok(exit)
+    print(outcome, args.report.format)
 }
 
 pub fn attribute(args: &Args) -> Ended {
-    args.report.check_for_attribution()?;
+    args.report.format.check_for_attribution()?;
     let (mut request, given) = (args.request()?, args.report.judging.given());
-    let mut target = args.target(&mut request, None)?;
+    let mut target = args.target(None)?.open(&mut request)?;
     let outcome = args.in_context(|context| {
         attribute::attribute(request, &args.out, &given, &mut *target, context)
     })?;
@@ -138,24 +128,16 @@ impl Args {
         Ok(request)
     }
 
-    /// The installed machines that the options name, or else this machine's QEMU.
-    fn target(
-        &self,
-        request: &mut Request,
-        against: Option<&Input>,
-    ) -> Result<Box<dyn Target>, Failure> {
+    fn target(&self, against: Option<&Input>) -> Result<WantedTarget, Failure> {
         let against = against.map(|input| input.path.clone());
         let inputs = [self.plan.clone(), self.tests.init.clone(), against];
-        let timeout = self.machine.timeout();
-        Ok(
-            match self
-                .installed
-                .apply(request, inputs.into_iter().flatten().collect())?
-            {
-                Some(access) => targets::installed(timeout, access),
-                None => targets::qemu(timeout, self.machine.jobs.into()),
-            },
-        )
+        Ok(WantedTarget {
+            machines: (self.installed).access(inputs.into_iter().flatten().collect())?,
+            tweaks: self.installed.tweaks.settings(),
+            lab: None,
+            timeout: self.machine.timeout(),
+            jobs: self.machine.jobs.into(),
+        })
     }
 
     fn in_context<T>(&self, work: impl FnOnce(Context) -> T) -> T {
@@ -172,7 +154,14 @@ fn print(outcome: Outcome, format: Format) -> Ended {
             findings,
             interruption,
         } => (*findings, interruption),
-        Outcome::HandedOver(jobs) => return deliver(&jobs, None).map(|()| Exit::Done),
+        Outcome::HandedOver(jobs) => {
+            deliver(&jobs.text, None)?;
+            let (files, url) = (jobs.files.display(), jobs.files_url);
+            say(format_args!(
+                "the jobs fetch the files in {files} from {url}"
+            ));
+            return Ok(Exit::Done);
+        }
         Outcome::Nothing => return Ok(Exit::Done),
     };
     let printed = match findings {

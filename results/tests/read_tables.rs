@@ -185,6 +185,21 @@ fn figures_keep_their_variants_and_copies() {
     assert!(said("Test,a (ns),b (ns)\nSystem Call Overhead,80,420").contains("units: ns"));
 }
 
+/// The errors for `table` in each form that it is saved in. All must name `cause` and a line.
+#[track_caller]
+fn refusals(table: &str, cause: &str) -> Vec<String> {
+    let mut errors = Vec::new();
+    for text in saved(table) {
+        let error = try_read(text.as_bytes()).map(|_| found(&text)).unwrap_err();
+        assert!(
+            error.contains(cause) && error.contains("line "),
+            "{text}{error}"
+        );
+        errors.push(error);
+    }
+    errors
+}
+
 #[test]
 fn a_table_with_two_readings_is_refused_with_a_way_out() {
     #[rustfmt::skip]
@@ -202,12 +217,7 @@ fn a_table_with_two_readings_is_refused_with_a_way_out() {
         ("P,81200,79000 / S,1500000,21000", "no line above it names"),
     ];
     for (table, cause) in tables {
-        for text in saved(table) {
-            let error = try_read(text.as_bytes()).map(|_| found(&text)).unwrap_err();
-            assert!(
-                error.contains(cause) && error.contains("line "),
-                "{text}{error}"
-            );
+        for error in refusals(table, cause) {
             let csv: Vec<_> = error.rsplit('`').collect();
             assert_eq!(
                 found(format!("{}\n{}", csv[3], csv[1])),
@@ -254,13 +264,7 @@ fn a_row_or_a_column_that_may_hold_results_does_not_vanish() {
         ("Test,a,Test,b / P,81200,S,21000", "names two tests"),
     ];
     for (table, cause) in tables {
-        for text in saved(table) {
-            let error = try_read(text.as_bytes()).map(|_| found(&text)).unwrap_err();
-            assert!(
-                error.contains(cause) && error.contains("line "),
-                "{text}{error}"
-            );
-        }
+        refusals(table, cause);
     }
     for text in saved("Test,a,b / P,81200,crashed / S,90000,crashed") {
         assert!(

@@ -35,5 +35,5 @@ pub use lava::{LabAccess, LavaTarget, Token};
 pub use qemu::{QemuTarget, open_shell};
 pub use run::carry_out;
 pub use store::{Store, read_boot, read_versioned};
-pub use target::{Abilities, Folders, Found, Host, MainRun, Target, Trial};
+pub use target::{Abilities, Folders, Found, HandedJobs, Host, MainRun, Target, Trial};
 pub use timeouts::TimeLimits;

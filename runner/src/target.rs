@@ -36,8 +36,8 @@ pub trait Target {
     fn check(&mut self, experiment: &Experiment, folders: Folders)
     -> Result<Vec<String>, RunError>;
 
-    /// The jobs as text, if the user is to submit them. The target is then not started.
-    fn hand_over(&self, _: &Experiment, _: &Store) -> Result<Option<String>, RunError> {
+    /// The jobs, if the user is to submit them. The target is then not started.
+    fn hand_over(&self, _: &Experiment, _: &Store) -> Result<Option<HandedJobs>, RunError> {
         Ok(None)
     }
 
@@ -68,6 +68,14 @@ pub struct Host {
     pub free_mebibytes: Option<u64>,
     /// False until a trial has shown it.
     pub has_kvm: bool,
+}
+
+/// Jobs for the user to submit.
+pub struct HandedJobs {
+    pub text: String,
+    /// The folder that they fetch from, and the address at which they expect it.
+    pub files: PathBuf,
+    pub files_url: String,
 }
 
 /// A kernel, and its path as a plan stores it.

@@ -1,4 +1,4 @@
-//! `run --ssh` and `run --here`. All that reboots is tried on guests, and is slow.
+//! `run --ssh` and `run --here`. All that reboots is tried on guests.
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
 mod attribution;
@@ -11,6 +11,7 @@ mod refusals;
 mod repeats;
 mod rig;
 mod sharing;
+mod small_machine;
 #[path = "../support/mod.rs"]
 mod support;
 mod surveys;

@@ -20,6 +20,26 @@ const FINGERPRINT: &str = "{
     cksum /sys/firmware/efi/efivars/*
 } 2>/dev/null | grep -Ev 'random-seed|/LoaderTime|/MTC-|/LoaderRandomSeed' | sort";
 
+pub fn free_port() -> u16 {
+    let free = TcpListener::bind("127.0.0.1:0").unwrap();
+    free.local_addr().unwrap().port()
+}
+
+/// Runs the QEMU command `machine`, with its console in `NAME.log` and its port 22 at `port`.
+///
+/// After a reset, QEMU 7.2 can spend many minutes on code that it translated before. So each boot
+/// has a new one, which ends with the loop.
+pub fn rebooting(place: &Place, name: &str, machine: &str, port: &str) -> Started {
+    let script = format!(
+        "while flock --no-fork {name}.lock setpriv --pdeathsig KILL \
+         {machine} -accel tcg -nodefaults -display none -no-reboot \
+         -chardev file,id=log,append=on,path={name}.log -serial chardev:log \
+         -netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22 \
+         -device virtio-net-pci,netdev=net,romfile= ; do :; done"
+    );
+    Started(place.command("sh").args(["-c", &script]).spawn().unwrap())
+}
+
 pub struct Guest<'a> {
     place: &'a Place,
     /// Also its name for `ssh`, which logs in as a user with sudo.
@@ -46,9 +66,7 @@ impl<'a> Guest<'a> {
             )
             .unwrap();
         }
-        let free = TcpListener::bind("127.0.0.1:0").unwrap();
-        let port = free.local_addr().unwrap().port();
-        drop(free);
+        let port = free_port();
         let others = fs::read_to_string(place.path("ssh_config")).unwrap_or_default();
         let host = format!(
             "Host {kind} {kind}-again\nHostName 127.0.0.1\nPort {port}\nUser tester\nIdentityFile {folder}/key\n\
@@ -87,18 +105,10 @@ impl<'a> Guest<'a> {
                 flash("AAVMF/AAVMF_CODE")
             ),
         };
-        // After a reset, QEMU 7.2 can spend many minutes on code that it translated before. So each
-        // boot has a new one, which ends with the loop.
-        let script = format!(
-            "while flock --no-fork {kind}.lock setpriv --pdeathsig KILL \
-             {machine} -accel tcg -m 1G -nodefaults -display none -no-reboot \
-             -chardev file,id=log,append=on,path={kind}.log -serial chardev:log \
-             -drive if=none,id=disk,file={kind}.qcow2 -device virtio-blk-pci,drive=disk,bootindex=0 \
-             -netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22 \
-             -device virtio-net-pci,netdev=net,romfile= ; do :; done"
+        let machine = format!(
+            "{machine} -m 1G -drive if=none,id=disk,file={kind}.qcow2 -device virtio-blk-pci,drive=disk,bootindex=0"
         );
-        let mut boots = self.place.command("sh");
-        self.qemu = Some(Started(boots.args(["-c", &script]).spawn().unwrap()));
+        self.qemu = Some(rebooting(self.place, kind, &machine, &port.to_string()));
     }
 
     pub fn cut_power(&mut self) {

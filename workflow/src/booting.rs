@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bootbench_record::plan::Plan;
-use bootbench_runner::{Experiment, Folders, Store, Target, Trial, carry_out};
+use bootbench_runner::{Experiment, Folders, HandedJobs, Store, Target, Trial, carry_out};
 
 use crate::ending::Failure;
 use crate::notice::Notice;
@@ -30,7 +30,7 @@ pub enum Booted {
     /// The folder, still locked, with whatever could be booted in it.
     Folder(Store),
     /// The jobs, for the user to submit.
-    HandedOver(String),
+    HandedOver(HandedJobs),
     /// A dry run.
     Nothing,
 }

@@ -79,6 +79,14 @@ pub enum Notice {
     /// Following has ended for this cause. What arrived before is still reported.
     FollowingFailed(String),
 
+    /// `restore` has taken back the changes of this run, or has found none.
+    Restored {
+        machine: String,
+        run: Option<String>,
+    },
+    /// Why a machine could not be restored.
+    NotRestored(String),
+
     /// What a payload's shell is there to try.
     PayloadCommands(Vec<Vec<String>>),
 }

@@ -6,7 +6,7 @@ use bootbench_record::plan::Plan;
 use bootbench_record::profile::Profiling;
 use bootbench_record::turns::Turns;
 use bootbench_results::{Input, Problem, Results};
-use bootbench_runner::Target;
+use bootbench_runner::{HandedJobs, Target};
 
 use crate::against::Stored;
 use crate::booting::{self, Booted, Prepared};
@@ -35,7 +35,7 @@ pub enum Outcome {
         interruption: Option<Failure>,
     },
     /// The jobs, for the user to submit.
-    HandedOver(String),
+    HandedOver(HandedJobs),
     /// A dry run.
     Nothing,
 }

@@ -29,10 +29,15 @@ pub struct Downloads {
     pub dtbs: Vec<Option<Download>>,
 }
 
+/// Where in a run folder they lie.
+pub fn folder(store: &Store) -> PathBuf {
+    store.folder().root().join("files")
+}
+
 impl Downloads {
     /// Writes the files into the run folder. Names hold hashes, so a stale copy cannot be booted.
     pub fn write(experiment: &Experiment, store: &Store, base_url: &str) -> Result<Self, RunError> {
-        let folder = store.folder().root().join("files");
+        let folder = folder(store);
         store.create(&folder)?;
         let mut names = HashSet::new();
         let mut offer = |kind: &str, bytes: &[u8]| {

@@ -24,7 +24,7 @@ use crate::event::Observer;
 use crate::experiment::Experiment;
 use crate::qemu;
 use crate::store::Store;
-use crate::target::{Abilities, Folders, Target};
+use crate::target::{Abilities, Folders, HandedJobs, Target};
 use crate::timeouts::TimeLimits;
 
 pub struct LavaTarget {
@@ -68,14 +68,16 @@ impl Target for LavaTarget {
         &self,
         experiment: &Experiment,
         store: &Store,
-    ) -> Result<Option<String>, RunError> {
+    ) -> Result<Option<HandedJobs>, RunError> {
         if !self.hands_over {
             return Ok(None);
         }
         let writer = JobWriter::new(experiment, store, &self.access.files_url, self.limits)?;
-        writer
-            .write_all(&store.folder().pending(&experiment.plan))
-            .map(Some)
+        Ok(Some(HandedJobs {
+            text: writer.write_all(&store.folder().pending(&experiment.plan))?,
+            files: files::folder(store),
+            files_url: self.access.files_url.clone(),
+        }))
     }
 
     fn start<'a>(

@@ -29,6 +29,11 @@ pub fn attribute(
     target: &mut dyn Target,
     context: Context,
 ) -> Result<Outcome, Failure> {
+    if given.baseline.is_some() || given.fail_on_regression.is_some() {
+        return Err(Failure::bad_input(
+            "an attribution has no --baseline and no --fail-on-regression; for those, give its results to `bootbench compare`",
+        ));
+    }
     let user = context.user;
     let measured = |findings: Findings, interruption| Outcome::Measured {
         findings: findings.into(),

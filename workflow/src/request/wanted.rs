@@ -154,8 +154,15 @@ impl Request {
         (self.selection.copies, self.selection.time) = (copies, time.unwrap_or(usual.time));
     }
 
+    /// Naming an accelerator asks for this machine's QEMU, whatever a plan's file was made for.
+    /// `None` leaves the choice to a trial.
+    pub fn choose_accelerator(&mut self, accel: Option<Accel>) {
+        self.machine.accel = accel;
+        self.forget_target();
+    }
+
     /// An option has named the target, so the one in the plan's file no longer counts.
-    pub fn forget_target(&mut self) -> Option<Target> {
+    pub(crate) fn forget_target(&mut self) -> Option<Target> {
         self.plan_file.as_mut()?.target.take()
     }
 

@@ -6,3 +6,4 @@ mod gates;
 mod profiles;
 mod protocols;
 mod runs;
+mod targets;

@@ -47,6 +47,16 @@ fn a_damaged_profile_stops_only_explain() {
 }
 
 #[test]
+fn an_attribution_with_a_gate_is_refused_before_its_probe() {
+    let bench = Bench::new();
+    let (request, out) = (bench.exact(&[]), bench.path("out"));
+    let gated =
+        bench.in_context(|target, context| attribute(request, &out, &gate(1.0), target, context));
+    assert!(refusal(gated).contains("no --fail-on-regression"));
+    assert_eq!(bench.boots(), 0);
+}
+
+#[test]
 fn an_attribution_probes_once_boots_what_is_active_and_resumes() {
     let bench = Bench::new();
     let attributed = |variant, out| {

@@ -1,7 +1,5 @@
 //! Doubts that the finished rows raise.
 
-use std::ops::Range;
-
 use bootbench_record::plan::Accel;
 use bootbench_record::state;
 use bootbench_results::Accelerator;
@@ -103,8 +101,7 @@ fn controls(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> Option<
             moved.extend(single().filter(beyond));
         }
     }
-    let expected = expected_loss(&comparison.variants[0], variant);
-    moved.retain(|row| !(row.loss_percent).is_some_and(|loss| expected.contains(&loss)));
+    moved.retain(|row| !is_from_emulated_pti(row, [&comparison.variants[0], variant]));
     let mut losses: Vec<_> = moved.iter().filter_map(|row| row.loss_percent).collect();
     losses.sort_by(f64::total_cmp);
     let median = *losses.get(losses.len() / 2)?;
@@ -120,18 +117,22 @@ fn controls(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> Option<
     )))
 }
 
-/// The losses of a control, in percent, that emulating PTI on one side accounts for.
-fn expected_loss(baseline: &Variant, variant: &Variant) -> Range<f64> {
-    let sides = [baseline, variant];
-    let found = |key| sides.map(|side| shown(&side.state, key));
-    if found(state::ACCEL) != [Accelerator::Qemu(Accel::Tcg).name(); 2] {
-        return 0.0..0.0;
-    }
-    match found(state::PTI).each_ref().map(String::as_str) {
-        ["off", "on"] => 0.0..EMULATED_PTI_PERCENT,
-        ["on", "off"] => -EMULATED_PTI_PERCENT..0.0,
-        _ => 0.0..0.0,
-    }
+/// Whether a control lost no more than emulating PTI on one of the two sides accounts for.
+fn is_from_emulated_pti(row: &Row, sides: [&Variant; 2]) -> bool {
+    let has = |side: &Variant, key: &str, value: &str| {
+        side.state.get(key).is_some_and(|found| *found == [value])
+    };
+    let is_emulated = |side| has(side, state::ACCEL, Accelerator::Qemu(Accel::Tcg).name());
+    let ([baseline, variant], loss) = (sides, row.loss_percent.unwrap_or_default());
+    let (slower, faster) = if loss > 0.0 {
+        (variant, baseline)
+    } else {
+        (baseline, variant)
+    };
+    loss.abs() < EMULATED_PTI_PERCENT
+        && sides.into_iter().all(is_emulated)
+        && has(slower, state::PTI, "on")
+        && has(faster, state::PTI, "off")
 }
 
 fn explanation(baseline: &Variant, variant: &Variant) -> String {
