@@ -5,7 +5,9 @@ mod support;
 use std::fs;
 use std::path::Path;
 
-use support::{BOOTBENCH, Place, Ran, fetch_kernel, path_from, quick_kernel, repository};
+use support::{
+    BOOTBENCH, Place, Ran, WITHOUT_PAUSES, fetch_kernel, path_from, quick_kernel, repository,
+};
 
 /// The example's `bootbench` commands, continuation lines joined.
 fn commands(example: &str) -> Vec<String> {
@@ -88,7 +90,7 @@ fn the_examples_reports_are_no_greener_than_their_gate() {
 
 #[test]
 fn three_shards_merge_into_six_boots_a_side() {
-    let place = Place::new();
+    let place = Place::replaying();
     shell(
         &place,
         r#"mkdir ci; cp "$(command -v bootbench-init)" ci/"#,
@@ -104,11 +106,10 @@ fn three_shards_merge_into_six_boots_a_side() {
             &[("CI_NODE_INDEX", "3"), ("CI_NODE_TOTAL", "3")],
         ),
     ];
-    std::thread::scope(|scope| {
-        for (command, variables) in shards {
-            scope.spawn(|| shell(&place, command, variables).expect(0));
-        }
-    });
+    for (command, variables) in shards {
+        let command = format!("{command} {}", WITHOUT_PAUSES.join(" "));
+        shell(&place, &command, variables).expect(0);
+    }
     place
         .bootbench(&["compare", "shard-3", "shard-1"])
         .expect(4)

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use rustix::process::Signal;
 
-use crate::support::{LONG, Place, Started, signal, wait_until};
+use crate::support::{LONG, Place, Started, WITHOUT_PAUSES, signal, wait_until};
 use crate::{Saved, assert_whole};
 
 #[test]
@@ -88,12 +88,25 @@ fn a_killed_qemu_is_named_and_its_boot_made_again() {
 #[test]
 fn of_runs_on_one_folder_all_but_one_are_refused() {
     for _ in 0..3 {
-        let place = Place::new();
-        let commands = [(); 4].map(|()| place.run_command(&["--boots", "2"]));
-        let rivals = commands.map(|mut command| Started(command.spawn().unwrap()));
+        let place = Place::replaying();
+        let hold = place.write("recorded/hold", "");
+        let options = [
+            &["--variant", "off:nopti", "--boots", "2"],
+            &WITHOUT_PAUSES[..],
+        ]
+        .concat();
+        let commands = [(); 4].map(|()| place.run_command(&options));
+        let mut rivals = commands.map(|mut command| Started(command.spawn().unwrap()));
         place.running_qemu();
         let host = place.bootbench(&["host", "--out", "out"]);
         host.expect(2).saying("another bootbench");
+        wait_until("three have ended", LONG, || {
+            let ended = rivals
+                .iter_mut()
+                .filter_map(|rival| rival.0.try_wait().unwrap());
+            ended.count() >= 3
+        });
+        std::fs::remove_file(hold).unwrap();
         let mut ended = rivals.map(Started::finish);
         ended.sort_by_key(|ran| ran.code);
         let [winner, losers @ ..] = ended;

@@ -25,6 +25,12 @@ pub const BRIEFLY: [&str; 6] = [
     "20ms",
 ];
 
+/// Options of `run` with which no guest is ever paused.
+pub const WITHOUT_PAUSES: [&str; 6] = ["--accel", "tcg", "--turns", "off", "--jobs", "2"];
+
+/// In a place that replays, the folder with the recorded consoles.
+const RECORDED: &str = "recorded";
+
 /// For anything that should happen within a boot or two, on the busiest host.
 pub const LONG: Duration = Duration::from_secs(200);
 
@@ -91,6 +97,17 @@ impl Place {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// One in which no guest boots: QEMU replays the consoles of `fixtures/replay/`, six of the
+    /// variant `off` and six of `on`. They cannot be paused, so a run needs `WITHOUT_PAUSES`.
+    pub fn replaying() -> Self {
+        let place = Self::new();
+        let mut copy = place.command("cp");
+        copy.arg("-r")
+            .arg(repository().join("tests/fixtures/replay"));
+        Ran::from(copy.arg(RECORDED).output().unwrap()).expect(0);
+        place
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -107,6 +124,10 @@ impl Place {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env("PATH", path());
+        if self.path(RECORDED).exists() {
+            command.env("RECORDED", self.path(RECORDED));
+            command.env("BOOTBENCH_QEMU", self.path(RECORDED).join("qemu.sh"));
+        }
         command.current_dir(self.0.path()).stdin(Stdio::null());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
