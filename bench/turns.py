@@ -84,7 +84,7 @@ def count_line(what: str, found: int, of: int, peer: str, target: str, is_met: b
 
 
 def idle(setting: Setting) -> Iterator[str]:
-    pairs = both(setting, setting.rounds(2), *TWINS, *QUICK)
+    pairs = both(setting, setting.rounds(5), *TWINS, *QUICK)
     yield width_line("Median half-width, `quick`, beside `--turns off`", pairs, 5)
     times = [(ours.seconds, theirs.seconds) for ours, theirs in pairs]
     yield line("Its time beside `--turns off`", "s", times, NO_TARGET)
@@ -98,7 +98,7 @@ def beside_released(setting: Setting) -> Iterator[str]:
         return seconds(side.emulate(side.fresh(), *PTI, "--tests", "unixbench.*"))
 
     pairs = interleave(setting.rounds(2), lambda: job(setting), lambda: job(released))
-    yield line("The main job beside the first release", "s", pairs, at_most(1.25))
+    yield line("The main job beside the release", "s", pairs, at_most(1.05))
 
 
 def burst(seed: int) -> None:
