@@ -7,6 +7,7 @@ set -euo pipefail
 
 readonly URL=http://127.0.0.1:8000 DATABASE_PORT=5499 WORKER=bootbench DEVICES=(bootbench-1 bootbench-2)
 readonly LAB=/var/lib/bootbench-lab SETTINGS=/etc/lava-server/settings.d/90-bootbench.yaml
+readonly WORKER_SETTINGS=/etc/lava-server/dispatcher.d/$WORKER
 readonly SERVICES=(worker scheduler publisher web)
 
 usage() {
@@ -72,7 +73,10 @@ add_devices() {
     manage device-types add qemu
     manage workers add $WORKER >/dev/null
     manage workers details $WORKER | sed -n 's/^token *: //p' | install -m 600 /dev/stdin "$LAB/worker-token"
-    echo 'dispatcher_ip: 127.0.0.1' >/etc/lava-server/dispatcher.d/$WORKER.yaml
+    install -d $WORKER_SETTINGS
+    echo 'dispatcher_ip: 127.0.0.1' >$WORKER_SETTINGS/dispatcher.yaml
+    # LAVA would give its jobs a fixed PATH, which lacks the programs that are only unpacked.
+    echo 'overrides: {LC_ALL: C.UTF-8}' >$WORKER_SETTINGS/env.yaml
     for device in "${DEVICES[@]}"; do
         printf '%s\n' "{% extends 'qemu.jinja2' %}" "{% set no_kvm = true %}" "{% set netdevice = 'user,restrict=on' %}" \
             >"/etc/lava-server/dispatcher-config/devices/$device.jinja2"
@@ -91,7 +95,8 @@ up() {
     start_web
     start publisher lava-server manage lava-publisher --log-file - --host 127.0.0.1 --port 8001
     start scheduler lava-server manage lava-scheduler --log-file - --event-url tcp://127.0.0.1:5500
-    start worker lava-worker --name $WORKER --url $URL --token-file $LAB/worker-token --worker-dir $LAB/worker \
+    # Unless its own folder is on the PATH, an unpacked worker puts that first, and so passes the launchers by.
+    PATH=$PATH:$tools/lava/usr/bin start worker lava-worker --name $WORKER --url $URL --token-file $LAB/worker-token --worker-dir $LAB/worker \
         --ping-interval 2 --job-log-interval 1 --log-file -
     say "The lab is up. Add to 'bootbench run':"
     echo "--lava $URL --device-type qemu --token-file $LAB/token --serve 127.0.0.1:8080"
@@ -102,7 +107,7 @@ down() {
     for service in "${SERVICES[@]}"; do stop "$service"; done
     [ ! -e $LAB/database/postmaster.pid ] || postgres pg_ctl stop -s -m immediate -D $LAB/database || true
     for device in "${DEVICES[@]}"; do rm -f "/etc/lava-server/dispatcher-config/devices/$device.jinja2"; done
-    rm -rf $LAB $SETTINGS /etc/lava-server/dispatcher.d/$WORKER.yaml
+    rm -rf $LAB $SETTINGS $WORKER_SETTINGS
 }
 
 case ${1:-} in

@@ -46,8 +46,9 @@ fn a_plan_survives_a_kill_and_a_server_restart_and_finds_pti_slower() {
     ]);
     let _web = Started(web.stderr(std::process::Stdio::null()).spawn().unwrap());
 
-    let first = Started(in_lab(&place, &options).spawn().unwrap());
+    let mut first = Started(in_lab(&place, &options).spawn().unwrap());
     wait_until("half the boots are in", 3 * LONG, || {
+        assert_eq!(first.0.try_wait().unwrap(), None, "see the lab's jobs");
         std::fs::read_dir(place.path("out/logs")).is_ok_and(|logs| logs.count() >= 6)
     });
     drop(first);
