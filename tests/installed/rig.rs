@@ -2,11 +2,10 @@
 //! nothing.
 
 use std::fs;
-use std::net::TcpListener;
 use std::process::Command;
 use std::time::Duration;
 
-use crate::support::{BOOTBENCH, Place, Ran, Started, repository, wait_until};
+use crate::support::{BOOTBENCH, Place, Ran, Started, free_port, repository, wait_until};
 
 /// For a boot or two of an emulated Debian, on the busiest host.
 pub const PATIENCE: Duration = Duration::from_secs(900);
@@ -19,11 +18,6 @@ const FINGERPRINT: &str = "{
     find /boot -type f -printf '%p %T@\n' -exec cksum {} +
     cksum /sys/firmware/efi/efivars/*
 } 2>/dev/null | grep -Ev 'random-seed|/LoaderTime|/MTC-|/LoaderRandomSeed' | sort";
-
-pub fn free_port() -> u16 {
-    let free = TcpListener::bind("127.0.0.1:0").unwrap();
-    free.local_addr().unwrap().port()
-}
 
 /// Runs the QEMU command `machine`, with its console in `NAME.log` and its port 22 at `port`.
 ///

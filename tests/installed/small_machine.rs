@@ -4,9 +4,9 @@
 use std::fs;
 use std::process::Command;
 
-use crate::rig::{BOOT_ENDED, free_port, rebooting};
+use crate::rig::{BOOT_ENDED, rebooting};
 use crate::support::{
-    BOOTBENCH, LONG, Place, Ran, path_from, quick_kernel, repository, wait_until,
+    BOOTBENCH, LONG, Place, Ran, free_port, path_from, quick_kernel, repository, wait_until,
 };
 
 const FINGERPRINT: &str =

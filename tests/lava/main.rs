@@ -45,11 +45,7 @@ fn ended(mut command: Command) -> Ran {
 }
 
 fn free_address() -> String {
-    std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .to_string()
+    format!("127.0.0.1:{}", support::free_port())
 }
 
 /// A job's log in which each console is one boot.

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
 use std::collections::BTreeMap;
+use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
@@ -266,6 +267,12 @@ impl Drop for Started {
     fn drop(&mut self) {
         let _gone_already = self.0.kill().and_then(|()| self.0.wait());
     }
+}
+
+/// A port on loopback that nothing listens on.
+pub fn free_port() -> u16 {
+    let free = TcpListener::bind("127.0.0.1:0").unwrap();
+    free.local_addr().unwrap().port()
 }
 
 pub fn signal(process: u32, signal: rustix::process::Signal) {
