@@ -87,7 +87,7 @@ pub fn execute(args: &Args) -> Ended {
     };
     deliver(&text, out)?;
     if matches!(args.format, Format::Csv | Format::Folded) {
-        for warning in render::artefact_warnings(&explanation) {
+        for warning in render::artefact_warnings(&explanation, &[]) {
             warn(warning.text());
         }
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bootbench_record::cpu_list::CpuList;
 use bootbench_record::expect::Expectation;
-use bootbench_record::plan::{NamedCmdline, PlannedCommand, PlannedFile};
+use bootbench_record::plan::{CaseOption, NamedCmdline, PlannedCommand, PlannedFile};
 use bootbench_record::profile::Profiling;
 use bootbench_record::selection::{Copies, Span};
 use bootbench_results::Input;
@@ -50,6 +50,9 @@ pub struct TestArgs {
     /// Time this shell command, as the test command.NAME. Without --tests, only the commands run
     #[arg(long = "command", value_name = "NAME:COMMAND")]
     commands: Vec<PlannedCommand>,
+    /// Add words to the matching cases of payloads, such as 'stress-ng.mmap:--mmap-bytes 4m'
+    #[arg(long = "option", value_name = "GLOB:WORDS")]
+    options: Vec<CaseOption>,
     /// The guest program to use, instead of the one that came with bootbench
     #[arg(long, value_name = "FILE")]
     pub init: Option<PathBuf>,
@@ -142,6 +145,7 @@ impl TestArgs {
         let mut request = Request {
             payloads: self.payloads.iter().map(payload).collect(),
             commands: self.commands.clone(),
+            options: self.options.clone(),
             guest: self.init.clone(),
             ..Request::default()
         };

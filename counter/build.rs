@@ -5,7 +5,12 @@ use std::process::Command;
 use std::{env, io};
 
 fn main() -> io::Result<()> {
-    for source in ["build.rs", "src/plugin.rs", "../record/src/counting.rs"] {
+    for source in [
+        "build.rs",
+        "src/plugin.rs",
+        "src/spelling.rs",
+        "../record/src/counting.rs",
+    ] {
         println!("cargo::rerun-if-changed={source}");
     }
     let setting = |name: &str| env::var(name).unwrap_or_default();

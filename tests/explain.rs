@@ -153,7 +153,7 @@ fn a_profiled_run_samples_tests_and_payloads_apart_from_their_results() {
 
 #[test]
 #[ignore = "slow: four more boots for a rule that the report's own tests cover"]
-fn a_change_of_string_instruction_is_flagged_as_an_artefact() {
+fn a_change_of_string_instruction_is_an_artefact_and_no_verdict() {
     let place = Place::new();
     let options =
         "--cpu Nehalem,+erms --variant words:clearcpuid=erms bytes: --tests kernel.write_1m";
@@ -165,7 +165,8 @@ fn a_change_of_string_instruction_is_flagged_as_an_artefact() {
     let words = "An artefact of counting";
     let table = bootbench(&place, "explain out").expect(0).stdout;
     assert!(table.contains(words), "{table}");
-    bootbench(&place, "compare out").expect(0).saying(words);
+    let compared = bootbench(&place, "compare out --format csv").expect(0);
+    assert_eq!(compared.saying(words).rows()[0]["verdict"], "same");
 }
 
 fn assert_counts_system_calls(kernel: &str, variants: &str) -> Vec<Row> {

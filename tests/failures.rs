@@ -16,7 +16,7 @@ fn assert_ends(options: &[&str], code: i32, cause: &str) -> Place {
 #[test]
 fn bad_arguments_are_refused_before_any_boot() {
     let overlong = format!("long:{}", "x=y ".repeat(600));
-    let cases: [(&[&str], &str); 9] = [
+    let cases: [(&[&str], &str); 12] = [
         (&["--kernel", file!()], file!()),
         (&["--kernel", support::BOOTBENCH], "kernel"),
         (&["--variant", &overlong], "too long"),
@@ -24,6 +24,12 @@ fn bad_arguments_are_refused_before_any_boot() {
         (&["--variant", "a:", "--expect", "a:ptl=on"], "no key"),
         (&["--variant", "a:", "b:", "--baseline", "c"], "no variant"),
         (&["--accel", "icount", "--smp", "2"], "one CPU"),
+        (
+            &["--accel", "icount", "--tests", "cyclictest.*,*.cross_*"],
+            "can count none",
+        ),
+        (&["--option", "kernel.getppid:--fast"], "take no options"),
+        (&["--option", "fast"], "GLOB:WORDS"),
         (&["--out", "/proc/none/out"], "cannot write"),
         (&["--cpu", "Nehalam"], "CPU model"),
     ];

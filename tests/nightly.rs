@@ -202,7 +202,7 @@ fn a_month_of_nights_by_the_manual() {
         place,
         programs,
         kernel: fetch_kernel(&["--series", "6.12", "--flavour", "cloud"]),
-        tests: "kernel.getppid,kernel.mmap",
+        tests: "kernel.getppid,kernel.mmap,stress-ng.pipe,redis.get",
         day: 0,
     };
     month.follow("Starting").expect(0);
@@ -222,7 +222,7 @@ fn a_month_of_nights_by_the_manual() {
         "{mail}"
     );
 
-    month.tests = "kernel.getppid,kernel.mmap,kernel.read";
+    month.tests = "kernel.getppid,kernel.mmap,kernel.read,stress-ng.pipe,redis.get";
     let gate = month.night().expect(6).saying("--tests kernel.read");
     month.accept_as_told(&gate);
     month.tests = "kernel.read";
@@ -230,7 +230,7 @@ fn a_month_of_nights_by_the_manual() {
         .night()
         .expect(0)
         .saying("as not selected: kernel.getppid, kernel.mmap");
-    month.tests = "kernel.getppid,kernel.mmap,kernel.read";
+    month.tests = "kernel.getppid,kernel.mmap,kernel.read,stress-ng.pipe,redis.get";
     month.quiet_until(18);
 
     month

@@ -16,7 +16,7 @@ fn skipped_in_whole_suite(kernel: &str) -> Vec<String> {
         "--accel=tcg",
         "--timeout=300s",
         "--time=20ms",
-        "--tests=all,will-it-scale.*",
+        "--tests=all,will-it-scale.*,memory.*",
         "--boots=1",
         "--out=out",
     ];

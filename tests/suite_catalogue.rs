@@ -11,7 +11,7 @@ use bootbench_record::orders::Orders;
 use bootbench_suite::{Job, JobConfig, catalogue, jobs};
 use rustix::thread::{CpuSet, sched_getaffinity};
 
-const EVERY: &str = "all,will-it-scale.*";
+const EVERY: &str = "all,will-it-scale.*,memory.*";
 
 fn orders(tests: &str, copies: &str, time: &str) -> Orders {
     let mut orders = Orders::default();
@@ -71,7 +71,9 @@ fn every_test_is_described_once() {
     for test in &tests {
         let texts = [&test.label, &test.unit, &test.does, &test.moved_by];
         assert!(texts.iter().all(|text| !text.is_empty()), "{test:?}");
-        let own = test.id.starts_with("kernel.") || test.id.starts_with("sweep.");
+        let own = ["kernel.", "sweep.", "memory."]
+            .iter()
+            .any(|own| test.id.starts_with(own));
         assert_eq!(test.differs.is_empty(), own, "{}", test.id);
         assert_eq!(
             Better::of_unit(&test.unit),

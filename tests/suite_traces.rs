@@ -177,7 +177,7 @@ fn every_control_does_twice_the_work_for_twice_the_count() {
         };
         let counts: Vec<f64> = probed.printed.split(' ').map(instructions).collect();
         let (once, twice) = (counts[1] - counts[0], counts[2] - counts[0]);
-        // An eighth of exact mode's count is far more than this, unless the work is gone.
+        // A draw of exact mode is far more than this, unless the work is gone.
         if once < 200_000.0 || (twice / once - 2.0).abs() > 0.02 {
             wrong.push(format!("{}: {once}, then {twice}", test.id));
         }

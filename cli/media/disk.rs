@@ -12,7 +12,7 @@ use crate::Ended;
 use crate::options::{TestArgs, VariantArgs};
 use crate::output::{say, warn};
 
-const PLANNED: [&str; 11] = [
+const PLANNED: [&str; 12] = [
     "commands",
     "kernels",
     "variants",
@@ -21,6 +21,7 @@ const PLANNED: [&str; 11] = [
     "copies",
     "time",
     "cpu_list",
+    "options",
     "payloads",
     "boots",
     "attribute",

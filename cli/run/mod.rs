@@ -25,9 +25,9 @@ use crate::output::{deliver, say};
 use crate::{Ended, collect};
 
 /// What a plan settles, and so cannot be given beside one.
-const PLANNED: [&str; 18] = [
-    "kernels", "variants", "expect", "tests", "copies", "time", "payloads", "commands", "seed",
-    "turns", "profile", "cpu", "smp", "memory", "machine", "dtb", "scratch", "cpu_list",
+const PLANNED: [&str; 19] = [
+    "kernels", "variants", "expect", "tests", "copies", "time", "payloads", "commands", "options",
+    "seed", "turns", "profile", "cpu", "smp", "memory", "machine", "dtb", "scratch", "cpu_list",
 ];
 
 /// The options of `run` that `attribute` takes too.

@@ -1,16 +1,22 @@
-//! Counts a guest's instructions by function.
+//! Counts a guest's instructions.
 //!
-//! `plugin` runs inside QEMU and only counts. `tally` reads its file, and `events` knows what the
-//! instructions are.
+//! `plugin` runs inside QEMU and only counts. `stretch` reads its file, `tally` sums that up for each
+//! test, and `profile` for each function. `events` and `spelling` know what the instructions are.
 
 mod events;
 /// `build.rs` compiles it by itself. It is a module here so that the lints see it.
 #[cfg(clippy)]
 #[allow(dead_code)]
 mod plugin;
+mod profile;
+/// Part of the plugin, and a module here for its tests.
+#[cfg(all(test, not(clippy)))]
+mod spelling;
+mod stretch;
 mod tally;
 
-pub use tally::profiles;
+pub use profile::profiles;
+pub use tally::tallies;
 
-/// A shared library for QEMU's `-plugin FILE,out=COUNTS,interface=VERSION`.
+/// A shared library for QEMU's `-plugin FILE,out=COUNTS,interface=VERSION[,profile=on]`.
 pub const PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"));

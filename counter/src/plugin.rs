@@ -1,12 +1,15 @@
-//! A TCG plugin that counts how often each instruction runs, while the guest asks for it.
+//! A TCG plugin that counts instructions while the guest asks for it: those of a program, those that
+//! are only spelling, and for a profile how often each single one runs.
 //!
 //! It declares the few calls that it needs from QEMU's manual, and serves versions 1 (QEMU 6.0) to 7
-//! (QEMU 11.1) of the interface. Its arguments are `out=FILE,interface=VERSION`.
+//! (QEMU 11.1) of the interface. Its arguments are `out=FILE,interface=VERSION[,profile=on]`.
 #![allow(unsafe_code, non_upper_case_globals)]
 
 #[path = "../../record/src/counting.rs"]
 #[allow(dead_code)]
 mod counting;
+#[path = "spelling.rs"]
+mod spelling;
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -17,10 +20,14 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
 
-use self::counting::{BEGIN, FLUSH, KEEP, MARKERS, MOST_PASSES, OFF, ON, PASS, REST};
+use self::counting::{
+    BEGIN_PROGRAM, BEGIN_TEST, FLUSH, IDLE_NOPS, MARKERS, OFF, ON, SYMBOLS, TALLY, TALLY_LINE,
+};
+use self::spelling::{Kind, Routines};
 
 type Id = u64;
 type Handle = *mut c_void;
+type OnAccess = extern "C" fn(c_uint, u32, u64, Handle);
 
 const NO_REGISTERS: c_int = 0;
 const LOADS_AND_STORES: c_int = 3;
@@ -41,12 +48,21 @@ unsafe extern "C" {
     /// Before `PASSES_DATA` this and the next ignore `data`.
     fn qemu_plugin_reset(id: Id, done: extern "C" fn(), data: Handle);
     fn qemu_plugin_register_vcpu_tb_trans_cb(id: Id, callback: *const (), data: Handle);
+    fn qemu_plugin_tb_vaddr(block: Handle) -> u64;
     fn qemu_plugin_tb_n_insns(block: Handle) -> usize;
     fn qemu_plugin_tb_get_insn(block: Handle, index: usize) -> Handle;
     fn qemu_plugin_insn_vaddr(instruction: Handle) -> u64;
     fn qemu_plugin_insn_size(instruction: Handle) -> usize;
     /// Before `COPIES_BYTES` it ignores the last two arguments; afterwards it returns a length.
     fn qemu_plugin_insn_data(instruction: Handle, into: *mut u8, room: usize) -> *const u8;
+    fn qemu_plugin_mem_is_store(access: u32) -> bool;
+    fn qemu_plugin_mem_size_shift(access: u32) -> c_uint;
+    fn qemu_plugin_register_vcpu_tb_exec_cb(
+        block: Handle,
+        callback: extern "C" fn(c_uint, &Block),
+        registers: c_int,
+        counts: &'static Block,
+    );
     fn qemu_plugin_register_vcpu_insn_exec_cb(
         instruction: Handle,
         callback: extern "C" fn(c_uint, &AtomicU64),
@@ -55,7 +71,7 @@ unsafe extern "C" {
     );
     fn qemu_plugin_register_vcpu_mem_cb(
         instruction: Handle,
-        callback: extern "C" fn(c_uint, u32, u64, Handle),
+        callback: OnAccess,
         registers: c_int,
         accesses: c_int,
         data: Handle,
@@ -69,18 +85,47 @@ struct Instruction {
     bytes: [u8; 16],
 }
 
+/// What one execution of a translated block adds to the tally.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[repr(C)]
+struct Block {
+    instructions: u64,
+    thunks: u64,
+    copy_instructions: u64,
+    enters_routine: bool,
+}
+
+/// What translated code calls back for. The less that is, the faster it runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Watched {
+    Markers,
+    Test,
+    Program,
+}
+
 struct Counter {
     id: Id,
     version: c_int,
     out: BufWriter<File>,
-    /// Whether translated code calls `on_execution`. A boot is faster without.
-    is_armed: bool,
+    is_x86: bool,
+    is_profiling: bool,
+    watched: Watched,
+    /// The unfinished line, while the guest sends its symbols.
+    symbol: Option<Vec<u8>>,
+    routines: Routines,
+    /// QEMU keeps their addresses, so like the counts they are never freed.
+    blocks: HashMap<Block, &'static Block>,
     counts: HashMap<Instruction, &'static AtomicU64>,
-    passes: Vec<Vec<(Instruction, u64)>>,
 }
 
 static COUNTER: Mutex<Option<Counter>> = Mutex::new(None);
 static IS_COUNTING: AtomicBool = AtomicBool::new(false);
+static INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
+static THUNKS: AtomicU64 = AtomicU64::new(0);
+static COPY_INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
+static COPIED_BYTES: AtomicU64 = AtomicU64::new(0);
+/// The start and the end of what the running copy routine has written.
+static WRITTEN: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
 #[unsafe(no_mangle)]
 pub static qemu_plugin_version: AtomicI32 = AtomicI32::new(1);
@@ -109,9 +154,13 @@ pub unsafe extern "C" fn qemu_plugin_install(
     count: c_int,
     arguments: *const *const c_char,
 ) -> c_int {
-    // SAFETY: the caller's promise.
-    let argument = (count > 0).then(|| unsafe { CStr::from_ptr(*arguments) });
-    let path = argument.and_then(|argument| argument.to_str().ok()?.strip_prefix("out="));
+    // SAFETY: the caller's promise. QEMU's own text about itself holds during this call.
+    let (target, arguments) = unsafe {
+        let each = (0..count.unsigned_abs() as usize).map(|index| *arguments.add(index));
+        let texts = each.filter_map(|argument| CStr::from_ptr(argument).to_str().ok());
+        (CStr::from_ptr(info.target), Vec::from_iter(texts))
+    };
+    let path = (arguments.iter()).find_map(|argument| argument.strip_prefix("out="));
     let (Some(Ok(file)), Ok(mut counter)) = (path.map(File::create), COUNTER.lock()) else {
         return 1;
     };
@@ -119,9 +168,13 @@ pub unsafe extern "C" fn qemu_plugin_install(
         id,
         version: info.version,
         out: BufWriter::new(file),
-        is_armed: false,
+        is_x86: target == c"x86_64",
+        is_profiling: arguments.contains(&"profile=on"),
+        watched: Watched::Markers,
+        symbol: None,
+        routines: Routines::default(),
+        blocks: HashMap::new(),
         counts: HashMap::new(),
-        passes: Vec::new(),
     });
     counter.watch_translations();
     0
@@ -139,10 +192,47 @@ extern "C" fn on_translation_with_data(block: Handle, _: Handle) {
     with_counter(|counter| counter.instrument(block));
 }
 
-/// Exact mode has one CPU, so no other thread adds to the count.
-extern "C" fn on_execution(_: c_uint, count: &AtomicU64) {
+/// Exact mode has one CPU, so no other thread adds to a count.
+fn add(count: &AtomicU64, amount: u64) {
     if IS_COUNTING.load(Relaxed) {
-        count.store(count.load(Relaxed) + 1, Relaxed);
+        count.store(count.load(Relaxed) + amount, Relaxed);
+    }
+}
+
+extern "C" fn on_execution(_: c_uint, count: &AtomicU64) {
+    add(count, 1);
+}
+
+extern "C" fn on_block(_: c_uint, block: &Block) {
+    add(&INSTRUCTIONS, block.instructions);
+    add(&THUNKS, block.thunks);
+    add(&COPY_INSTRUCTIONS, block.copy_instructions);
+    if block.enters_routine {
+        WRITTEN.iter().for_each(|end| end.store(0, Relaxed));
+    }
+}
+
+/// `None` for a load, and while nothing is counted.
+fn stored_bytes(access: u32) -> Option<u64> {
+    // SAFETY: both only decode the number that QEMU gave.
+    unsafe {
+        (IS_COUNTING.load(Relaxed) && qemu_plugin_mem_is_store(access))
+            .then(|| 1 << qemu_plugin_mem_size_shift(access))
+    }
+}
+
+extern "C" fn on_access_by_string(_: c_uint, access: u32, _: u64, _: Handle) {
+    add(&COPIED_BYTES, stored_bytes(access).unwrap_or(0));
+}
+
+extern "C" fn on_access_by_routine(_: c_uint, access: u32, address: u64, _: Handle) {
+    if let Some(bytes) = stored_bytes(access) {
+        let [start, end] = &WRITTEN;
+        let before = start.load(Relaxed)..end.load(Relaxed);
+        let (written, growth) = spelling::extend(before, address..address.saturating_add(bytes));
+        start.store(written.start, Relaxed);
+        end.store(written.end, Relaxed);
+        add(&COPIED_BYTES, growth);
     }
 }
 
@@ -172,11 +262,46 @@ impl Counter {
         unsafe { qemu_plugin_register_vcpu_tb_trans_cb(self.id, callback, ptr::null_mut()) }
     }
 
-    fn instrument(&mut self, block: Handle) {
-        // SAFETY: QEMU's handles hold for the length of the callback that gave `block`. It keeps the
-        // counts' addresses, and they are never freed.
+    fn instrument(&mut self, handle: Handle) {
+        // SAFETY: QEMU's handles hold for the length of the callback that gave `handle`.
+        let is_kernels = unsafe { qemu_plugin_tb_vaddr(handle) } >> 63 == 1;
+        if is_kernels && self.watched == Watched::Markers {
+            return;
+        }
+        // SAFETY: as above.
+        let instructions = unsafe { self.instructions_of(handle) };
+        let is_idle = |some: &[(Handle, Instruction)]| some.iter().all(|(_, one)| one.is_nop());
+        if instructions.get(..IDLE_NOPS / 2).is_some_and(is_idle) {
+            return;
+        }
+        let mut block = Block::default();
+        for (handle, instruction) in instructions {
+            let on_access = match MARKERS.contains(&instruction.bytes()) {
+                true => Some(on_marker as OnAccess),
+                false if self.watched == Watched::Markers => None,
+                false => self.count_instruction(handle, instruction, &mut block),
+            };
+            if let Some(callback) = on_access {
+                let (all, none) = (LOADS_AND_STORES, ptr::null_mut());
+                // SAFETY: as above.
+                unsafe {
+                    qemu_plugin_register_vcpu_mem_cb(handle, callback, NO_REGISTERS, all, none)
+                }
+            }
+        }
+        if block != Block::default() {
+            let kept = (self.blocks.entry(block)).or_insert_with(|| Box::leak(Box::new(block)));
+            // SAFETY: as above.
+            unsafe { qemu_plugin_register_vcpu_tb_exec_cb(handle, on_block, NO_REGISTERS, kept) }
+        }
+    }
+
+    /// # Safety
+    /// `block` is being translated.
+    unsafe fn instructions_of(&self, block: Handle) -> Vec<(Handle, Instruction)> {
+        // SAFETY: the caller's promise. Both ways to get the bytes stay within `size`.
         unsafe {
-            for index in 0..qemu_plugin_tb_n_insns(block) {
+            let read = |index| {
                 let handle = qemu_plugin_tb_get_insn(block, index);
                 let mut bytes = [0; 16];
                 let size = qemu_plugin_insn_size(handle).min(bytes.len());
@@ -184,55 +309,114 @@ impl Counter {
                 if self.version < COPIES_BYTES && size > 0 {
                     found.copy_to(bytes.as_mut_ptr(), size);
                 }
-                if MARKERS.contains(&&bytes[..size]) {
-                    let (all, none) = (LOADS_AND_STORES, ptr::null_mut());
-                    qemu_plugin_register_vcpu_mem_cb(handle, on_marker, NO_REGISTERS, all, none);
-                } else if self.is_armed {
-                    // By instruction and not by block, since a fault leaves a block halfway.
-                    let count = self.counts.entry(Instruction {
-                        address: qemu_plugin_insn_vaddr(handle),
+                let address = qemu_plugin_insn_vaddr(handle);
+                (
+                    handle,
+                    Instruction {
+                        address,
                         size,
                         bytes,
-                    });
-                    let count = count.or_insert_with(|| Box::leak(Box::default()));
-                    qemu_plugin_register_vcpu_insn_exec_cb(
-                        handle,
-                        on_execution,
-                        NO_REGISTERS,
-                        count,
-                    );
-                }
+                    },
+                )
+            };
+            (0..qemu_plugin_tb_n_insns(block)).map(read).collect()
+        }
+    }
+
+    /// Adds it to `block`, and returns what must hear of its loads and stores.
+    fn count_instruction(
+        &mut self,
+        handle: Handle,
+        instruction: Instruction,
+        block: &mut Block,
+    ) -> Option<OnAccess> {
+        if self.is_profiling {
+            // By instruction and not by block, since a fault leaves a block halfway.
+            let count =
+                (self.counts.entry(instruction)).or_insert_with(|| Box::leak(Box::default()));
+            // SAFETY: `instrument`, which alone calls this, has the handle from QEMU.
+            unsafe {
+                qemu_plugin_register_vcpu_insn_exec_cb(handle, on_execution, NO_REGISTERS, count)
             }
         }
+        block.instructions += u64::from(self.watched == Watched::Program);
+        if self.routines.is_empty() || instruction.address >> 63 == 0 {
+            return None;
+        }
+        let on_access = match self.routines.at(instruction.address) {
+            Some((Kind::Thunk, _)) => {
+                block.thunks += 1;
+                return None;
+            }
+            Some((Kind::Copy, is_first)) => {
+                block.enters_routine |= is_first;
+                on_access_by_routine
+            }
+            None if spelling::is_string_store(instruction.bytes()) => on_access_by_string,
+            None => return None,
+        };
+        block.copy_instructions += 1;
+        Some(on_access)
     }
 
     fn hear(&mut self, byte: u8) -> io::Result<()> {
         match byte {
             ON | OFF => IS_COUNTING.store(byte == ON, Relaxed),
-            BEGIN | REST => {
-                IS_COUNTING.store(false, Relaxed);
-                self.take_counts();
-                self.passes.clear();
-                self.arm(byte == BEGIN);
+            BEGIN_TEST => self.begin(Watched::Test),
+            BEGIN_PROGRAM => self.begin(Watched::Program),
+            TALLY => self.write_tally()?,
+            SYMBOLS => self.symbol = Some(Vec::new()),
+            FLUSH => {
+                self.symbol = None;
+                self.out.flush()?;
             }
-            PASS => {
-                let pass = self.take_counts();
-                self.passes.push(pass);
-            }
-            FLUSH => self.out.flush()?,
-            _ if (KEEP..KEEP + MOST_PASSES).contains(&byte) => {
-                let pass = self.passes.get(usize::from(byte - KEEP));
-                for (instruction, count) in pass.into_iter().flatten() {
-                    write!(self.out, "{:x} ", instruction.address)?;
-                    for byte in &instruction.bytes[..instruction.size] {
-                        write!(self.out, "{byte:02x}")?;
-                    }
-                    writeln!(self.out, " {count}")?;
-                }
-            }
-            _ => self.out.write_all(&[byte])?,
+            text => self.hear_text(text)?,
         }
         Ok(())
+    }
+
+    fn hear_text(&mut self, byte: u8) -> io::Result<()> {
+        let Some(line) = &mut self.symbol else {
+            return self.out.write_all(&[byte]);
+        };
+        line.push(byte);
+        if byte == b'\n' {
+            if self.is_x86 {
+                self.routines.read(&String::from_utf8_lossy(line));
+            }
+            if self.is_profiling {
+                self.out.write_all(line)?;
+            }
+            line.clear();
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, watched: Watched) {
+        IS_COUNTING.store(false, Relaxed);
+        self.take_counts();
+        take_totals();
+        if std::mem::replace(&mut self.watched, watched) != watched {
+            // SAFETY: the id is the one that QEMU gave. It drops all translated code, and then
+            // calls back, after this callback has returned.
+            unsafe { qemu_plugin_reset(self.id, on_reset, ptr::null_mut()) }
+        }
+    }
+
+    fn write_tally(&mut self) -> io::Result<()> {
+        for (instruction, count) in self.take_counts() {
+            write!(self.out, "{:x} ", instruction.address)?;
+            for byte in instruction.bytes() {
+                write!(self.out, "{byte:02x}")?;
+            }
+            writeln!(self.out, " {count}")?;
+        }
+        let [instructions, thunks, copies, bytes] = take_totals();
+        write!(self.out, "{TALLY_LINE} {instructions}")?;
+        if !self.routines.is_empty() {
+            write!(self.out, " {thunks} {copies} {bytes}")?;
+        }
+        writeln!(self.out)
     }
 
     fn take_counts(&self) -> Vec<(Instruction, u64)> {
@@ -243,12 +427,22 @@ impl Counter {
         ran.map(|(instruction, count)| (*instruction, count.swap(0, Relaxed)))
             .collect()
     }
+}
 
-    fn arm(&mut self, wanted: bool) {
-        if std::mem::replace(&mut self.is_armed, wanted) != wanted {
-            // SAFETY: the id is the one that QEMU gave. It drops all translated code, and then
-            // calls back, after this callback has returned.
-            unsafe { qemu_plugin_reset(self.id, on_reset, ptr::null_mut()) }
-        }
+fn take_totals() -> [u64; 4] {
+    [&INSTRUCTIONS, &THUNKS, &COPY_INSTRUCTIONS, &COPIED_BYTES].map(|total| total.swap(0, Relaxed))
+}
+
+impl Instruction {
+    fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.size]
+    }
+
+    /// Of x86, arm64, ARM or Thumb.
+    fn is_nop(&self) -> bool {
+        matches!(
+            self.bytes(),
+            [0x90] | [0x1f, 0x20, 0x03, 0xd5] | [0x00, 0xf0, 0x20, 0xe3] | [0x00, 0xbf]
+        )
     }
 }

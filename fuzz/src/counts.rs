@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use bootbench_record::counting::{LAST_LINE, SYMBOLS_LINE};
+use bootbench_record::counting::COUNTS_LINE;
 use bootbench_record::processor::Processor;
 use bootbench_results::{BootResults, Measurement, Results, VariantResults};
 
@@ -16,6 +16,7 @@ pub const PARSER: Parser = Parser {
 
 fn feed(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
+    black_box(bootbench_counter::tallies(&text).ok());
     let variant = |arch: Processor| {
         let boot = BootResults {
             measurements: vec![Measurement::measured("a.b", 1, 1.0, "insn/op")],
@@ -35,7 +36,8 @@ fn feed(input: &[u8]) -> bool {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let counts = "401000 0f05 10\nffffffff81000000 0f22dc 20\nffffffff81000040 010000d4 70\ntest a.b 10 100\n";
+    let counts = "401000 0f05 10\nffffffff81000000 0f22dc 20\nffffffff81000040 010000d4 70\ntally 0 1 2 3\ntest a.b 10 100\n\
+                  401000 90 5\ntally 5\nless c.d 1\n401000 90 9\ntally 9\ndraw c.d 8\ndone c.d 1\n";
     let symbols = "ffffffff81000000 T entry\nffffffff81000040 t copy.isra.0\t[module]\n";
-    vec![format!("{counts}{SYMBOLS_LINE}{symbols}{LAST_LINE}").into()]
+    vec![format!("{symbols}{COUNTS_LINE}{counts}").into()]
 }

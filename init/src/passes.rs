@@ -63,12 +63,6 @@ impl Passes<'_> {
         }
     }
 
-    /// To QEMU's plugin, which has counted the measuring pass.
-    pub fn send_symbols(&mut self) {
-        self.transcript.note(self.watchdog.allow(NAMING_TIME).err());
-        bootbench_suite::send_symbols();
-    }
-
     fn run(
         &mut self,
         index: usize,

@@ -125,13 +125,12 @@ impl<'a> Session<'a> {
             watchdog,
         };
         match orders.profile {
-            Profiling::Off => passes.measure(config),
-            // The host counts in boots of their own, which must do just what a measuring boot does.
-            Profiling::On if config.exact => passes.measure(config),
-            Profiling::Only if config.exact => {
+            // Whether it is profiled is between the host and QEMU's plugin.
+            _ if config.exact => {
+                bootbench_suite::send_symbols();
                 passes.measure(config);
-                passes.send_symbols();
             }
+            Profiling::Off => passes.measure(config),
             Profiling::On => {
                 passes.measure(config.clone());
                 passes.sample(config);

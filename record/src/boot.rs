@@ -118,7 +118,13 @@ impl Boot {
             .flat_map(|(copies, tests)| tests.iter().map(move |test| (*copies, test)))
             .filter(|row| !seen.contains(&(Some(row.0), row.1)))
             .map(|(copies, test)| Measurement::unmeasured(test, copies, Status::Lost, reason));
-        arrived.cloned().chain(lost).collect()
+        let tallies = self.witness().into_iter().flat_map(|seen| &seen.tallies);
+        let tallies: HashMap<_, _> = tallies.map(|tally| (&tally.test, tally)).collect();
+        let tallied = |row: &Measurement| match tallies.get(&row.test) {
+            Some(tally) => row.clone().with_tally(tally),
+            None => row.clone(),
+        };
+        arrived.map(tallied).chain(lost).collect()
     }
 
     /// Those that the guest sampled, and those that the emulator counted.

@@ -1,28 +1,37 @@
 //! What a guest tells QEMU's plugin, one byte at a time. Each byte is the low end of an address that
 //! a marker instruction loads from: far faster than a serial port, and exact to the instruction.
 //!
-//! The plugin obeys these orders, and copies all other bytes to its file. It is compiled with this
-//! module, which therefore uses no other.
+//! The plugin obeys these orders, and copies all other bytes to its file. The guest says the same
+//! whether a plugin listens, profiles or is absent, so none of that moves a count. The plugin is
+//! compiled with this module, which therefore uses no other.
 
-/// Forgets all counts, and makes ready for a test.
-pub const BEGIN: u8 = 1;
-pub const ON: u8 = 2;
-pub const OFF: u8 = 3;
-/// Sets the counts so far aside, as the test's next pass.
-pub const PASS: u8 = 4;
-/// No test follows, so QEMU can run at full speed again.
-pub const REST: u8 = 5;
+/// Forgets all counts. A built-in test follows, whose instructions the guest's clock counts.
+pub const BEGIN_TEST: u8 = 1;
+/// Forgets all counts. A program follows, which may sleep, so the plugin counts its instructions.
+pub const BEGIN_PROGRAM: u8 = 2;
+pub const ON: u8 = 3;
+pub const OFF: u8 = 4;
+/// Writes a `TALLY_LINE`. A plugin that profiles first writes `ADDRESS BYTES COUNT` for each
+/// instruction that ran.
+pub const TALLY: u8 = 5;
+/// The text of `/proc/kallsyms` follows, up to the next order. Only a plugin that profiles keeps it.
+pub const SYMBOLS: u8 = 6;
 /// QEMU is killed, not ended, so its file must be written out before.
-pub const FLUSH: u8 = 6;
-/// Plus the number of a pass, from 0: writes a line `ADDRESS BYTES COUNT` for each instruction in it.
-pub const KEEP: u8 = 16;
-pub const MOST_PASSES: u8 = 8;
+pub const FLUSH: u8 = 7;
 
-/// Follows a kept pass, with the test's id, its operations, and the instructions by the guest's clock.
-pub const TEST_LINE: &str = "test ";
-/// Comes before the text of `/proc/kallsyms`. The host knows a guest program that can profile by it.
-pub const SYMBOLS_LINE: &str = "bootbench-symbols/1\n";
-pub const LAST_LINE: &str = "\nend\n";
+/// Stands between the symbols and the first count.
+pub const COUNTS_LINE: &str = "bootbench-counts/2\n";
+/// The plugin's: the instructions in all, and then the three figures of a `Spelling`, if it knows them.
+pub const TALLY_LINE: &str = "tally";
+/// The guest's, after the tally of all draws of a built-in test: its id, its operations, and its
+/// instructions by the guest's clock.
+pub const TEST_LINE: &str = "test";
+/// The guest's, after the tally of one draw of a program: its id and its operations.
+pub const DRAW_LINE: &str = "draw";
+/// The same for a shorter run, which is subtracted from the draw that follows.
+pub const LESS_LINE: &str = "less";
+/// The guest's, after a program's last draw: its id, and how many of its draws hold.
+pub const DONE_LINE: &str = "done";
 
 /// `cmp byte ptr [rcx + 0x626f6f74], 0x62`, `ldrb wzr, [x9, #0xbb5]` and `ldrbt r3, [r2], #-0xbb5`,
 /// which no compiler writes.
@@ -31,3 +40,6 @@ pub const MARKERS: [&[u8]; 3] = [
     &0x396e_d53f_u32.to_le_bytes(),
     &0xe472_3bb5_u32.to_le_bytes(),
 ];
+
+/// A guest that waits for a timer tick runs rows of this many `nop`, which QEMU passes over at once.
+pub const IDLE_NOPS: usize = 254;

@@ -4,6 +4,7 @@ pub mod boot;
 pub mod catalogue;
 pub mod counting;
 pub mod cpu_list;
+pub mod draws;
 pub mod expect;
 pub mod folder;
 pub mod hash;

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::Better;
+use crate::draws::{Draws, Tally};
 use crate::profile::Profile;
 use crate::reason::Reason;
 use crate::{BadValue, is_default, stored_as_text};
@@ -43,6 +44,9 @@ pub struct Measurement {
     /// Stands in for the samples where a results CSV has left them out. Read it by `spread`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sample_spread: Option<f64>,
+    /// Of an instruction count. The first release stored none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub draws: Option<Draws>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub noise: Option<Noise>,
     /// Settings and side results, such as a scheduling policy or the share of CPU time.
@@ -88,6 +92,17 @@ impl Measurement {
             status,
             ..Self::default()
         }
+    }
+
+    /// Adds what QEMU's plugin counted of it.
+    pub fn with_tally(mut self, tally: &Tally) -> Self {
+        if let Some(draws) = &mut self.draws {
+            draws.spelling = tally.draws.spelling;
+        } else if self.reason == Some(Reason::NotTallied) && tally.value.is_some() {
+            (self.status, self.reason) = (Status::Ok, None);
+            (self.value, self.draws) = (tally.value, Some(tally.draws));
+        }
+        self
     }
 
     /// The test whose failure this row only shares.

@@ -25,13 +25,13 @@ pub const ORDERS_PATH: &str = "bootbench/orders.json";
 /// The blocks of an empty scratch partition, each after its offset as a little-endian `u64`.
 pub const SCRATCH_TEMPLATE_PATH: &str = "/bootbench/scratch.blocks";
 
-/// The one number that host and guest must share: it covers the orders, the boot parameters and the
-/// talk at checkpoints. Raise it only where users gain, since each pinned guest program must then be
+/// The one number that host and guest must share: it covers the orders, the boot parameters, the talk
+/// at checkpoints and that with QEMU's plugin. Raise it only where users gain, since each pinned guest program must then be
 /// renewed.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 
 /// The guest program holds this text, so the host can read its protocol without running it.
-pub const GUEST_MARK: &str = "bootbench-guest-protocol/2;";
+pub const GUEST_MARK: &str = "bootbench-guest-protocol/3;";
 
 /// A guest program holds this text if it was compiled for x86-64-v3 or later.
 pub const NEEDS_AVX_MARK: &str = "bootbench-guest-needs-avx;";
@@ -144,6 +144,8 @@ impl Orders {
                 let uuid = uuid.ok_or_else(|| BadValue::new(value, "of the form PARTUUID=UUID"))?;
                 self.results = Some(uuid.to_ascii_lowercase());
             }
+            // The kernel has mixed it into its random generator, with all of the command line.
+            params::SEED => {}
             // For those who read the results.
             params::INHERITED => {}
             "slot" => {

@@ -4,6 +4,9 @@ pub const PREFIX: &str = "bootbench.";
 /// The key that counts the words at the start which are an installed machine's own.
 pub const INHERITED: &str = "inherited";
 
+/// Makes an exact boot draw other luck than the boot before it.
+pub const SEED: &str = "seed";
+
 /// Splits at white space outside double quotes, and drops the quotes, as the kernel does.
 pub fn words(cmdline: &str) -> Vec<String> {
     let mut words = vec![String::new()];

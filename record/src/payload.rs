@@ -19,6 +19,12 @@ pub const CPU_TIMES: [&str; 2] = ["user", "sys"];
 /// The fact that says how many runs of its command a result is the mean of.
 pub const RUNS: &str = "runs";
 
+/// The fact that says how many operations the guest chose to ask a counted program for.
+pub const CHOSEN_OPERATIONS: &str = "chosen_operations";
+
+/// The fewest that a definition may ask for, since a second run does an eighth of them.
+pub const FEWEST_COUNTED_OPERATIONS: u32 = 8;
+
 /// The name of a copy's `TMPDIR`, which lies beside the folder that its commands start in.
 pub const TEMPORARY: &str = "tmp";
 
@@ -124,6 +130,15 @@ pub struct Test {
     pub cases: BTreeMap<String, String>,
     pub label: String,
     pub command: Command,
+    /// Takes its place in exact mode, and is told how many operations to do.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counted_command: Option<Command>,
+    /// How many that is. Without it, the guest tries how many take long enough.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counted_operations: Option<u32>,
+    /// The revision of each case that `--option` has changed, by its name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revisions: BTreeMap<String, u32>,
     /// Read in place of the output.
     pub file: Option<PathBuf>,
     pub figure: Place,
@@ -205,11 +220,18 @@ impl Payload {
             .collect()
     }
 
-    /// Those of the set-up, then of each step or test.
+    /// The tests that exact mode counts: not a step's CPU times, nor the figures that it prints.
+    pub fn counted_ids(&self) -> Vec<String> {
+        let steps = self.steps().iter().map(|step| step.id.clone());
+        steps.chain(self.cases().map(|(id, ..)| id)).collect()
+    }
+
+    /// Those of the set-up, then of each step or test, then those for exact mode.
     pub fn commands(&self) -> impl Iterator<Item = &Command> {
         let steps = self.steps().iter().map(|step| &step.command);
         let tests = self.tests().iter().map(|test| &test.command);
-        self.setup.iter().chain(steps).chain(tests)
+        let counted = self.tests().iter().flat_map(|test| &test.counted_command);
+        self.setup.iter().chain(steps).chain(tests).chain(counted)
     }
 
     /// Each case of each test: its id, its test, and its text.

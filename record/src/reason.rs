@@ -8,6 +8,7 @@ use crate::stored_as_text;
 
 const FAILED_WITH: &str = "it failed with ";
 const BOOT_FAILED: &str = "the boot failed";
+const NOT_TALLIED: &str = "a program is counted by QEMU's plugin, which gave no count of it";
 
 /// Records and the results CSV store it as the text that people read.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,6 +19,8 @@ pub enum Reason {
     FailedWith(String),
     /// The row stands for a boot that failed before it named its tests.
     BootFailed,
+    /// The guest ran a program in exact mode. Its value is in the host's witness, if anywhere.
+    NotTallied,
 }
 
 impl From<String> for Reason {
@@ -38,6 +41,7 @@ impl fmt::Display for Reason {
             Self::Cause(cause) => f.write_str(cause),
             Self::FailedWith(test) => write!(f, "{FAILED_WITH}{test}"),
             Self::BootFailed => f.write_str(BOOT_FAILED),
+            Self::NotTallied => f.write_str(NOT_TALLIED),
         }
     }
 }
@@ -49,6 +53,7 @@ impl FromStr for Reason {
         Ok(match text.strip_prefix(FAILED_WITH) {
             Some(test) => Self::FailedWith(test.into()),
             None if text == BOOT_FAILED => Self::BootFailed,
+            None if text == NOT_TALLIED => Self::NotTallied,
             None => Self::Cause(text.into()),
         })
     }
@@ -64,7 +69,12 @@ mod tests {
     fn each_kind_is_read_back_from_its_stored_text() {
         let echo = Reason::FailedWith("gcc.make".into());
         assert_eq!(echo.to_string(), "it failed with gcc.make");
-        for reason in [echo, Reason::BootFailed, "the disk is full".into()] {
+        for reason in [
+            echo,
+            Reason::BootFailed,
+            Reason::NotTallied,
+            "the disk is full".into(),
+        ] {
             assert_eq!(reason.to_string().parse(), Ok(reason));
         }
     }

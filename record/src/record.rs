@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use crate::draws::Tally;
 use crate::expect::Expectation;
 use crate::hash::sha256_u64;
 use crate::measurement::Measurement;
@@ -168,7 +169,10 @@ pub struct Witness {
     pub command: Vec<String>,
     /// Why the boot failed.
     pub failure: Option<String>,
-    /// What the emulator counted.
+    /// What the emulator counted of each test, in exact mode.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tallies: Vec<Tally>,
+    /// The same by function, where that was asked for.
     #[serde(skip_serializing_if = "is_default")]
     pub profiles: Vec<Profile>,
 }

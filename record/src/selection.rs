@@ -13,9 +13,10 @@ use crate::{BadValue, stored_as_text};
 
 const MOST_COPIES: u32 = 4096;
 
-/// The families outside `all`. The preset `server` is those from the third on.
-pub const NAMED_FAMILIES: [&str; 8] = [
+/// The families outside `all`. The preset `server` is those from the fourth on.
+pub const NAMED_FAMILIES: [&str; 9] = [
     "will-it-scale",
+    "memory",
     "stress-ng",
     "hackbench",
     "fio",
@@ -101,7 +102,7 @@ impl Selection {
 
 fn names(pattern: &str, family: &str) -> bool {
     match pattern {
-        SERVER => NAMED_FAMILIES[2..].contains(&family),
+        SERVER => NAMED_FAMILIES[3..].contains(&family),
         glob => (glob.trim_start_matches('*').strip_prefix(family))
             .is_some_and(|rest| rest.starts_with(['.', '*', '?'])),
     }

@@ -269,6 +269,28 @@ fn results_files_read_back_and_stay_inert() {
 }
 
 #[test]
+fn a_counts_draws_survive_a_spreadsheet_and_half_of_them_is_refused() {
+    let header = "variant;test;value;unit;draws;draw_spread_ppm;operations;untimed;thunks;copy_instructions;copied_bytes";
+    let results = read_texts(&[&format!(
+        "{header}\na;x.y;2,5;insn/op;12;1.500;96,00;0;7;8;1 234 567\n"
+    )]);
+    let draws = results.rows().next().unwrap().draws.unwrap();
+    assert_eq!(
+        (draws.count, draws.spread_ppm, draws.operations),
+        (12, 1500, 96)
+    );
+    assert_eq!(draws.spelling.unwrap().copied_bytes, 1_234_567);
+    for saved in [to_csv(&results), to_json(&results)] {
+        assert_eq!(
+            read_texts(&[&saved]).rows().next().unwrap().draws,
+            Some(draws)
+        );
+    }
+    let error = try_read(&[(None, b"variant,test,value,draws\na,x.y,1,12\n")]).unwrap_err();
+    assert!(error.contains("draw_spread_ppm"), "{error}");
+}
+
+#[test]
 fn results_files_keep_a_failure_even_of_a_boot_that_printed_nothing() {
     let witness = Witness {
         role: named("b"),

@@ -10,9 +10,9 @@ use bootbench_record::selection::Selection;
 
 use crate::copies::Copies;
 use crate::job::Job;
-use crate::spec::{Exact, Spec};
+use crate::spec::Spec;
 use crate::unixbench::index::{self, Index};
-use crate::{aim9, bonnie, cyclictest, kernel, payload, sweep, unixbench, will_it_scale};
+use crate::{aim9, bonnie, cyclictest, kernel, memory, payload, sweep, unixbench, will_it_scale};
 
 /// The tests that the sampler times.
 pub fn specs() -> Vec<Spec> {
@@ -26,6 +26,7 @@ fn after_the_index() -> Vec<Spec> {
         aim9::tests(),
         bonnie::tests(),
         will_it_scale::tests(),
+        memory::TESTS.into(),
     ]
     .concat()
 }
@@ -105,9 +106,17 @@ pub fn has_profile(test: &str) -> bool {
     test != index::ID && !cyclictest::catalogue().iter().any(|info| info.id == test)
 }
 
-/// The tests that exact mode can run.
-pub fn countable() -> Vec<&'static str> {
-    let can_count = |spec: &Spec| matches!(spec.exact, Exact::Ops(_)) && !spec.cross_cpu;
-    let specs = specs().into_iter().filter(can_count);
-    specs.map(|spec| spec.id).collect()
+/// The selected tests that exact mode can count.
+pub fn countable(orders: &Orders) -> Vec<String> {
+    let can_count = |spec: &Spec| spec.exact.operations().is_some() && !spec.cross_cpu;
+    let built_in = specs()
+        .into_iter()
+        .filter(can_count)
+        .map(|spec| spec.id.to_owned());
+    let built_in = built_in.filter(|id| !orders.has_own_family(id));
+    let programs = orders.payloads.iter().flat_map(Payload::counted_ids);
+    built_in
+        .chain(programs)
+        .filter(|id| orders.selects(id))
+        .collect()
 }

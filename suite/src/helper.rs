@@ -7,7 +7,7 @@ use std::{env, process};
 use crate::error::{Error, Result, print_error};
 use crate::sys::process::Command;
 
-const MARK: &str = "helper";
+pub const MARK: &str = "helper";
 
 /// A small program, run as `PROGRAM helper NAME ARGUMENT...`. List it in its family's `HELPERS`.
 #[derive(Clone, Copy)]

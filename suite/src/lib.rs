@@ -1,17 +1,21 @@
 //! The tests of bootbench, their catalogue and the sampler that times them.
 //!
 //! A test is a `spec::Spec` that prepares a `workload::Workload`. `copies` runs it in pinned
-//! processes under `supervise`, and in each of them `sampler` times it.
+//! processes under `supervise`, and in each of them `sampler` times it. In exact mode `counting`
+//! has it run in `draw`s instead.
 
 mod aim9;
 mod bonnie;
 mod catalogue;
 mod copies;
+mod counting;
 mod cyclictest;
+mod draw;
 mod error;
 mod helper;
 mod job;
 mod kernel;
+mod memory;
 mod noise;
 mod payload;
 mod placement;
@@ -33,10 +37,10 @@ pub use catalogue::{
     catalogue, check_selection, countable, has_profile, jobs, largest_footprint, test_ids,
     time_limits,
 };
+pub use counting::plugin::send_symbols;
 pub use job::{Job, JobConfig};
 pub use payload::shell;
 pub use placement::{Placement, Topology, check_usable};
-pub use profile::counted::send_symbols;
 pub use profile::summary::profile_records;
 pub use sys::memory::meminfo_mebibytes;
 pub use sys::namespace::raise_loopback;
@@ -52,6 +56,7 @@ pub fn serve_as_helper() {
         unixbench::HELPERS,
         kernel::HELPERS,
         aim9::HELPERS,
+        draw::HELPERS,
         probe::HELPERS,
     ]);
 }

@@ -10,7 +10,7 @@ use crate::error::{Context, Error, Result};
 use crate::helper::Helper;
 use crate::sampler::Sampler;
 use crate::sampler::clock::Monotonic;
-use crate::spec::{Exact, Spec};
+use crate::spec::Spec;
 use crate::sys::process::{allowed_cpus, fork, pin};
 use crate::workload::{Setting, Timed, Workload};
 
@@ -79,10 +79,7 @@ fn find(arguments: &[String]) -> Result<Spec> {
 }
 
 fn few_operations(spec: &Spec) -> u64 {
-    match spec.exact {
-        Exact::Ops(operations) => operations.div_ceil(8),
-        Exact::Waits => 1,
-    }
+    spec.exact.operations().unwrap_or(1)
 }
 
 fn warmed_up(program: &Path, spec: &Spec) -> Result<Timed> {

@@ -119,9 +119,23 @@ pub const fn per_second(multiplier: usize) -> Unit {
 /// What exact mode does with a test.
 #[derive(Clone, Copy)]
 pub enum Exact {
-    /// Counts the instructions of this many operations. Aim for 4 million instructions in all: a
-    /// timer tick more or less is then below 0.1%, and emulating them takes a fraction of a second.
+    /// Each draw counts this many operations. Aim for half a million instructions, which fit
+    /// between two timer ticks at any `CONFIG_HZ`.
     Ops(u64),
+    /// The same for a test that switches tasks, maps memory, or makes files or processes. Some layouts and
+    /// schedules are rare and cost more, so a few draws that agree prove nothing. A test that
+    /// switches tasks should end within a time slice, after 300,000 instructions.
+    Varying(u64),
     /// The test waits for a timer or a disk, so it is skipped.
     Waits,
+}
+
+impl Exact {
+    /// Of each draw.
+    pub fn operations(self) -> Option<u64> {
+        match self {
+            Self::Ops(operations) | Self::Varying(operations) => Some(operations),
+            Self::Waits => None,
+        }
+    }
 }

@@ -22,7 +22,7 @@ macro_rules! working_set {
             does: concat!("One getppid, then ", $reads, " reads 64 bytes apart in ", $label),
             moved_by: "System call entry and exit, and the TLB and cache misses that follow",
             syscalls: Some(1.0),
-            exact: Exact::Ops(4_000_000 / (300 + 8 * $reads)),
+            exact: Exact::Ops(500_000 / (300 + 8 * $reads)),
             footprint: $bytes,
             prepare: |setting| prepare(setting, $bytes, $reads),
             ..Spec::BASE
@@ -51,6 +51,12 @@ struct Sweep {
 }
 
 fn prepare(setting: &Setting, bytes: usize, reads: usize) -> Result<Timed> {
+    // A count sees no cache and no TLB, and emulating the faults of a large set takes long.
+    let bytes = if setting.exact {
+        bytes.min(64 << 10)
+    } else {
+        bytes
+    };
     let data = Mapping::of_small_pages(bytes)?;
     // Pages that were only read would all be the one page of zeroes.
     data.touch_every_page();
@@ -82,11 +88,11 @@ impl Workload for Sweep {
     }
 
     fn conclude(&mut self, per_second: f64) -> Result<Facts> {
-        let mut facts = vec![
-            ("working_set_bytes", self.bytes.to_string()),
-            ("reads_per_call", self.reads.to_string()),
-        ];
-        facts.extend((!self.exact).then(|| ("calls_per_second", format!("{per_second:.0}"))));
+        let mut facts = vec![("reads_per_call", self.reads.to_string())];
+        if !self.exact {
+            facts.push(("working_set_bytes", self.bytes.to_string()));
+            facts.push(("calls_per_second", format!("{per_second:.0}")));
+        }
         Ok(facts)
     }
 }

@@ -20,6 +20,8 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 pub struct Checkpoints {
     port: Rc<File>,
     job: usize,
+    /// How many of its checkpoints the job has passed in earlier rounds.
+    passed: usize,
     timed: Stretch,
     released: Cell<Instant>,
 }
@@ -30,6 +32,7 @@ impl Checkpoints {
         let checkpoints = Self {
             port: Rc::new(port),
             job: 0,
+            passed: 0,
             released: Instant::now().into(),
             timed: Stretch::Untimed,
         };
@@ -44,6 +47,7 @@ impl Checkpoints {
         Self {
             port: self.port.clone(),
             job: number,
+            passed: 0,
             released: Instant::now().into(),
             timed: match bears_pausing {
                 true => Stretch::InTurns,
@@ -52,10 +56,15 @@ impl Checkpoints {
         }
     }
 
+    /// For a later round of the same job.
+    pub(crate) fn after(self, passed: usize) -> Self {
+        Self { passed, ..self }
+    }
+
     /// Returns when the host lets this guest go on.
     pub(crate) fn pass(&self, step: usize, is_timed_next: bool) -> Result<()> {
         let checkpoint = Checkpoint {
-            place: (self.job, step),
+            place: (self.job, self.passed + step),
             next: if is_timed_next {
                 self.timed
             } else {

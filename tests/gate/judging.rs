@@ -125,12 +125,22 @@ fn explain_adds_profiles_to_the_same_page() {
 fn the_gate_and_the_reports_come_out_whatever_happens_to_profiling() {
     let place = Place::new();
     let options = format!("{EXACT} --profile --fail-on-regression 1");
-    for (with_plugin, exit, words_told) in [
-        ("echo 'Could not load plugin' >&2; exit 1", 1, "no profiles"),
-        ("kill -INT $PPID; exec sleep 60", 130, "interrupted"),
+    for (word, with_it, exit, words_told) in [
+        (
+            "-plugin",
+            "echo 'Could not load plugin' >&2; exit 1",
+            1,
+            "no profiles",
+        ),
+        (
+            "profile=on",
+            "kill -INT $PPID; exec sleep 60",
+            130,
+            "interrupted",
+        ),
     ] {
         let qemu = format!(
-            "#!/bin/sh\ncase \"$*\" in *-plugin*) {with_plugin}; esac\n\
+            "#!/bin/sh\ncase \"$*\" in *{word}*) {with_it}; esac\n\
              PATH=${{PATH#*:}} exec qemu-system-x86_64 \"$@\"\n"
         );
         let ran = place.run_with_qemu(&qemu, &words(&options)).expect(exit);

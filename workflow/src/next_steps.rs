@@ -42,7 +42,8 @@ pub fn of(inputs: &[Input], results: &Results, comparison: &mut Comparison) -> N
     let baseline = &comparison.baseline;
     let mut next_steps = with_profiles(results, baseline, &comparison.row_ids(|_, _| true));
     if (comparison.rows.iter()).any(|row| row.metric.unit == EXACT_UNIT) {
-        (comparison.warnings).extend(artefact_warnings(&next_steps.explanation));
+        let warnings = artefact_warnings(&next_steps.explanation, &comparison.rows);
+        comparison.warnings.extend(warnings);
         comparison.warnings.sort_by_key(|warning| warning.level);
     }
     next_steps.acceptance = renewal::command(inputs, results, comparison);

@@ -72,24 +72,26 @@ impl<'a> Profiler<'a> {
         }))
     }
 
-    /// Those of `rows` that lack a profile, and that exact mode can run.
+    /// Those of `rows` that lack a profile, and that exact mode can run. A program is counted only
+    /// where the run counted it: a timed one may have lost its time in waiting.
     fn count(&mut self, rows: &[RowId]) -> Result<(), Failure> {
-        let countable = bootbench_suite::countable();
+        let mut countable = bootbench_suite::countable(&Orders {
+            selection: self.plan.selection.clone(),
+            ..Orders::default()
+        });
+        let counted = self.results.rows().filter(|row| row.draws.is_some());
+        countable.extend(counted.map(|row| row.test.clone()));
+        let countable = BTreeSet::from_iter(countable);
         let mut lacking = self.explained(rows).unexplained;
-        lacking.retain(|row| row.copies == Some(1) && countable.contains(&row.test.as_str()));
+        lacking.retain(|row| row.copies == Some(1) && countable.contains(&row.test));
         if lacking.is_empty() || !has_one_cpu(&self.plan) {
             return Ok(());
         }
         let tests = tests_of(&lacking);
-        let orders = Orders {
-            selection: self.plan.selection.clone(),
-            ..Orders::default()
-        };
-        let measured = countable.iter().filter(|id| orders.selects(id));
-        let is_most = 2 * tests.len() >= measured.count();
+        let is_most = 2 * tests.len() >= countable.len();
         // A failed boot is no error here, since sampling may still work.
         if !(self.plan.is_exact() && is_most) {
-            self.boot(self.plan.counting(tests))?;
+            self.boot(with_needed_payloads(self.plan.counting(tests)))?;
             let mut sections = self.explained(rows).sections.into_iter();
             let Some(unlike) = sections.find(|section| section.unlike_the_run) else {
                 return Ok(());
@@ -115,14 +117,7 @@ impl<'a> Profiler<'a> {
         });
         let copies: BTreeSet<_> = lacking.iter().filter_map(|row| row.copies).collect();
         let copies: Vec<_> = copies.into_iter().collect();
-        let (mut sampling, built_in) = (
-            self.plan.sampling(tests, &copies),
-            bootbench_suite::catalogue(),
-        );
-        if (lacking.iter()).all(|row| built_in.iter().any(|test| test.id == row.test)) {
-            sampling.drop_payloads();
-        }
-        self.boot(sampling)
+        self.boot(with_needed_payloads(self.plan.sampling(tests, &copies)))
     }
 
     fn explained(&self, rows: &[RowId]) -> Explanation {
@@ -180,6 +175,15 @@ impl<'a> Profiler<'a> {
         }
         Ok(exit)
     }
+}
+
+/// Without the user's own programs, if its tests are all built in.
+fn with_needed_payloads(mut plan: Plan) -> Plan {
+    let built_in = bootbench_suite::catalogue();
+    if (plan.selection.tests.iter()).all(|id| built_in.iter().any(|test| test.id == *id)) {
+        plan.drop_payloads();
+    }
+    plan
 }
 
 fn has_one_cpu(plan: &Plan) -> bool {

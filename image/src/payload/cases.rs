@@ -5,7 +5,7 @@ use std::path::{Component, PathBuf};
 use std::process::{Command, Stdio};
 
 use bootbench_record::catalogue::Better;
-use bootbench_record::payload::{self as orders, PLACEHOLDER, Place};
+use bootbench_record::payload::{self as orders, FEWEST_COUNTED_OPERATIONS, PLACEHOLDER, Place};
 use bootbench_record::selection::Span;
 use serde::Deserialize;
 
@@ -23,6 +23,8 @@ pub struct Test {
     pub cases_from: Vec<String>,
     label: Option<String>,
     run: Run,
+    counted_run: Option<Run>,
+    counted_operations: Option<u32>,
     timeout: Option<Span>,
     file: Option<PathBuf>,
     pattern: Option<String>,
@@ -100,6 +102,12 @@ impl Test {
         require(!self.cases.values().any(|text| text.contains('\0')), || {
             format!("a case of {owner} holds a NUL character; remove it")
         })?;
+        let is_usable = |count| self.counted_run.is_some() && count >= FEWEST_COUNTED_OPERATIONS;
+        require(self.counted_operations.is_none_or(is_usable), || {
+            format!(
+                "`counted_operations` of {owner} must be {FEWEST_COUNTED_OPERATIONS} or more, and needs a `counted_run`"
+            )
+        })?;
         let label = (self.label.clone()).unwrap_or_else(|| format!("{payload} {PLACEHOLDER}"));
         check_text("label", &label)?;
         let mut signs = self.skip_if.iter().chain(&self.fail_if);
@@ -108,6 +116,13 @@ impl Test {
             cases: self.cases.clone(),
             label,
             command: self.run.command(self.timeout)?,
+            counted_command: (self
+                .counted_run
+                .as_ref()
+                .map(|run| run.command(self.timeout)))
+            .transpose()?,
+            counted_operations: self.counted_operations,
+            revisions: BTreeMap::new(),
             file: self.file.clone(),
             figure: place(figure)?,
             first_match: self.first_match,

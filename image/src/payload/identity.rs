@@ -4,7 +4,7 @@ use bootbench_record::hash::{sha256, sha256_u64};
 use bootbench_record::payload::Payload;
 
 /// Raise it when bootbench changes the work of every payload, as by giving commands more variables.
-const METHOD: u32 = 2;
+const METHOD: u32 = 3;
 
 /// Of the definition as it is written, and of `content`, the hash of all that is packed. Stored
 /// plans hold it, so the text that is hashed belongs to the plan's format and must not change.
@@ -28,7 +28,19 @@ pub fn pin(orders: &Payload, content: &str) -> String {
 pub fn revision(orders: &Payload, content: &str) -> u32 {
     let first_matches: Vec<_> = orders.tests().iter().map(|test| test.first_match).collect();
     let parts = (work_of_steps(orders, content), work_of_tests(orders));
-    short_hash(&json(&(METHOD, parts, first_matches)))
+    let counted = orders.tests().iter().filter_map(|test| {
+        Some((
+            &test.counted_command.as_ref()?.words,
+            test.counted_operations,
+        ))
+    });
+    let counted: Vec<_> = counted.collect();
+    short_hash(&json(&(METHOD, parts, first_matches, counted)))
+}
+
+/// Of a case whose text `--option` has made into `text`.
+pub fn revision_with(payloads_revision: u32, text: &str) -> u32 {
+    short_hash(&json(&(payloads_revision, text)))
 }
 
 fn work_of_steps(orders: &Payload, content: &str) -> String {

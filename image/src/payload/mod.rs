@@ -33,6 +33,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use bootbench_record::payload::{NOBODY, Payload, Work};
+use bootbench_record::plan::CaseOption;
+use bootbench_record::selection::Selection;
 use bootbench_record::size::Size;
 
 use self::definition::Definition;
@@ -152,7 +154,13 @@ impl Packed {
             .collect();
         let timed: Vec<_> = match &mut orders.work {
             Work::Steps(steps) => steps.iter_mut().map(|step| &mut step.command).collect(),
-            Work::Tests(tests) => tests.iter_mut().map(|test| &mut test.command).collect(),
+            Work::Tests(tests) => (tests.iter_mut())
+                .flat_map(|test| {
+                    [&mut test.command]
+                        .into_iter()
+                        .chain(&mut test.counted_command)
+                })
+                .collect(),
         };
         timed.into_iter().try_for_each(pipelines::guard)?;
         orders.revision = identity::revision(&orders, &content);
@@ -168,6 +176,24 @@ impl Packed {
             machines,
             least_memory: definition.memory,
         })
+    }
+
+    /// Adds the option's words to each case that it names. The hash stays, since a plan holds the
+    /// option beside it.
+    pub fn add_option(&mut self, option: &CaseOption) {
+        let (payload, named) = (&mut self.orders, Selection::of(vec![option.tests.clone()]));
+        let Work::Tests(tests) = &mut payload.work else {
+            return;
+        };
+        for test in tests {
+            for (name, text) in &mut test.cases {
+                if named.includes(&format!("{}.{name}", payload.name)) {
+                    *text = format!("{text} {}", option.words).trim_start().into();
+                    let revision = identity::revision_with(payload.revision, text);
+                    test.revisions.insert(name.clone(), revision);
+                }
+            }
+        }
     }
 
     /// The memory that holds all of `payloads` at once.

@@ -82,7 +82,7 @@ mod tests {
         let tests = catalogue(false);
         let mut families = Vec::from_iter(tests.iter().map(|test| family(&test.id)));
         families.dedup();
-        assert_eq!(families, NAMED_FAMILIES[1..]);
+        assert_eq!(families, NAMED_FAMILIES[2..]);
         assert!(tests.iter().all(|test| !test.does.is_empty()));
     }
 }

@@ -3,6 +3,7 @@
 mod check;
 mod command;
 pub mod extension;
+mod option;
 mod profiling;
 mod qemu;
 mod target;
@@ -17,6 +18,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 pub use self::command::PlannedCommand;
+pub use self::option::CaseOption;
 pub use self::qemu::{Accel, Qemu};
 pub use self::target::{Lab, Target};
 use crate::expect::Expectation;
@@ -82,6 +84,8 @@ pub struct Plan {
     pub payloads: Vec<PlannedFile>,
     #[serde(default, rename = "command", skip_serializing_if = "is_default")]
     pub commands: Vec<PlannedCommand>,
+    #[serde(default, rename = "option", skip_serializing_if = "is_default")]
+    pub options: Vec<CaseOption>,
     /// The hash of each shipped payload that the tests name, with this machine's programs in it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub programs: BTreeMap<String, String>,
@@ -253,6 +257,7 @@ impl Plan {
             cmdlines,
             payloads,
             commands,
+            options,
             programs,
         } = a;
         let parts = [
@@ -285,6 +290,7 @@ impl Plan {
             ("tweaks", tweaks == b.tweaks),
             ("payloads", payloads == b.payloads),
             ("commands", commands == b.commands),
+            ("options of cases", options == b.options),
             ("installed programs", programs == b.programs),
         ];
         parts

@@ -19,18 +19,15 @@ impl Plan {
         plan.qemu.accel = Some(Accel::Icount);
         // Only KVM can pass the host's CPU on.
         plan.qemu.cpu.take_if(|cpu| cpu.starts_with("host"));
-        plan.drop_payloads();
         plan.selection.time = Selection::default().time;
         (plan.boots, plan.turns, plan.group_size) = (1, None, None);
         plan
     }
 
-    /// An exact plan once more, with all its tests: those around a test can move its count.
+    /// An exact plan once more, with all its tests: it then draws just what it drew before.
     pub fn recounting(&self) -> Self {
         Self {
             selection: self.selection.clone(),
-            payloads: self.payloads.clone(),
-            commands: self.commands.clone(),
             ..self.counting(Vec::new())
         }
     }

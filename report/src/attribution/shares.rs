@@ -7,6 +7,7 @@ use bootbench_results::Results;
 
 use super::model::{CostBreakdown, Share, TotalVerdict};
 use super::roles::Roles;
+use crate::compare::count::Count;
 use crate::compare::estimate::{Moments, StandardError};
 use crate::compare::grid::{Grid, TestCase, speed_sign};
 use crate::compare::side::Side;
@@ -111,18 +112,18 @@ struct MeanCost {
 /// ran every side, each machine's own speed is divided out and other machines are not used.
 fn mean_costs(sides: &[&Side], better: Better) -> Vec<MeanCost> {
     let cost = |value: f64| value.powf(-speed_sign(better));
-    if sides.iter().all(|side| side.exact) {
-        let error = Some(StandardError {
-            size: 0.0,
-            freedom: 1.0,
-        });
-        return sides
-            .iter()
-            .map(|side| MeanCost {
-                mean: cost(side.typical),
-                error,
-            })
-            .collect();
+    let counts: Option<Vec<_>> = sides.iter().map(|side| side.count.as_ref()).collect();
+    if let Some(counts) = counts {
+        let mean_cost = |count: &Count| {
+            // As the total is judged: without what only spells the first side's work otherwise.
+            let mean = cost(count.value - counts[0].respelt(count).unwrap_or(0.0));
+            let error = count.error().map(|error| StandardError {
+                size: error.size * mean,
+                ..error
+            });
+            MeanCost { mean, error }
+        };
+        return counts.iter().copied().map(mean_cost).collect();
     }
     let mut by_machine: BTreeMap<_, Vec<Vec<f64>>> = BTreeMap::new();
     let mut together = vec![Vec::new(); sides.len()];

@@ -62,6 +62,17 @@ impl Moments {
         }
     }
 
+    /// Of the values of both.
+    pub fn with(self, other: Self) -> Self {
+        let (count, step) = (self.count + other.count, other.mean - self.mean);
+        Self {
+            len: self.len.saturating_add(other.len),
+            count,
+            mean: self.mean + step * (other.count / count),
+            squares: self.squares + other.squares + step.powi(2) * self.count * other.count / count,
+        }
+    }
+
     /// Of the mean. Absent for a single value.
     pub fn error(self) -> Option<StandardError> {
         let freedom = self.count - 1.0;
@@ -151,6 +162,8 @@ pub struct Difference {
     pub counts: [usize; 2],
     /// Each stratum is one boot a side.
     paired: bool,
+    /// How many values each boot adds: 1, or the draws of an instruction count.
+    values_per_boot: f64,
     /// Rival estimates, of which the most cautious counts. Empty if a side has one boot.
     errors: Vec<StandardError>,
 }
@@ -187,7 +200,18 @@ impl Difference {
             means,
             counts,
             paired: counts == [cells.len(); 2],
+            values_per_boot: 1.0,
             errors,
+        }
+    }
+
+    /// The values were draws, from this many boots on each side.
+    pub fn in_boots(self, counts: [usize; 2]) -> Self {
+        let [values, boots] = [self.counts, counts].map(|[old, new]| (old + new) as f64);
+        Self {
+            counts,
+            values_per_boot: values / boots,
+            ..self
         }
     }
 
@@ -231,7 +255,7 @@ impl Difference {
             freedom: if self.paired {
                 boots - 1.0
             } else {
-                2.0 * boots - 2.0
+                2.0 * boots * self.values_per_boot - 2.0
             },
         }
     }

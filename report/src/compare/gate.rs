@@ -128,6 +128,7 @@ impl Row {
                     WhyInconclusive::Zero
                         | WhyInconclusive::NoDirection
                         | WhyInconclusive::Resolution
+                        | WhyInconclusive::Moved
                 )
             ),
         }

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bootbench_record::catalogue::{Better, EXACT_UNIT, TestInfo};
+use bootbench_record::payload::CHOSEN_OPERATIONS;
 use bootbench_results::{BootResults, Measurement, Problem, Results, VariantResults};
 
 use super::estimate::Alpha;
@@ -199,6 +200,11 @@ impl<'a> TestCase<'a> {
             return Err(
                 "instruction counts from unlike guest programs (pin one with --init)".into(),
             );
+        }
+        // A program's later operations can cost several times as much as its first.
+        let chosen = points().filter_map(|point| point.measurement.facts.get(CHOSEN_OPERATIONS));
+        if BTreeSet::from_iter(chosen).len() > 1 {
+            return Err("counted over unlike numbers of operations (set `counted_operations` in a copy of the payload)".into());
         }
         let mut stated = points().filter_map(|point| point.measurement.better);
         let better = stated.next();

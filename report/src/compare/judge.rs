@@ -98,29 +98,34 @@ fn measure(
     sides: [&Side; 2],
     threshold: f64,
 ) -> (Row, Option<Difference>) {
-    let exact = sides.iter().all(|side| side.exact);
+    let counted = sides[0].count.as_ref().zip(sides[1].count.as_ref());
     let logs = sides[0].logs.as_ref().zip(sides[1].logs.as_ref());
     let positive = logs.is_some();
-    let difference = (logs.filter(|_| !exact)).map(|(old, new)| old.difference(new));
-    let [baseline_value, value] = [0, 1].map(|side| match (&difference, sides[side].constant) {
+    let timed = (logs.filter(|_| counted.is_none())).map(|(old, new)| old.difference(new));
+    let [baseline_value, value] = [0, 1].map(|side| match (&timed, sides[side].constant) {
         (Some(difference), None) => difference.means[side].exp().min(f64::MAX),
         _ => sides[side].typical,
     });
-    let counts = difference.as_ref().map(|difference| difference.counts);
+    let counts = timed.as_ref().map(|difference| difference.counts);
     let [baseline_boots, boots] = counts.unwrap_or(sides.map(|side| side.points.len()));
-    let ratio = Some(value / baseline_value).filter(|ratio| (ratio * 100.0).is_finite());
+    let respelt = counted.and_then(|(old, new)| old.respelt(new));
+    let judged = value - respelt.unwrap_or(0.0);
+    let ratio = Some(judged / baseline_value).filter(|ratio| (ratio * 100.0).is_finite());
+    let difference = timed.or_else(|| counted.and_then(|(old, new)| old.difference(new)));
     let mut row = Row {
         variant: variant.into(),
         baseline_value,
         value,
         baseline_boots,
         boots,
+        respelt,
+        moved: counted.is_some_and(|(old, new)| old.has_moved(new, judged - baseline_value)),
         ratio,
         interval: None,
         loss_percent: ratio
             .zip(metric.better)
             .map(|(ratio, better)| (1.0 - ratio) * speed_sign(better) * 100.0),
-        apparent_loss_percent: apparent_loss(sides, [baseline_value, value], metric.better),
+        apparent_loss_percent: apparent_loss(sides, [baseline_value, judged], metric.better),
         p_value: None,
         verdict: Verdict::Inconclusive,
         obstacle: None,
@@ -133,7 +138,18 @@ fn measure(
             row.obstacle = Some(WhyInconclusive::Zero)
         }
         None => {
-            row.interval = ratio.map(Interval::point);
+            // No draw shows the luck that a boot has as a whole, such as the seeds of its hashes.
+            let may_be_luck = counted.is_some_and(|(old, new)| old.is_drawn() && new.is_drawn());
+            row.interval =
+                ratio.map(
+                    |ratio| match may_be_luck && (ratio - 1.0).abs() <= threshold {
+                        true => Interval {
+                            low: ratio.min(1.0),
+                            high: ratio.max(1.0),
+                        },
+                        false => Interval::point(ratio),
+                    },
+                );
             decide(&mut row, true, threshold);
         }
         Some(difference) if !difference.is_replicated() => row.verdict = Verdict::Unreplicated,
@@ -148,6 +164,7 @@ fn measure(
 /// In percent. One wild boot moves a mean and no median; a few move a mean alone.
 fn apparent_loss([old, new]: [&Side; 2], means: [f64; 2], better: Option<Better>) -> Option<f64> {
     let views = match old.logs.as_ref().zip(new.logs.as_ref()) {
+        _ if old.count.is_some() && new.count.is_some() => vec![means],
         Some((old, new)) => vec![means, [1.0, old.median_ratio(new)]],
         None => {
             // A single 0 makes a geometric mean 0.
@@ -171,6 +188,7 @@ fn decide(row: &mut Row, significant: bool, threshold: f64) {
     if significant && !row.ratio.is_some_and(within) {
         match row.loss_percent {
             Some(loss) if loss > 0.0 => row.verdict = Verdict::Slower,
+            Some(_) if row.moved => row.obstacle = Some(WhyInconclusive::Moved),
             Some(_) => row.verdict = Verdict::Faster,
             None => row.obstacle = Some(WhyInconclusive::NoDirection),
         }

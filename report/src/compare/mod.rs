@@ -2,6 +2,7 @@
 
 mod checks;
 mod configuration;
+pub(crate) mod count;
 mod curves;
 pub(crate) mod estimate;
 mod gate;

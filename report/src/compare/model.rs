@@ -92,13 +92,21 @@ pub struct Row {
     #[serde(flatten)]
     pub metric: Metric,
     pub variant: String,
-    /// The geometric mean of the boots compared; the arithmetic mean if one is not above 0.
+    /// The geometric mean of the boots compared; the arithmetic mean if one is not above 0. Of an
+    /// instruction count, the mean of its draws.
     pub baseline_value: f64,
     pub value: f64,
     /// The boots that this row rests on, which can be fewer than its variants have.
     pub baseline_boots: usize,
     pub boots: usize,
-    /// `value / baseline_value`; null if that is no number.
+    /// The part of an instruction count's change that comes from copying the same bytes with other
+    /// instructions, or from placement thunks. Absent where that is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub respelt: Option<f64>,
+    /// Half or more of an instruction count's change only went to the test's untimed part, or came from it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub moved: bool,
+    /// `value`, less what is `respelt`, over `baseline_value`; null if that is no number.
     pub ratio: Option<f64>,
     /// Bounds the ratio.
     pub interval: Option<Interval>,
@@ -166,7 +174,7 @@ impl Verdict {
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Obstacle"))]
 #[serde(rename_all = "kebab-case")]
 pub enum WhyInconclusive {
-    /// The boots differ too much for their number.
+    /// The boots, or the draws of a count, differ too much for their number.
     Noise,
     /// A value is not above 0.
     Zero,
@@ -176,6 +184,8 @@ pub enum WhyInconclusive {
     NoDirection,
     /// The kernel's ticks are too few to tell the two user or system times apart.
     Resolution,
+    /// The count fell because work moved to the test's untimed part.
+    Moved,
 }
 
 /// A result that could not be compared with the baseline's.

@@ -3,9 +3,11 @@
 
 use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::measurement::Status;
+use bootbench_record::payload::CHOSEN_OPERATIONS;
 use bootbench_record::state::SCRATCH;
 use bootbench_results::{BootResults, Measurement};
 
+use super::count::Count;
 use super::estimate::{Difference, Moments, median, typical};
 use super::pairs::{ByGroup, Groups};
 use crate::group;
@@ -24,12 +26,13 @@ pub struct Observation<'a> {
 pub struct Side<'a> {
     /// In the order of the boots.
     pub points: Vec<Observation<'a>>,
-    /// A few observations that show whether all agree in unit, direction and guest program.
+    /// A few observations that show whether all agree in unit, direction, guest program and
+    /// the operations that a program was asked for.
     pub representatives: Vec<Observation<'a>>,
     /// The value that every boot gave, if they all agree.
     pub constant: Option<f64>,
-    /// An instruction count that did repeat.
-    pub exact: bool,
+    /// Present for instruction counts whose luck is known.
+    pub count: Option<Count>,
     /// Absent unless every value is above 0.
     pub logs: Option<LogsByMachine<'a>>,
     pub typical: f64,
@@ -45,20 +48,28 @@ impl<'a> Side<'a> {
         let constant = Some(first.value).filter(|first| values.iter().all(|value| value == first));
         let least = values.iter().copied().fold(f64::MAX, f64::min);
         let logs = (least > 0.0).then(|| LogsByMachine::of(&log_values(&points), groups));
-        let traits: [fn(&Observation<'a>) -> Option<&'a str>; 3] = [
+        let traits: [fn(&Observation<'a>) -> Option<&'a str>; 4] = [
             |point| Some(&point.measurement.unit),
             |point| point.measurement.better.map(|better| better.as_str()),
             |point| point.boot.guest_hash.as_deref(),
+            |point| {
+                point
+                    .measurement
+                    .facts
+                    .get(CHOSEN_OPERATIONS)
+                    .map(String::as_str)
+            },
         ];
         let representatives = traits.into_iter().flat_map(|read| {
             let mut known = points.iter().filter(|point| read(point).is_some());
             let one = known.next();
             [one, known.find(|other| read(other) != one.and_then(read))]
         });
+        let count = Count::of(points.iter().map(|point| point.measurement));
         Some(Self {
             representatives: representatives.flatten().copied().collect(),
-            exact: constant.is_some() && points.iter().all(Observation::is_counted),
-            typical: typical(&values),
+            typical: (count.as_ref()).map_or_else(|| typical(&values), |count| count.value),
+            count,
             median: median(&mut values),
             scratch_in_memory: points.iter().any(|point| scratch_in_memory(point.boot)),
             constant,

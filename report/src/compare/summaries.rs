@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use bootbench_record::catalogue::{Better, family};
 use bootbench_record::payload::CPU_TIMES;
 
-use super::estimate::{Moments, NO_SPREAD};
-use super::grid::{Grid, TestCase, mean_speeds};
+use super::estimate::{Moments, NO_SPREAD, StandardError};
+use super::grid::{Grid, TestCase, mean_speeds, speed_sign};
 use super::model::{BootValue, Family, Interval, Scaling, Skipped, Values};
 use super::side::{LogsByMachine, Side, skip_reason};
 use crate::group;
@@ -31,10 +31,11 @@ pub fn values(grid: &Grid) -> Vec<Values> {
             metric,
             variant: variant.clone(),
             value,
-            interval: match &side.logs {
-                _ if side.exact => Some(Interval::point(value)),
-                Some(logs) => interval(value, logs.all.moments, grid),
-                None => None,
+            interval: match (&side.count, &side.logs) {
+                (Some(count), _) => (count.error())
+                    .map(|error| Interval::around(value, error.margin(grid.alpha.now()))),
+                (None, Some(logs)) => interval(value, logs.all.moments, grid),
+                (None, None) => None,
             },
             boots: boots.collect(),
         })
@@ -97,27 +98,53 @@ fn family_means(grid: &Grid, cases: &[&TestCase]) -> Vec<Family> {
     );
     // The mean is taken within each boot first, since a boot's tests rise and fall together.
     let mean = |&side: &usize| {
-        let speeds = Some(mean_speeds(&common, side)).filter(|speeds| !speeds.is_empty())?;
-        let difference = baseline.difference(&LogsByMachine::of(&speeds, &grid.groups[side]));
-        let speed = Some(difference.size().exp()).filter(|speed| speed.is_normal())?;
-        let exact = common.iter().all(|(case, _)| {
-            [0, side]
-                .iter()
-                .all(|&side| case.side(side).is_some_and(|side| side.exact))
-        });
+        let (log, margin) = counted_mean(&common, side, grid).or_else(|| {
+            let speeds = Some(mean_speeds(&common, side)).filter(|speeds| !speeds.is_empty())?;
+            let difference = baseline.difference(&LogsByMachine::of(&speeds, &grid.groups[side]));
+            let margin = difference
+                .has_spread()
+                .then(|| difference.margin(grid.alpha.now()));
+            Some((difference.size(), margin))
+        })?;
+        let speed = Some(log.exp()).filter(|speed| speed.is_normal())?;
         Some(Family {
             family: family(cases[0].test).into(),
             copies: cases[0].copies,
             variant: grid.variants[side].name.clone(),
             tests: common.len(),
             speed,
-            interval: (exact || difference.has_spread())
-                .then(|| Interval::around(speed, difference.margin(grid.alpha.now()))),
+            interval: margin.map(|margin| Interval::around(speed, margin)),
             left_out: left_out.clone(),
             left_out_count,
         })
     };
     sides.iter().skip(1).filter_map(mean).collect()
+}
+
+/// The logarithm of the mean speed and its margin, if all are instruction counts. Each has luck of
+/// its own. A count of a single draw leaves the mean without a margin.
+fn counted_mean(
+    common: &[(&TestCase, Better)],
+    side: usize,
+    grid: &Grid,
+) -> Option<(f64, Option<f64>)> {
+    let (mut log, mut errors) = (0.0, Vec::new());
+    for (case, better) in common {
+        let (old, new) = (
+            case.side(0)?.count.as_ref()?,
+            case.side(side)?.count.as_ref()?,
+        );
+        log +=
+            speed_sign(*better) * ((new.value - old.respelt(new).unwrap_or(0.0)) / old.value).ln();
+        if old.difference(new).is_some() {
+            errors.extend([old.error(), new.error()]);
+        }
+    }
+    let tests = common.len() as f64;
+    let errors: Option<Vec<_>> = errors.into_iter().collect();
+    let margin =
+        errors.map(|errors| StandardError::of_sum(&errors).margin(grid.alpha.now()) / tests);
+    Some((log / tests, margin))
 }
 
 pub fn scaling(grid: &Grid) -> Vec<Scaling> {

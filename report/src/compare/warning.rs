@@ -40,6 +40,8 @@ pub enum WarningKind {
     Unsettled,
     InexactCounts,
     CountingArtefact,
+    Respelt,
+    WorkMoved,
     Unreplicated,
     Zero,
     NoSpread,
@@ -99,6 +101,7 @@ impl WarningKind {
             Self::SameState | Self::PtiNotAsAsked | Self::FewerCpus => Level::Alarm,
             Self::Emulated
             | Self::InstructionCounts
+            | Self::Respelt
             | Self::Hosted
             | Self::Unoptimised
             | Self::FilesInMemory
@@ -155,6 +158,9 @@ impl WarningKind {
             Self::InexactCounts => {
                 "They are judged as timed values are. Check that these boots had the same kernel, plan and QEMU."
             }
+            Self::WorkMoved => {
+                "That part is the test's own clean-up, and what the kernel puts off until later. A real program pays for both."
+            }
             Self::Unreplicated => {
                 "One boot cannot tell a change from noise: boot each variant about 5 times, and give its logs the same NAME=."
             }
@@ -170,7 +176,7 @@ impl WarningKind {
                 "Emulation exaggerates some costs, PTI above all: confirm sizes with KVM or on real hardware."
             }
             Self::InstructionCounts => {
-                "They cannot see caches, TLBs or pipelines, so they understate PTI and most mitigations. On x86 each step of a repeated string instruction counts, which overstates copying; `bootbench explain` flags that."
+                "They cannot see caches, TLBs or pipelines, so they understate PTI and most mitigations."
             }
             Self::Hosted => {
                 "Other programs shared the machine; boot the initramfs for a quiet one."
@@ -182,6 +188,7 @@ impl WarningKind {
             Self::Fault
             | Self::Input
             | Self::CountingArtefact
+            | Self::Respelt
             | Self::LeftOut
             | Self::Skipped
             | Self::Budgeted

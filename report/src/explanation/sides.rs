@@ -1,17 +1,20 @@
 //! Which profiles stand for a variant, and what they amount to per operation.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::profile::{Amounts, Method, Profile};
 use bootbench_record::state::{CPU_MODEL, PTI, State, VULNERABILITY};
-use bootbench_results::{BootResults, VariantResults};
+use bootbench_results::{BootResults, Measurement, VariantResults};
 
 use super::model::Kind;
+use crate::compare::count::Count;
 use crate::group;
 
-/// How far a counted profile may be from the figure that it explains.
+/// How far a counted profile may be from the figure that it explains, beyond the luck of both.
 const TOLERANCE: f64 = 0.01;
+/// That luck, in standard errors of the figure.
+const LUCK: f64 = 5.0;
 
 /// A profile, and the boot that made it.
 #[derive(Clone, Copy)]
@@ -24,14 +27,14 @@ pub struct Reading<'a> {
 #[derive(Default)]
 pub struct Side<'a> {
     usable: Vec<Reading<'a>>,
-    exact_figure: Option<f64>,
+    count: Option<Count>,
     /// Why a profile is not among them. A sampled one has the last word, since it was tried last.
     pub refusal: Option<String>,
 }
 
 /// A variant's results and profiles by test, so that no row has to search through all the others.
 pub struct Profiled<'a> {
-    exact_figures: HashMap<&'a str, Option<f64>>,
+    counts: BTreeMap<&'a str, Vec<&'a Measurement>>,
     /// Under each test that a profile names.
     readings: BTreeMap<&'a str, Vec<Reading<'a>>>,
     /// The measured boots' states, without those that differ in nothing that a profile must share.
@@ -40,10 +43,7 @@ pub struct Profiled<'a> {
 
 impl<'a> Profiled<'a> {
     pub fn of(measured: &'a VariantResults) -> Self {
-        let mut exact_figures = HashMap::new();
-        for row in measured.rows().filter(|row| row.unit == EXACT_UNIT) {
-            exact_figures.entry(row.test.as_str()).or_insert(row.value);
-        }
+        let counts = measured.rows().filter(|row| row.unit == EXACT_UNIT);
         let readings = measured.profiled_boots().flat_map(|boot| {
             boot.profiles
                 .iter()
@@ -59,7 +59,7 @@ impl<'a> Profiled<'a> {
             !state.is_empty() && seen.insert(Vec::from_iter(shared))
         });
         Self {
-            exact_figures,
+            counts: group::by_key(counts.map(|row| (row.test.as_str(), row))),
             readings: group::by_key(readings),
             states: states.collect(),
         }
@@ -67,7 +67,7 @@ impl<'a> Profiled<'a> {
 
     pub fn side(&self, test: &str, copies: Option<u32>) -> Side<'a> {
         let mut side = Side {
-            exact_figure: self.exact_figures.get(test).copied().flatten(),
+            count: Count::of(self.counts.get(test).into_iter().flatten().copied()),
             ..Side::default()
         };
         let readings = self.readings.get(test).into_iter().flatten();
@@ -99,7 +99,10 @@ impl<'a> Side<'a> {
 
     /// Whether the run counted instructions, and `total` is not its figure.
     pub fn strays(&self, total: f64) -> bool {
-        (self.exact_figure).is_some_and(|exact| (total - exact).abs() > TOLERANCE * exact)
+        self.count.as_ref().is_some_and(|count| {
+            let luck = LUCK * count.error().map_or(0.0, |error| error.size);
+            (total - count.value).abs() > (TOLERANCE + luck) * count.value
+        })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -9,7 +9,7 @@ use super::levels::{self, Level, Threshold};
 use super::run::Run;
 use super::series::{Findings, OddRun, Point, Step};
 use super::setting::{Change, Setting, numbered};
-use super::timed;
+use super::{counted, timed};
 use crate::compare::estimate::typical;
 use crate::group;
 
@@ -19,7 +19,7 @@ pub struct Judge<'a> {
     /// By turn.
     pub settings: &'a [Setting],
     pub threshold: Threshold,
-    /// The chance of a false step that each timed point may take.
+    /// The chance of a false step that each point with luck may take.
     pub alpha: f64,
 }
 
@@ -42,7 +42,7 @@ impl Judge<'_> {
             findings.longest_stretch = findings.longest_stretch.max(range.len());
             let value = points[range.start].in_runs(self.runs);
             match value.better {
-                Some(better) if value.is_counted() => {
+                Some(better) if value.knows_its_luck() => {
                     let steps = self.counted(&points[range.clone()], &kinds[range], better);
                     findings.steps.extend(steps);
                 }
@@ -73,18 +73,11 @@ impl Judge<'_> {
         (numbered(settings.zip(&tests)), tests)
     }
 
-    /// A count is exact on any host, so each is held to the last of its own kind.
+    /// A count is the same on any host, so each is held to the last of its own kind.
     fn counted(&self, points: &[Point], kinds: &[usize], better: Better) -> Vec<Step> {
         let of_kinds = group::by_key(kinds.iter().zip(points.iter().copied()));
         let mut all = Vec::from_iter(of_kinds.into_values().flat_map(|points| {
-            let levels = points
-                .chunk_by(|a, b| a.value == b.value)
-                .map(|same| Level {
-                    first: same[0],
-                    last: same[same.len() - 1],
-                    value: same[0].value,
-                });
-            levels::steps(&Vec::from_iter(levels), better, self.threshold)
+            counted::steps(&points, self.runs, better, self.threshold, self.alpha)
         }));
         all.sort_by_key(|step| step.to.run);
         // Where kinds take turns, each meets the same change, and the first to do so reports it.

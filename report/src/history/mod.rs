@@ -1,5 +1,6 @@
 //! Runs in order: where each test stepped, and between which kernels. `docs/statistics.md` has the method.
 
+mod counted;
 mod dates;
 mod judge;
 mod levels;
@@ -39,8 +40,8 @@ impl History {
     pub fn of(runs: Vec<Run>, threshold: f64) -> Self {
         let (variants, mut series) = series::gather(&runs, lineage::lineages(&runs));
         let points = series.iter().flat_map(|series| &series.points);
-        let timed = points.filter(|point| !point.in_runs(&runs).is_counted());
-        let alpha = ALPHA / timed.count().max(1) as f64;
+        let with_luck = points.filter(|point| point.in_runs(&runs).has_luck());
+        let alpha = ALPHA / with_luck.count().max(1) as f64;
         for series in &mut series {
             let judge = Judge {
                 runs: &runs,

@@ -7,6 +7,7 @@ use bootbench_results::{BootResults, Measurement, ProblemKind, Results, VariantR
 
 use super::dates::Dates;
 use super::setting::{Circumstances, joined};
+use crate::compare::count::Count;
 use crate::compare::estimate::typical;
 use crate::compare::worst_fault;
 use crate::group;
@@ -39,6 +40,7 @@ pub(crate) struct Value {
     pub better: Option<Better>,
     pub revision: Option<u32>,
     pub value: f64,
+    pub count: Option<Count>,
 }
 
 /// A test that a run has rows of, and no usable value for.
@@ -143,14 +145,27 @@ impl Value {
         if !all.iter().all(|&value| value > 0.0) {
             return Err(Lack::NotPositive);
         }
+        let count = Count::of(rows.iter().copied());
         Ok(Self {
             test: first.test.clone(),
             copies: first.copies,
             unit: first.unit.clone(),
             better: first.better.or(Better::of_unit(&first.unit)),
             revision: first.revision,
-            value: typical(&all),
+            value: (count.as_ref()).map_or_else(|| typical(&all), |count| count.value),
+            count,
         })
+    }
+
+    /// Whether it could differ in another run of the same kernel, with other tests or boot words.
+    pub fn has_luck(&self) -> bool {
+        !self.knows_its_luck()
+            || (self.count.as_ref()).is_some_and(|count| count.logs.squares > 0.0)
+    }
+
+    /// A count of a single draw does not, and is judged as a timed value is.
+    pub fn knows_its_luck(&self) -> bool {
+        self.is_counted() && (self.count.as_ref()).is_none_or(|count| count.error().is_some())
     }
 
     pub fn is_counted(&self) -> bool {

@@ -127,7 +127,7 @@ fn reasons(boots: &[&Measurement], replicated: bool) -> impl Iterator<Item = Str
 
 const EMULATED: &str = "Emulated: these numbers time QEMU's translation, which exaggerates costs such as PTI's. \
                         Use KVM or bare metal for real figures.";
-const COUNTED: &str = "Instruction counts under emulation: exact, but blind to cache, TLB and pipeline costs, so \
+const COUNTED: &str = "Instruction counts under emulation: they repeat, but are blind to cache, TLB and pipeline costs, so \
                        they understate PTI.";
 const HOSTED: &str = "Hosted: measured on a running system, among its other tasks.";
 const UNOPTIMISED: &str =

@@ -1,8 +1,11 @@
 //! What a report says beside its figures: profiles, next steps, and how it was made.
 
+use std::collections::HashSet;
+
 use super::document::Block;
 use super::explanation::artefact;
 use super::provenance::Provenance;
+use crate::compare::Row;
 use crate::compare::{Warning, WarningKind};
 use crate::explanation::Explanation;
 
@@ -39,9 +42,14 @@ impl NextSteps {
     }
 }
 
-/// For whoever reads counts without their explanation.
-pub fn artefact_warnings(explanation: &Explanation) -> Vec<Warning> {
-    let warnings = explanation.sections.iter().filter_map(|section| {
+/// For whoever reads counts without their explanation. Those of `rows` that know their spelling need
+/// none, since their ratio is without the artefact.
+pub fn artefact_warnings(explanation: &Explanation, rows: &[Row]) -> Vec<Warning> {
+    let mended = rows.iter().filter(|row| row.respelt.is_some());
+    let mended: HashSet<_> = mended.map(|row| (&row.metric.test, &row.variant)).collect();
+    let sections = explanation.sections.iter();
+    let sections = sections.filter(|section| !mended.contains(&(&section.test, &section.variant)));
+    let warnings = sections.filter_map(|section| {
         let words = artefact(section.artefact.as_ref()?);
         let message = format!("{} in {}. {words}", section.name(), section.variant);
         Some(WarningKind::CountingArtefact.says(message))

@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use bootbench_record::draws::Draws;
 use bootbench_record::folder::shell_line;
 use bootbench_record::measurement::Status;
 use bootbench_record::reason::Reason;
@@ -35,6 +36,17 @@ pub const STATE_COLUMNS: [(&str, &str); 11] = [
 
 const LAST_COLUMNS: &str = "block,turns,emulator,sample_spread,wall_us,steal_us,others_us,facts,state,problems,date,command";
 
+/// The fields of an instruction count's `Draws`. They come last, where a baseline gains them too.
+pub const DRAW_COLUMNS: [&str; 7] = [
+    "draws",
+    "draw_spread_ppm",
+    "operations",
+    "untimed",
+    "thunks",
+    "copy_instructions",
+    "copied_bytes",
+];
+
 /// Keeps the file linear in size however many boots failed.
 const MOST_STAND_INS: usize = 1000;
 
@@ -42,6 +54,7 @@ pub fn header() -> impl Iterator<Item = &'static str> {
     (COLUMNS.split(','))
         .chain(STATE_COLUMNS.map(|(name, _)| name))
         .chain(LAST_COLUMNS.split(','))
+        .chain(DRAW_COLUMNS)
 }
 
 pub fn to_csv(results: &Results) -> String {
@@ -68,7 +81,8 @@ pub fn to_csv(results: &Results) -> String {
                     date.clone(),
                     take(&mut command),
                 ];
-                let _infallible = writer.write_record(cells(&variant.name, boot, row).chain(once));
+                let cells = cells(&variant.name, boot, row).chain(once);
+                let _infallible = writer.write_record(cells.chain(draw_cells(row.draws)));
             }
         }
     }
@@ -162,6 +176,20 @@ fn cells(variant: &str, boot: &BootResults, row: &Measurement) -> impl Iterator<
     ];
     let state = STATE_COLUMNS.map(|(_, key)| text(boot.state.get(key)));
     own.into_iter().chain(state).chain(last)
+}
+
+fn draw_cells(draws: Option<Draws>) -> [String; DRAW_COLUMNS.len()] {
+    let spelling = draws.and_then(|draws| draws.spelling);
+    [
+        draws.map(|draws| draws.count.into()),
+        draws.map(|draws| draws.spread_ppm),
+        draws.map(|draws| draws.operations),
+        draws.map(|draws| draws.untimed),
+        spelling.map(|spelling| spelling.thunks),
+        spelling.map(|spelling| spelling.copy_instructions),
+        spelling.map(|spelling| spelling.copied_bytes),
+    ]
+    .map(plain)
 }
 
 fn plain(value: Option<impl ToString>) -> String {

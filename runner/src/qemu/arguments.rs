@@ -1,8 +1,8 @@
 //! QEMU's command line.
 
 use bootbench_image::{Arch, Board};
-use bootbench_record::params::PREFIX;
-use bootbench_record::plan::{Accel, Qemu};
+use bootbench_record::params::{PREFIX, SEED};
+use bootbench_record::plan::{Accel, Plan, Qemu};
 use bootbench_record::processor::Processor;
 use bootbench_record::schedule::Variant;
 use bootbench_record::scratch::Scratch;
@@ -21,19 +21,29 @@ pub fn cpu_count(arch: &Arch, settings: &Qemu) -> u32 {
 /// What the runner needs, then the variant's own words, which can override it.
 pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
     let mut words = vec![format!("console={} panic=-1 quiet", arch.console)];
-    words.push(match settings.accel {
-        // Where a process's mappings happen to fall moves the cost of a fork by some percent.
-        Some(Accel::Icount) => "norandmaps".into(),
-        _ => format!("{PREFIX}variant={}", variant.name),
-    });
-    // On a busy host the emulated timer misses the check, and the kernel panics.
-    let is_emulated = matches!(settings.accel, Some(Accel::Tcg) | None);
-    if is_emulated && arch.processor == Processor::X86_64 {
-        words.push("no_timer_check".into());
+    let is_x86 = arch.processor == Processor::X86_64;
+    if settings.accel != Some(Accel::Icount) {
+        words.push(format!("{PREFIX}variant={}", variant.name));
+    }
+    match settings.accel {
+        // Calibrating that timer spins for 100 million instructions, which is half of a boot's
+        // time. With one CPU, the HPET gives the same ticks.
+        Some(Accel::Icount) if is_x86 => words.push("nolapic_timer".into()),
+        // On a busy host the emulated timer misses the check, and the kernel panics.
+        Some(Accel::Tcg) | None if is_x86 => words.push("no_timer_check".into()),
+        _ => {}
     }
     words.push(variant.cmdline.clone());
     words.retain(|word| !word.is_empty());
     words.join(" ")
+}
+
+/// An exact boot would repeat to the last digit, so each block after the first draws other luck.
+pub fn seeded(plan: &Plan, variant: Variant, block: u32) -> Variant {
+    match plan.is_exact() && block > 1 {
+        true => variant.with_parameter(SEED, &block.to_string()),
+        false => variant,
+    }
 }
 
 /// `emulated_cpu` is the model for an emulated machine whose settings name none.
@@ -148,6 +158,6 @@ mod tests {
 
     #[test]
     fn a_variants_name_does_not_reach_an_exact_boot() {
-        assert!(line(Accel::Icount).ends_with("quiet norandmaps nopti"));
+        assert!(line(Accel::Icount).ends_with("quiet nolapic_timer nopti"));
     }
 }

@@ -101,14 +101,14 @@ impl Boot {
             failure =
                 failure.map(|cause| cause + "; KVM itself hangs on some hosts, so try --accel tcg");
         }
-        let counting = launcher.counting.as_ref().filter(|_| console.succeeded);
-        let profiles = counting.map(|counting| counting.profiles(&self.log.slot));
-        let witness = Witness {
+        let mut witness = Witness {
             failure,
             turns,
-            profiles: profiles.transpose()?.unwrap_or_default(),
             ..launcher.witness(&self.log.slot, &missing_cpu_features)
         };
+        if let Some(counting) = &launcher.counting {
+            counting.add_counts(&self.log.slot, console.succeeded, &mut witness)?;
+        }
         self.log.finish(took, witness)
     }
 

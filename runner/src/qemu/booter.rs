@@ -148,6 +148,11 @@ impl Booter for QemuBooter<'_> {
     fn wait(&mut self, observer: Observer) -> Result<Vec<News>, RunError> {
         observer.check_interrupt()?;
         self.loss.take().map_or(Ok(()), Err)?;
+        if let Some(refusal) = self.launcher.plugin_refusal.take() {
+            observer.notice(&format!(
+                "this QEMU takes no plugin ({refusal}), so payloads are skipped, and a copy that is only spelt otherwise counts as a change; Debian's QEMU takes plugins"
+            ));
+        }
         if let Some(cpus) = self.turns.take() {
             return self.take_turns(cpus, observer);
         }

@@ -3,7 +3,7 @@
 use bootbench_record::plan::Plan;
 use bootbench_record::selection::Copies;
 
-use super::arguments::{cmdline, cpu_count};
+use super::arguments::{cmdline, cpu_count, seeded};
 use super::pinning;
 use crate::error::RunError;
 use crate::experiment::Experiment;
@@ -34,7 +34,11 @@ pub fn cmdline_room(experiment: &Experiment) -> Result<usize, RunError> {
         let variant = if plan.takes_turns() {
             variant.with_parameter("turns", "on")
         } else {
-            variant
+            seeded(
+                plan,
+                variant,
+                plan.boots.max(plan.budget.map_or(0, |_| u32::MAX)),
+            )
         };
         let length = cmdline(arch, &plan.qemu, &variant).len();
         let limit = experiment.kernels[variant.kernel].cmdline_limit();

@@ -11,7 +11,7 @@ use bootbench_record::schedule::Slot;
 use bootbench_record::selection::{Copies, Selection};
 use bootbench_record::state::{CPU_MISSING, CPUS_GIVEN, State};
 
-use super::arguments::{arguments, cmdline, cpu_count};
+use super::arguments::{arguments, cmdline, cpu_count, seeded};
 use super::counting::Counting;
 use super::files::{self, Files};
 use super::process::Process;
@@ -34,6 +34,8 @@ pub struct Launcher<'a> {
     emulator: String,
     emulated_cpu: &'static str,
     pub counting: Option<Counting<'a>>,
+    /// What QEMU said against the plugin, until the user has been told.
+    pub plugin_refusal: Option<String>,
 }
 
 impl<'a> Launcher<'a> {
@@ -68,6 +70,15 @@ impl<'a> Launcher<'a> {
                 false => ", scratch disk in the host's memory",
             };
         }
+        let counting = plan
+            .is_exact()
+            .then(|| Counting::prepare(experiment, folder, interface));
+        let mut counting = counting.transpose()?;
+        // Profiles are nothing without the plugin, so their boots fail with QEMU's own words.
+        let plugin_refusal = (counting
+            .as_mut()
+            .and_then(|own| own.agree_on_interface().err()))
+        .filter(|_| !plan.is_counted());
         Ok(Self {
             experiment,
             folder,
@@ -76,10 +87,8 @@ impl<'a> Launcher<'a> {
             files,
             emulator,
             emulated_cpu: experiment.guest.emulated_cpu(experiment.arch),
-            counting: (plan
-                .is_counted()
-                .then(|| Counting::prepare(experiment, folder, interface)))
-            .transpose()?,
+            counting: counting.filter(|_| plugin_refusal.is_none()),
+            plugin_refusal,
         })
     }
 
@@ -94,7 +103,11 @@ impl<'a> Launcher<'a> {
         let mut files = self.files[slot.variant.kernel].clone();
         let disk = (plan.scratch).map(|scratch| files.add_scratch(self.folder, slot, scratch));
         let disk = disk.transpose()?;
-        let mut cmdline = cmdline(arch, &plan.qemu, &slot.variant);
+        let mut cmdline = cmdline(
+            arch,
+            &plan.qemu,
+            &seeded(plan, slot.variant.clone(), slot.block),
+        );
         cmdline.extend(
             self.counting
                 .as_ref()
@@ -159,9 +172,7 @@ fn orders(experiment: &Experiment) -> Orders {
         orders.exact = true;
         orders.role = Role::default();
         orders.selection.time = Selection::default().time;
-        if !plan.is_counted() {
-            orders.profile = Profiling::Off;
-        }
+        orders.profile = Profiling::Off;
     }
     orders
 }

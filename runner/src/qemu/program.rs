@@ -43,8 +43,10 @@ pub fn version(arch: &Arch) -> Result<String, RunError> {
         .replace(" emulator version", ""))
 }
 
-/// The version of the plugin interface to declare to this QEMU, which checks it before it calls
-/// anything. Each of the three is the oldest that some releases accept.
+/// Each is the oldest version of the plugin interface that some releases of QEMU accept.
+pub const PLUGIN_INTERFACES: [u32; 3] = [1, 2, 7];
+
+/// The one to declare to this QEMU, which checks it before it calls anything.
 pub fn plugin_interface(version: &str) -> u32 {
     let numbers = version.split([' ', '.']).skip(1);
     let numbers: Vec<u32> = numbers.map_while(|number| number.parse().ok()).collect();

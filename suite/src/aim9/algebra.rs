@@ -16,7 +16,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(POINTS),
         does: "Multiplies 100 points by 4 by 4 matrices, and scales the results to integers",
         differs: "The results are summed, and the sum is checked",
-        exact: Exact::Ops(2000),
+        exact: Exact::Ops(84),
         prepare: |_| checking(transformations()),
         ..CONTROL
     },
@@ -26,7 +26,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(SYSTEMS),
         does: "Solves 20 systems of order 5 to 100 by Gauss-Jordan elimination, and checks the residuals",
         differs: "The systems are generated once, from a fixed seed",
-        exact: Exact::Ops(2),
+        exact: Exact::Ops(1),
         footprint: 1 << 20,
         prepare: |_| checking(linear_systems()),
         ..CONTROL

@@ -14,7 +14,7 @@ const CHAIN: Spec = Spec {
     unit: per_second(12 * ROUNDS / 1000),
     does: "1,000 rounds of 12 operations in registers, each on the result of the one before",
     differs: "The compiler can neither merge nor overlap the operations, so rates are lower",
-    exact: Exact::Ops(1500),
+    exact: Exact::Ops(63),
     ..CONTROL
 };
 
@@ -25,7 +25,7 @@ const LONG_DIVISION: Spec = Spec {
 };
 
 const DIVISION: Spec = Spec {
-    exact: Exact::Ops(300),
+    exact: Exact::Ops(13),
     ..CHAIN
 };
 

@@ -11,7 +11,7 @@ const CALL: Spec = Spec {
     does: "1,600 calls through a pointer, to a function that adds to a counter in memory",
     moved_by: "Limits on branch prediction (STIBP, IBRS), SSBD and the CPU's clock",
     differs: "The counter is checked",
-    exact: Exact::Ops(2000),
+    exact: Exact::Ops(84),
     ..CONTROL
 };
 
@@ -37,7 +37,7 @@ pub const TESTS: &[Spec] = &[
     Spec {
         id: "aim9.fun_cal15",
         label: "Function Calls (15 arguments)",
-        exact: Exact::Ops(600),
+        exact: Exact::Ops(25),
         prepare: |_| checking(with_fifteen()),
         ..CALL
     },

@@ -25,7 +25,7 @@ const CACHED: Spec = Spec {
     unit: per_second(BLOCKS as usize),
     moved_by: "System call entry and exit, copying to and from the page cache, and the file system",
     differs: "Files are 1 MiB, not 5 MiB",
-    exact: Exact::Ops(6),
+    exact: Exact::Ops(1),
     footprint: 1 << 20,
     uses_files: true,
     ..Spec::BASE
@@ -51,7 +51,7 @@ pub const TESTS: &[Spec] = &[
         revision: 2,
         does: "Writes a new file of 1,024 blocks of 1 KiB, then reads as many at random",
         syscalls: syscalls(BLOCKS, 3, 5),
-        exact: Exact::Ops(4),
+        exact: Exact::Ops(1),
         prepare: |_| Ok(at_random(BLOCKS, OFlags::RDONLY, Block::read)),
         ..CACHED
     },
@@ -61,7 +61,7 @@ pub const TESTS: &[Spec] = &[
         revision: 2,
         does: "Writes a new file of 1,024 blocks of 1 KiB, then overwrites as many at random",
         syscalls: syscalls(BLOCKS, 3, 5),
-        exact: Exact::Ops(4),
+        exact: Exact::Ops(1),
         prepare: |_| Ok(at_random(BLOCKS, OFlags::WRONLY, Block::write)),
         ..CACHED
     },
@@ -70,7 +70,7 @@ pub const TESTS: &[Spec] = &[
         label: "Sequential Disk Reads (K)",
         does: "Opens a cached file and reads its 1,024 blocks of 1 KiB",
         syscalls: syscalls(BLOCKS, 1, 3),
-        exact: Exact::Ops(12),
+        exact: Exact::Ops(1),
         prepare: reads,
         ..CACHED
     },
@@ -89,7 +89,7 @@ pub const TESTS: &[Spec] = &[
         revision: 2,
         does: "Copies 1,024 blocks of 1 KiB from a cached file to a new, unlinked one",
         syscalls: syscalls(BLOCKS, 2, 5),
-        exact: Exact::Ops(4),
+        exact: Exact::Ops(1),
         footprint: 2 << 20,
         prepare: |setting| copies(setting, BLOCKS, OFlags::empty()),
         ..CACHED

@@ -12,7 +12,7 @@ pub const TESTS: &[Spec] = &[Spec {
     does: "100 times: setjmp, 11 nested calls, and a longjmp out of them",
     moved_by: "Branch and return prediction, SSBD and the CPU's clock",
     differs: "The nested calls go through a pointer, so that the compiler keeps them",
-    exact: Exact::Ops(1000),
+    exact: Exact::Ops(42),
     prepare: |_| {
         #[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "arm"))]
         return super::common::checking(setjmp::jumps::<JUMPS>());

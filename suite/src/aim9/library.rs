@@ -13,7 +13,7 @@ pub const TESTS: &[Spec] = &[
         label: "String Manipulations",
         does: "Prints and parses numbers and a date, classifies 1,023 bytes, and builds and searches a 1 KiB string",
         differs: "The date is fixed and in UTC, so no time zone file is looked at",
-        exact: Exact::Ops(100),
+        exact: Exact::Ops(5),
         prepare: |_| checking(strings()),
         ..CONTROL
     },
@@ -23,7 +23,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(5),
         does: "Three qsorts of 10,000 ordered integers and 2,000 binary searches, which count as 5",
         differs: "Order and search results are checked",
-        exact: Exact::Ops(3),
+        exact: Exact::Ops(1),
         prepare: |_| checking(sorts()),
         ..CONTROL
     },

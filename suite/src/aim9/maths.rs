@@ -16,7 +16,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(ROUNDS),
         does: "100 rounds of exp, log, log10, pow, sqrt, floor, ceil, modf, frexp, ldexp, fmod, fabs, srand and rand",
         differs: "Results are checked against identities; the compiler inlines the simplest functions",
-        exact: Exact::Ops(30),
+        exact: Exact::Ops(2),
         prepare: |_| checking(rounds(numeric_round)),
         ..CONTROL
     },
@@ -26,7 +26,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(ROUNDS),
         does: "100 rounds of sin, cos, tan, asin, acos, atan, atan2, sinh, cosh and tanh",
         differs: "Results are checked against identities",
-        exact: Exact::Ops(150),
+        exact: Exact::Ops(7),
         prepare: |_| checking(rounds(trigonometric_round)),
         ..CONTROL
     },
@@ -36,7 +36,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(STARTING_POINTS as usize),
         does: "Newton's method on 1000 sin x cos x, from each of 200 starting points",
         differs: "Each zero is checked",
-        exact: Exact::Ops(100),
+        exact: Exact::Ops(5),
         prepare: |_| checking(zeros()),
         ..CONTROL
     },
@@ -46,7 +46,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(HALVINGS),
         does: "Sums the Taylor series of 500 sines, and checks each against the library",
         differs: "Takes the whole table of angles at once, so that all operations are alike",
-        exact: Exact::Ops(600),
+        exact: Exact::Ops(25),
         prepare: |_| checking(series()),
         ..CONTROL
     },

@@ -18,7 +18,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(3 * ROUNDS),
         does: "Allocates 300 blocks of up to 8 KiB with malloc and calloc, touches them and frees them",
         differs: "The allocator keeps freed memory, so it never calls brk",
-        exact: Exact::Ops(150),
+        exact: Exact::Ops(7),
         prepare: |_| checking(allocations()),
         ..MEMORY
     },
@@ -28,7 +28,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(ROUNDS),
         does: "100 rounds of two memsets, memchr, memcpy, memcmp and memmove, on up to 8 KiB",
         differs: "Results are checked",
-        exact: Exact::Ops(150),
+        exact: Exact::Ops(7),
         prepare: |_| checking(blocks()),
         ..MEMORY
     },
@@ -38,7 +38,7 @@ pub const TESTS: &[Spec] = &[
         unit: per_second(25_020),
         does: "64 memcpy calls of 1 B to 8 KiB; the rate is in bytes, 25,020 in all",
         differs: "The 52 small sizes have the original's sum, but are not the same",
-        exact: Exact::Ops(4000),
+        exact: Exact::Ops(170),
         prepare: |_| checking(copies()),
         ..MEMORY
     },

@@ -25,13 +25,13 @@ const MESSAGES: Spec = Spec {
     moved_by: "System call entry and exit, and the kernel's buffers",
     differs: "Each message is checked",
     syscalls: Some(201.0),
-    exact: Exact::Ops(100),
+    exact: Exact::Ops(5),
     ..Spec::BASE
 };
 
 const NETWORK: Spec = Spec {
     moved_by: "The network stack, packet filters and system call entry",
-    exact: Exact::Ops(20),
+    exact: Exact::Ops(1),
     ..MESSAGES
 };
 
@@ -72,7 +72,7 @@ pub const TESTS: &[Spec] = &[
         label: "Stream Pipe Messages",
         revision: 2,
         does: "Sends itself 99 messages of 1 B to 2 KiB over a new Unix stream socket pair; counts as 100",
-        exact: Exact::Ops(50),
+        exact: Exact::Ops(3),
         prepare: |_| exchange(99, "socketpair", || unix(SocketType::STREAM)),
         ..MESSAGES
     },
@@ -81,7 +81,7 @@ pub const TESTS: &[Spec] = &[
         label: "DataGram Pipe Messages",
         revision: 2,
         does: "Sends itself 99 messages of 1 B to 2 KiB over a new Unix datagram socket pair; counts as 100",
-        exact: Exact::Ops(50),
+        exact: Exact::Ops(3),
         prepare: |_| exchange(99, "socketpair", || unix(SocketType::DGRAM)),
         ..MESSAGES
     },

@@ -51,7 +51,7 @@ pub const TESTS: &[Spec] = &[
         does: "250 times creat and close on one name, then an unlink; only the first creates the file",
         differs: "The name is relative, and is unlinked after 250 times, not 1,000",
         syscalls: Some((2 * CREATIONS + 1) as f64),
-        exact: Exact::Ops(10),
+        exact: Exact::Ops(1),
         prepare: |_| Ok(repeat(creations)),
         ..NAMES
     },
@@ -63,7 +63,7 @@ pub const TESTS: &[Spec] = &[
         does: "Gives a new file 7 hard links, remakes each 9 times, and removes all; counts as 63 pairs",
         differs: "The names are relative, so each look-up is one step",
         syscalls: Some(143.0),
-        exact: Exact::Ops(25),
+        exact: Exact::Ops(2),
         prepare: |_| {
             touch(c"probe")?;
             link(c"probe", c"probe-link").or_skip("link")?;
@@ -79,7 +79,7 @@ pub const TESTS: &[Spec] = &[
         does: "Reads and shuffles 100 paths up to 7 deep, stats 57, and creates and removes 43; counts as 75",
         differs: "The tree has the original's size and depths, with other names",
         syscalls: Some(192.0),
-        exact: Exact::Ops(15),
+        exact: Exact::Ops(1),
         prepare: searches,
         ..NAMES
     },
@@ -90,7 +90,7 @@ pub const TESTS: &[Spec] = &[
         does: "1,000 readdir calls, which take it once through a directory, and a rewind",
         moved_by: "How fast the file system lists a directory; it makes few system calls",
         differs: "Reads a directory of fixed contents on the scratch file system, not /bin",
-        exact: Exact::Ops(50),
+        exact: Exact::Ops(3),
         prepare: listings,
         ..NAMES
     },

@@ -27,7 +27,7 @@ pub const TESTS: &[Spec] = &[Spec {
     moved_by: "System call entry and exit",
     differs: "Look-ups read fixed files on the scratch file system, and there is never a terminal",
     syscalls: Some(33.0),
-    exact: Exact::Ops(300),
+    exact: Exact::Ops(13),
     prepare,
     uses_files: true,
     ..Spec::BASE

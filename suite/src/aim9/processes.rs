@@ -26,7 +26,7 @@ const SHELL_SCRIPT: Spec = Spec {
     does: "A child starts a shell, which starts a script, which lists 32 files: 4 forks and 3 execs",
     moved_by: "fork, execve, exit and page faults",
     differs: "The static guest program stands in for the shell and ls, so nothing is linked at run time",
-    exact: Exact::Ops(5),
+    exact: Exact::Varying(1),
     prepare: shell_script,
     uses_files: true,
     ..Spec::BASE
@@ -41,7 +41,7 @@ pub const TESTS: &[Spec] = &[
         moved_by: "System call entry and exit, and saving the CPU's state for a handler",
         differs: "Each signal is checked to have arrived",
         syscalls: Some(3.0),
-        exact: Exact::Ops(5000),
+        exact: Exact::Ops(256),
         prepare: signals,
         ..Spec::BASE
     },
@@ -53,7 +53,7 @@ pub const TESTS: &[Spec] = &[
         does: "Forks a child that executes a program that does nothing, and waits twice",
         moved_by: "fork, execve, exit and page faults",
         differs: "Loads the static guest program, not a dynamically linked shell",
-        exact: Exact::Ops(20),
+        exact: Exact::Varying(2),
         prepare: |setting| {
             let command = EMPTY.command(setting.program, &[])?;
             Ok(repeat(move || wait_twice(command.spawn()?)))
@@ -68,7 +68,7 @@ pub const TESTS: &[Spec] = &[
         does: "Forks a child that exits at once, and waits twice",
         moved_by: "Copying and freeing page tables, copy-on-write faults and task switches",
         differs: "The parent is the guest program, whose size is not that of AIM9's driver",
-        exact: Exact::Ops(80),
+        exact: Exact::Varying(8),
         prepare: |_| Ok(repeat(|| wait_twice(fork(|| Ok(()))?))),
         ..Spec::BASE
     },

@@ -25,7 +25,7 @@ pub const TESTS: &[Spec] = &[Spec {
     moved_by: "System call entry and exit, and System V semaphores",
     differs: "On a running system it works in an IPC namespace of its own, where that is allowed",
     syscalls: Some(407.0),
-    exact: Exact::Ops(40),
+    exact: Exact::Ops(2),
     prepare,
     ..Spec::BASE
 }];

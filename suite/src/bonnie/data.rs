@@ -20,7 +20,11 @@ pub const SMALLEST_FILE: u64 = FEWEST_CHUNKS * CHUNK as u64;
 
 /// The length of one copy's file.
 pub fn chunks(setting: &Setting) -> u64 {
-    (CHUNKS_IN_ALL / u64::from(setting.copies)).max(FEWEST_CHUNKS)
+    match setting.exact {
+        // A count sees no cache, and each draw must write its file first.
+        true => FEWEST_CHUNKS,
+        false => (CHUNKS_IN_ALL / u64::from(setting.copies)).max(FEWEST_CHUNKS),
+    }
 }
 
 /// Begins with its number in the file, so that a read can be checked. Aligned, because the speed

@@ -16,6 +16,8 @@ use crate::workload::{Facts, Setting, Timed, Workload, wrapped};
 /// The copies share these, so that many copies need no more inodes than one.
 const FILES_IN_ALL: u32 = 2048;
 const FEWEST_FILES: u32 = 128;
+/// Each draw of exact mode must make its files first.
+const COUNTED_FILES: u32 = FEWEST_FILES;
 const FOLDER: &CStr = c"files";
 
 const CREATE: Spec = Spec {
@@ -23,7 +25,7 @@ const CREATE: Spec = Spec {
     moved_by: "The file system's directories, inodes and journal, and system call entry",
     differs: "Works through 2,048 files at a time, like -n 2, and syncs the directory, not the system",
     syscalls: Some(2.0),
-    exact: Exact::Ops(1100),
+    exact: Exact::Varying(COUNTED_FILES as u64),
     latency_ops: Some(STRETCH),
     uses_files: true,
     ..Spec::BASE
@@ -33,13 +35,13 @@ const STAT: Spec = Spec {
     moved_by: "Path look-up, and system call entry and exit",
     differs: "Works through 2,048 new files at a time, like -n 2; exact mode keeps the same ones",
     syscalls: Some(1.0),
-    exact: Exact::Ops(6144),
+    exact: Exact::Ops(COUNTED_FILES as u64),
     ..CREATE
 };
 
 const DELETE: Spec = Spec {
     syscalls: Some(1.0),
-    exact: Exact::Ops(1900),
+    exact: Exact::Varying(COUNTED_FILES as u64),
     ..CREATE
 };
 
@@ -118,7 +120,10 @@ struct Rounds {
 
 fn prepare(setting: &Setting, order: Order, phase: Phase) -> Result<Timed> {
     let mut random = Rng::with_seed(SEED);
-    let count = (FILES_IN_ALL / setting.copies).max(FEWEST_FILES);
+    let count = match setting.exact {
+        true => COUNTED_FILES,
+        false => (FILES_IN_ALL / setting.copies).max(FEWEST_FILES),
+    };
     let names = names(count, order, &mut random)?;
     let mut visits = names.clone();
     if phase != Phase::Create {

@@ -15,7 +15,7 @@ const BYTES: Spec = Spec {
     unit: Unit::rate("KiB/s", 1.0 / 1024.0),
     moved_by: "System call entry and exit, and the file system's shortest path",
     syscalls: Some(1.0),
-    exact: Exact::Ops(14_000),
+    exact: Exact::Ops(512),
     footprint: SMALLEST_FILE,
     latency_ops: Some(8192),
     uses_files: true,
@@ -26,7 +26,7 @@ const CHUNKS: Spec = Spec {
     unit: Unit::rate("KiB/s", (CHUNK / 1024) as f64),
     moved_by: "The disk and the file system; on tmpfs, allocating and copying pages",
     differs: "The file is 32 MiB, not twice the memory, and is dropped from the cache before each pass",
-    exact: Exact::Ops(2000),
+    exact: Exact::Ops(128),
     latency_ops: Some(STRETCH),
     ..BYTES
 };

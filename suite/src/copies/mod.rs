@@ -8,21 +8,20 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 use std::{env, fs, path};
 
-use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::cpu_list::CpuList;
 use bootbench_record::measurement::Measurement;
 use bootbench_record::profile::Profile;
 use serde::{Deserialize, Serialize};
 
 use self::threads::Wait;
+use crate::counting;
 use crate::error::{Context, Error, Result};
 use crate::job::{JobConfig, Work, rounded};
-use crate::profile::counted;
 use crate::profile::recorder::{Recorder, Recording, Stretch};
 use crate::sampler::clock::{Clock, Monotonic, Watched, nanos};
 use crate::sampler::window::Window;
 use crate::sampler::{Sampler, Timing};
-use crate::spec::{Exact, Spec, Unit};
+use crate::spec::{Exact, Spec};
 use crate::supervise::{Barriers, Crew, START_AND_END, supervise};
 use crate::sys::memory::meminfo_mebibytes;
 use crate::sys::process::pin;
@@ -61,6 +60,10 @@ impl Work for Copies {
 
     fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
         self.check_fit(config)?;
+        if config.exact {
+            let limit = self.limit(config.time);
+            return Ok(vec![counting::job::measure(&self.spec, config, limit)?]);
+        }
         let program = path::absolute(&config.program).or_fail("the guest program")?;
         let cpus = &config.cpus[..config.cpus.len().min(self.count as usize)];
         let partners = match self.spec.cross_cpu {
@@ -75,7 +78,7 @@ impl Work for Copies {
             cpus,
             other_cpu: partners[copy as usize % cpus.len()],
             threads: self.spec.threads,
-            exact: config.exact,
+            exact: false,
             hosted: config.hosted,
         };
         let time = nanos(config.time);
@@ -117,8 +120,8 @@ impl Work for Copies {
         let mut supervised = supervise(config, &crew, work)?;
         let reports = Vec::from_iter(supervised.results.into_iter().flatten());
         let profile = (supervised.stretches.pop()).map(|all| self.profile(all, &reports));
-        let mut measurement = self.measurement(reports, config.exact)?;
-        measurement.noise = Some(supervised.noise).filter(|_| !config.exact);
+        let mut measurement = self.measurement(reports)?;
+        measurement.noise = Some(supervised.noise);
         measurement.profile = profile.map(Box::new);
         if self.spec.cross_cpu {
             let distance = config.placement.topology.distance(cpus[0], partners[0]);
@@ -161,16 +164,12 @@ impl Copies {
         wait: Wait,
     ) -> Result<Report> {
         let mut workload = (self.spec.prepare)(setting)?;
-        let timing = match (self.spec.exact, recorder) {
-            (Exact::Ops(operations), _) if setting.exact => {
-                wait()?;
-                counted::count(self.spec.id, &mut *workload, operations)?
-            }
-            (_, Some(recorder)) => {
+        let timing = match recorder {
+            Some(recorder) => {
                 let clock = Watched(|is_timed| recorder.switch_cpu(setting.cpu(), is_timed));
                 self.time(&clock, &mut *workload, time, wait)?
             }
-            (_, None) => self.time(&Monotonic, &mut *workload, time, wait)?,
+            None => self.time(&Monotonic, &mut *workload, time, wait)?,
         };
         wait()?;
         let per_second = Window::of(std::slice::from_ref(&timing))?.per_second();
@@ -214,22 +213,19 @@ impl Copies {
         profile
     }
 
-    fn measurement(&self, reports: Vec<Report>, exact: bool) -> Result<Measurement> {
+    fn measurement(&self, reports: Vec<Report>) -> Result<Measurement> {
         let mut facts = reports
             .first()
             .map(|first| first.facts.clone())
             .unwrap_or_default();
         let timings: Vec<Timing> = reports.into_iter().map(|report| report.timing).collect();
         let window = Window::of(&timings)?;
-        let (value, unit) = match exact {
-            true => (window.value(Unit::NanosPerOp), EXACT_UNIT),
-            false => (window.value(self.spec.unit), self.spec.unit.name()),
-        };
+        let (value, unit) = (window.value(self.spec.unit), self.spec.unit.name());
         let mut note = |name: &str, value: String| facts.insert(name.into(), value);
         if self.count > 1 {
             note("window_us", format!("{:.0}", window.length / 1e3));
         }
-        if let Some(operations) = self.spec.latency_ops.filter(|_| !exact) {
+        if let Some(operations) = self.spec.latency_ops {
             let cpu: f64 = timings.iter().map(|timing| timing.cpu as f64).sum();
             let share = (cpu / (window.length * window.copies)).min(1.0);
             let worst = timings.iter().map(|timing| timing.worst).max().unwrap_or(0);

@@ -11,6 +11,7 @@ use super::*;
 use crate::error::ensure;
 use crate::job::Job;
 use crate::sampler::clock::Clock;
+use crate::spec::Unit;
 use crate::supervise::tests::Rig;
 use crate::sys::memory::Mapping;
 use crate::sys::process::fork;

@@ -16,7 +16,7 @@ use crate::workload::{Setting, Timed, read_whole, repeat, wrapped, write_whole};
 const ONE_CALL: Spec = Spec {
     moved_by: "System call entry and exit: PTI, buffer clearing, IBRS, seccomp, audit",
     syscalls: Some(1.0),
-    exact: Exact::Ops(7100),
+    exact: Exact::Ops(890),
     ..Spec::BASE
 };
 
@@ -25,7 +25,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.getppid",
         label: "Null system call",
         does: "One getppid, which neither the C library nor the vDSO answers",
-        exact: Exact::Ops(14_000),
+        exact: Exact::Ops(1800),
         prepare: null_call,
         ..ONE_CALL
     },
@@ -35,7 +35,7 @@ pub const TESTS: &[Spec] = &[
         does: "One clock_gettime, which the vDSO answers if the clock source allows it",
         moved_by: "The clock source",
         syscalls: None,
-        exact: Exact::Ops(50_000),
+        exact: Exact::Ops(6200),
         prepare: read_clock,
         ..ONE_CALL
     },
@@ -58,7 +58,7 @@ pub const TESTS: &[Spec] = &[
         label: "Yield the CPU",
         does: "One sched_yield; a single copy has nobody to yield to",
         moved_by: "System call entry and exit, the scheduler's choice of a task",
-        exact: Exact::Ops(3500),
+        exact: Exact::Ops(440),
         prepare: yield_cpu,
         ..ONE_CALL
     },

@@ -32,7 +32,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.stat",
         label: "Status of a path",
         does: "One stat of a path with three parts",
-        exact: Exact::Ops(1700),
+        exact: Exact::Ops(210),
         prepare: |_| status(|_| stat(PATH)),
         ..LOOK_UP
     },
@@ -40,7 +40,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.fstat",
         label: "Status of an open file",
         does: "One fstat",
-        exact: Exact::Ops(5000),
+        exact: Exact::Ops(620),
         prepare: |_| status(|file| fstat(file)),
         ..LOOK_UP
     },
@@ -50,7 +50,7 @@ pub const TESTS: &[Spec] = &[
         revision: 2,
         does: "Opens a path with three parts, and closes it",
         syscalls: Some(2.0),
-        exact: Exact::Ops(850),
+        exact: Exact::Ops(110),
         prepare: open_and_close,
         ..LOOK_UP
     },
@@ -61,7 +61,7 @@ pub const TESTS: &[Spec] = &[
         does: "Creates an empty file, closes it and unlinks it",
         moved_by: "The file system, the slab allocator, RCU",
         syscalls: Some(3.0),
-        exact: Exact::Ops(280),
+        exact: Exact::Varying(32),
         prepare: create_and_remove,
         ..LOOK_UP
     },
@@ -69,7 +69,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.read_4k",
         label: "Read 4 KiB of a file",
         does: "One pread of 4 KiB from the page cache",
-        exact: Exact::Ops(1700),
+        exact: Exact::Ops(210),
         prepare: |_| transfer(SMALL, |file, buffer| pread(file, buffer, 0)),
         ..CACHED
     },
@@ -77,7 +77,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.read_1m",
         label: "Read 1 MiB of a file",
         does: "One pread of 1 MiB from the page cache",
-        exact: Exact::Ops(12),
+        exact: Exact::Ops(2),
         footprint: 2 * BIG as u64,
         prepare: |_| transfer(BIG, |file, buffer| pread(file, buffer, 0)),
         ..CACHED
@@ -86,7 +86,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.write_4k",
         label: "Overwrite 4 KiB of a file",
         does: "One pwrite of 4 KiB to the page cache",
-        exact: Exact::Ops(1700),
+        exact: Exact::Ops(210),
         prepare: |_| transfer(SMALL, |file, buffer| pwrite(file, buffer, 0)),
         ..CACHED
     },
@@ -94,7 +94,7 @@ pub const TESTS: &[Spec] = &[
         id: "kernel.write_1m",
         label: "Overwrite 1 MiB of a file",
         does: "One pwrite of 1 MiB to the page cache",
-        exact: Exact::Ops(12),
+        exact: Exact::Ops(2),
         footprint: 2 * BIG as u64,
         prepare: |_| transfer(BIG, |file, buffer| pwrite(file, buffer, 0)),
         ..CACHED

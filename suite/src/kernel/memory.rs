@@ -22,7 +22,7 @@ const FAULT_BYTES: usize = 1 << 20;
 const FAULT: Spec = Spec {
     moved_by: "Exception entry and exit, the page allocator, memory cgroups, init_on_alloc",
     syscalls: Some(0.0),
-    exact: Exact::Ops(1100),
+    exact: Exact::Varying(512),
     footprint: 2 * FAULT_BYTES as u64,
     ..Spec::BASE
 };
@@ -35,7 +35,7 @@ pub const TESTS: &[Spec] = &[
         does: "One private mmap of 10 pages of a file; unmapping is not timed",
         moved_by: "The tree of mappings, the slab allocator, security modules",
         syscalls: Some(1.0),
-        exact: Exact::Ops(570),
+        exact: Exact::Varying(2 * MAPPINGS as u64),
         prepare: map_files,
         uses_files: true,
         ..Spec::BASE
@@ -47,7 +47,7 @@ pub const TESTS: &[Spec] = &[
         does: "One munmap of 10 anonymous pages; mapping and writing them is not timed",
         moved_by: "Freeing pages, TLB flushes, the tree of mappings, init_on_free",
         syscalls: Some(1.0),
-        exact: Exact::Ops(210),
+        exact: Exact::Varying(MAPPINGS as u64),
         footprint: (MAPPINGS * MAPPING_PAGES * 4096) as u64,
         prepare: |_| Ok(Box::new(Unmapping(Vec::new()))),
         ..Spec::BASE
@@ -58,7 +58,7 @@ pub const TESTS: &[Spec] = &[
         does: "One mprotect of 10 written pages, to read-only and back in turn",
         moved_by: "Page table updates, TLB flushes",
         syscalls: Some(1.0),
-        exact: Exact::Ops(1200),
+        exact: Exact::Ops(150),
         prepare: change_protection,
         ..Spec::BASE
     },
@@ -92,7 +92,7 @@ pub const TESTS: &[Spec] = &[
         does: "Stores to a page and discards it with MADV_DONTNEED: a fault and a TLB flush",
         moved_by: "TLB flushes (PTI doubles them), exception entry and exit",
         syscalls: Some(1.0),
-        exact: Exact::Ops(570),
+        exact: Exact::Ops(72),
         prepare: |_| discard_page(),
         ..Spec::BASE
     },

@@ -21,7 +21,7 @@ const ROUND_TRIP: Spec = Spec {
     does: "8 bytes to another process on the same CPU and back: two task switches",
     moved_by: "The scheduler, address space switches, the pipe or network code",
     syscalls: Some(4.0),
-    exact: Exact::Ops(280),
+    exact: Exact::Varying(14),
     ..Spec::BASE
 };
 
@@ -37,21 +37,21 @@ pub const TESTS: &[Spec] = &[
     Spec {
         id: "kernel.pipe",
         label: "A byte through a pipe",
-        exact: Exact::Ops(2200),
+        exact: Exact::Ops(280),
         prepare: |_| Ok(to_itself(pipe()?)),
         ..TO_ITSELF
     },
     Spec {
         id: "kernel.unix",
         label: "A byte through a Unix socket",
-        exact: Exact::Ops(850),
+        exact: Exact::Ops(110),
         prepare: |_| Ok(to_itself(unix()?)),
         ..TO_ITSELF
     },
     Spec {
         id: "kernel.pipe_round_trip",
         label: "Pipe round trip",
-        exact: Exact::Ops(420),
+        exact: Exact::Varying(24),
         prepare: |setting| with_partner(Ends::of_pipes()?, setting.cpu()),
         ..ROUND_TRIP
     },
@@ -64,14 +64,14 @@ pub const TESTS: &[Spec] = &[
     Spec {
         id: "kernel.udp_round_trip",
         label: "UDP round trip on loopback",
-        exact: Exact::Ops(170),
+        exact: Exact::Varying(14),
         prepare: |setting| with_partner(Ends::of_sockets(udp()?)?, setting.cpu()),
         ..ROUND_TRIP
     },
     Spec {
         id: "kernel.tcp_round_trip",
         label: "TCP round trip on loopback",
-        exact: Exact::Ops(140),
+        exact: Exact::Varying(10),
         prepare: |setting| with_partner(Ends::of_sockets(tcp()?)?, setting.cpu()),
         ..ROUND_TRIP
     },

@@ -19,14 +19,14 @@ const FEW: Spec = Spec {
     does: "One call that does not wait, on 10 eventfds that are ready",
     moved_by: "System call entry and exit, indirect calls",
     syscalls: Some(1.0),
-    exact: Exact::Ops(1400),
+    exact: Exact::Ops(180),
     ..Spec::BASE
 };
 
 const MANY: Spec = Spec {
     does: "One call that does not wait, on 500 eventfds that are ready",
     moved_by: "Indirect calls: retpolines, return thunks, CFI",
-    exact: Exact::Ops(50),
+    exact: Exact::Ops(7),
     ..FEW
 };
 

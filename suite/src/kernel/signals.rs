@@ -17,7 +17,7 @@ pub const TESTS: &[Spec] = &[
         does: "One sigaction",
         moved_by: "System call entry and exit",
         syscalls: Some(1.0),
-        exact: Exact::Ops(6400),
+        exact: Exact::Ops(800),
         prepare: |_| Ok(repeat(|| signal::count(Signal::USR1))),
         ..Spec::BASE
     },
@@ -27,7 +27,7 @@ pub const TESTS: &[Spec] = &[
         does: "Sends itself SIGUSR1, runs the handler and returns from it",
         moved_by: "Kernel entry and exit, saving and restoring the FPU's state",
         syscalls: Some(2.0),
-        exact: Exact::Ops(1100),
+        exact: Exact::Ops(140),
         prepare: send_and_catch,
         ..Spec::BASE
     },
@@ -37,7 +37,7 @@ pub const TESTS: &[Spec] = &[
         does: "Makes a page read-only and stores to it; the SIGSEGV handler makes it writable",
         moved_by: "Exception entry and exit, signal delivery, TLB flushes",
         syscalls: Some(3.0),
-        exact: Exact::Ops(420),
+        exact: Exact::Ops(53),
         prepare: fault_and_catch,
         ..Spec::BASE
     },

@@ -23,7 +23,7 @@ pub const TESTS: &[Spec] = &[
         label: "Switch to a thread and back",
         does: "Two threads on one CPU wake each other through a futex: two switches",
         moved_by: "The scheduler, FPU state; not the cost of changing address spaces",
-        exact: Exact::Ops(500),
+        exact: Exact::Varying(32),
         prepare: with_thread,
         ..Spec::BASE
     },
@@ -32,7 +32,7 @@ pub const TESTS: &[Spec] = &[
         label: "Switch to a process and back",
         does: "Two processes on one CPU wake each other through a futex: two switches",
         moved_by: "The scheduler, address space switches, PCID, IBPB, RSB filling",
-        exact: Exact::Ops(420),
+        exact: Exact::Varying(24),
         prepare: |setting| with_process(setting.cpu()),
         ..Spec::BASE
     },
@@ -42,7 +42,7 @@ pub const TESTS: &[Spec] = &[
         does: "A token passes through 8 processes on one CPU, and each reads 32 KiB of its own",
         moved_by: "As a switch, and what it takes to refill the caches and the TLB",
         syscalls: Some(2.0 * RING as f64),
-        exact: Exact::Ops(58),
+        exact: Exact::Varying(4),
         prepare: ring,
         ..Spec::BASE
     },

@@ -23,7 +23,7 @@ pub const TESTS: &[Spec] = &[
         revision: 2,
         does: "fork, exit and wait",
         moved_by: "Copying and freeing page tables, copy-on-write faults, the scheduler",
-        exact: Exact::Ops(18),
+        exact: Exact::Varying(8),
         prepare: |_| fork_holding(0),
         ..Spec::BASE
     },
@@ -44,7 +44,7 @@ pub const TESTS: &[Spec] = &[
         revision: 2,
         does: "Starts a thread that ends at once, and joins it",
         moved_by: "clone and exit, kernel stacks, the scheduler",
-        exact: Exact::Ops(72),
+        exact: Exact::Varying(8),
         prepare: |_| Ok(repeat(start_and_join)),
         ..Spec::BASE
     },
@@ -54,7 +54,7 @@ pub const TESTS: &[Spec] = &[
         revision: 2,
         does: "fork, execve of a static program that exits at once, and wait",
         moved_by: "Building and tearing down two address spaces, page faults",
-        exact: Exact::Ops(5),
+        exact: Exact::Varying(2),
         prepare: fork_and_exec,
         ..Spec::BASE
     },

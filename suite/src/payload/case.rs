@@ -5,15 +5,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use bootbench_record::catalogue::Better;
-use bootbench_record::payload::{Place, Test};
+use bootbench_record::payload::{Command, Place, Test};
 
-use super::command::{Fault, Launcher, Times};
+use super::command::{Fault, Launcher, Times, Variables};
 use super::figure::{self, Wanted};
 use super::output;
 use crate::error::{Error, Result};
 
 /// A program may count the operation that it was stopped in, which is then 5% of its figure.
-const FEWEST_OPERATIONS: f64 = 20.0;
+pub const FEWEST_OPERATIONS: f64 = 20.0;
 /// Multiples of the measuring time, tried in turn until the program does enough.
 const LENGTHS: [u32; 3] = [1, 4, 16];
 /// For what the program has started to end. Its figure is its own, so their end is not timed.
@@ -24,20 +24,8 @@ pub fn longest(time: Duration) -> Duration {
     time * (LENGTHS.iter().sum::<u32>() + 1) + GRACE
 }
 
-/// Repeats the command until `time` is spent. `log` is where the launcher puts the output.
-pub fn measure(
-    test: &Test,
-    text: &str,
-    time: Duration,
-    launcher: &Launcher,
-    log: &Path,
-) -> Result<(Vec<Times>, Vec<Result<f64>>)> {
-    let run = Run {
-        test,
-        text,
-        launcher,
-        log,
-    };
+/// Repeats the command until `time` is spent.
+pub fn measure(run: &Run, time: Duration) -> Result<(Vec<Times>, Vec<Result<f64>>)> {
     let (mut runs, mut figures, mut spent) = (Vec::new(), Vec::new(), Duration::ZERO);
     while spent < time {
         let (times, figure) = run.long_enough(time)?;
@@ -45,7 +33,7 @@ pub fn measure(
         runs.push(times);
         figures.push(figure);
     }
-    Ok((runs, vec![Ok(mean(&figures, test.better))]))
+    Ok((runs, vec![Ok(mean(&figures, run.test.better))]))
 }
 
 /// Of runs that did the same work: all work over all time.
@@ -57,37 +45,23 @@ fn mean(figures: &[f64], better: Better) -> f64 {
     }
 }
 
-struct Run<'a> {
-    test: &'a Test,
-    text: &'a str,
-    launcher: &'a Launcher,
-    log: &'a Path,
+pub struct Run<'a> {
+    pub test: &'a Test,
+    /// The case's.
+    pub text: &'a str,
+    pub launcher: &'a Launcher,
+    /// Where the launcher puts the output.
+    pub log: &'a Path,
 }
 
 impl Run<'_> {
-    /// With the figure. `skip_if` explains only the lack of one, and never excuses a failure.
-    fn long_enough(&self, time: Duration) -> Result<(Times, f64)> {
+    /// With the figure.
+    pub fn long_enough(&self, time: Duration) -> Result<(Times, f64)> {
         let (mut done, mut length) = (0.0, time);
         for multiple in LENGTHS {
             length = time * multiple;
-            let ran = self.once(length);
-            self.launcher.check_servers()?;
-            if let Some(line) = output::first_of(&self.test.fail_if, self.log) {
-                return Err(Error::failed(format!("the program printed: {line}")));
-            }
-            let figure = self.number(&self.test.figure, &self.test.unit);
-            let times = match ran {
-                Ok(times) => times,
-                Err(Fault::Exited(error)) if !figure.as_ref().is_ok_and(|&value| value > 0.0) => {
-                    return Err(self.skip_or(error));
-                }
-                Err(fault) => return Err(fault.error()),
-            };
-            let figure = figure.map_err(|error| self.skip_or(error))?;
-            let Some(operations) = &self.test.operations else {
-                return Ok((times, figure));
-            };
-            done = (self.number(operations, "operations")).map_err(|error| self.skip_or(error))?;
+            let (times, figure) = self.once(length)?;
+            done = self.operations()?.unwrap_or(FEWEST_OPERATIONS);
             if done >= FEWEST_OPERATIONS {
                 return Ok((times, figure));
             }
@@ -103,23 +77,57 @@ impl Run<'_> {
         )))
     }
 
-    fn once(&self, time: Duration) -> Result<Times, Fault> {
-        let command = &self.test.command;
-        let told = vec![
+    /// With the figure.
+    pub fn once(&self, time: Duration) -> Result<(Times, f64)> {
+        let times = self.launch(&self.test.command, time, Vec::new())?;
+        Ok((times, self.figure().map_err(|error| self.skip_or(error))?))
+    }
+
+    /// Runs the test's `counted_command`, which need print no figure.
+    pub fn counted(&self, command: &Command, operations: u32, time: Duration) -> Result<Times> {
+        let told = vec![("BOOTBENCH_OPERATIONS", operations.to_string())];
+        self.launch(command, time, told)
+    }
+
+    /// Those of the last run, if the test says where they stand.
+    pub fn operations(&self) -> Result<Option<f64>> {
+        let find = |place| self.number(place, "operations");
+        let found = self.test.operations.as_ref().map(find).transpose();
+        found.map_err(|error| self.skip_or(error))
+    }
+
+    /// `skip_if` explains only the lack of a figure, and never excuses a failure.
+    fn launch(&self, command: &Command, time: Duration, mut told: Variables) -> Result<Times> {
+        told.extend([
             ("BOOTBENCH_CASE", self.text.into()),
             (
                 "BOOTBENCH_SECONDS",
                 time.as_millis().div_ceil(1000).to_string(),
             ),
             ("BOOTBENCH_MILLISECONDS", time.as_millis().to_string()),
-        ];
+        ]);
         // An earlier run's figure must not pass for this one's.
         let _mostly_absent = self.test.file.as_ref().map(fs::remove_file);
-        (self.launcher).time(command, &told, command.timeout.0 + time, GRACE)
+        self.launcher.begin_count();
+        let ran = (self.launcher).time(command, &told, command.timeout.0 + time, GRACE);
+        self.launcher.check_servers()?;
+        if let Some(line) = output::first_of(&self.test.fail_if, self.log) {
+            return Err(Error::failed(format!("the program printed: {line}")));
+        }
+        ran.map_err(|fault| match fault {
+            Fault::Exited(error) if !self.figure().is_ok_and(|value| value > 0.0) => {
+                self.skip_or(error)
+            }
+            fault => fault.error(),
+        })
     }
 
-    fn skip_or(&self, error: Error) -> Error {
+    pub fn skip_or(&self, error: Error) -> Error {
         output::first_that_happened(&self.test.skip_if, self.log).map_or(error, Error::Skipped)
+    }
+
+    fn figure(&self) -> Result<f64> {
+        self.number(&self.test.figure, &self.test.unit)
     }
 
     fn number(&self, place: &Place, unit: &str) -> Result<f64> {

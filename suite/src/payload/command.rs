@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process;
 use std::time::{Duration, Instant};
 
+use bootbench_record::counting::{BEGIN_PROGRAM, OFF, ON};
 use bootbench_record::payload::{Command, NOBODY, Payload};
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{
@@ -19,9 +20,11 @@ use serde::{Deserialize, Serialize};
 
 use super::workspace::Workspace;
 use super::{output, strays};
+use crate::counting::ticks;
 use crate::error::{Context, Error, Result};
+use crate::sys::marker::say;
 use crate::sys::poll::poll_until;
-use crate::sys::process::{Usage, describe_exit, fork};
+use crate::sys::process::{Child, Usage, describe_exit, fork};
 use crate::sys::signal;
 
 const READY_INTERVAL: Duration = Duration::from_millis(20);
@@ -44,6 +47,8 @@ pub type Variables = Vec<(&'static str, String)>;
 pub struct Launcher {
     env: Vec<(String, OsString)>,
     as_nobody: bool,
+    /// In exact mode.
+    pub is_counted: bool,
     output: PathBuf,
     child_events: OwnedFd,
     servers: RefCell<Vec<Server>>,
@@ -96,6 +101,7 @@ impl Launcher {
         Ok(Self {
             env,
             as_nobody,
+            is_counted: false,
             output: workspace.output(),
             child_events: signal::child_events()?,
             servers: RefCell::default(),
@@ -114,6 +120,19 @@ impl Launcher {
             launch.uid(NOBODY).gid(NOBODY);
         }
         Ok(launch)
+    }
+
+    /// In exact mode, has the plugin count the commands from here on, once the kernel has done what
+    /// the earlier ones left.
+    pub fn begin_count(&self) {
+        if self.is_counted {
+            ticks::drain();
+            say(BEGIN_PROGRAM);
+        }
+    }
+
+    pub fn has_servers(&self) -> bool {
+        !self.servers.borrow().is_empty()
     }
 
     /// What it leaves running lives until the job ends.
@@ -152,8 +171,13 @@ impl Launcher {
         let mut launch = self.prepare(&command.words, told)?;
         let output = output::create(&self.output)?;
         let (before, start) = (Usage::children(), Instant::now());
-        let child = fork(|| become_command(&mut launch, &output))?;
+        say(ON);
+        let child = match self.is_counted {
+            true => spawn_unforked(&mut launch, output)?,
+            false => fork(|| become_command(&mut launch, &output))?,
+        };
         let ended = self.wait(child.pid(), start + limit)?;
+        say(OFF);
         let (wall, after) = (start.elapsed(), Usage::children());
 
         let Some(status) = ended else {
@@ -289,4 +313,16 @@ fn become_command(launch: &mut process::Command, output: &File) -> Result<()> {
     signal::block_only(&[])?;
     let error = launch.process_group(0).exec();
     Err(error).or_fail(&format!("cannot start {}", launch.get_program().display()))
+}
+
+/// Where the C library can, it copies nothing of this process. The size of that depends on the
+/// selected tests, and would move the count of a short command.
+fn spawn_unforked(launch: &mut process::Command, output: File) -> Result<Child> {
+    launch.stderr(output.try_clone().or_fail("dup")?);
+    // A program inherits the blocked signals. An end that goes unheard meanwhile is still reaped.
+    signal::block_only(&[])?;
+    let child = launch.stdout(output).process_group(0).spawn();
+    signal::block_only(&[Signal::CHILD])?;
+    let child = child.or_fail(&format!("cannot start {}", launch.get_program().display()))?;
+    Ok(child.into())
 }

@@ -11,7 +11,7 @@ use super::background::Background;
 use super::command::{Fault, Launcher, Times, Variables};
 use super::figure::{self, Wanted};
 use super::workspace::Workspace;
-use super::{case, network, output, strays};
+use super::{case, counted, network, output, strays};
 use crate::error::{Error, Result};
 use crate::noise::Reading;
 use crate::supervise::Barriers;
@@ -28,6 +28,7 @@ pub struct Copy<'a> {
     pub time: Duration,
     pub hosted: bool,
     pub as_nobody: bool,
+    pub exact: bool,
 }
 
 /// One step or test in one copy.
@@ -46,6 +47,18 @@ pub struct Measured {
     pub noise: Noise,
     /// The CPU time of what the payload had started before, in all copies.
     pub background: Duration,
+    /// How many operations a counted program was asked for, if the guest chose that.
+    pub chosen_operations: Option<u32>,
+}
+
+impl Measured {
+    /// Adds the runs of a step's later round. The circumstances stay those of the first.
+    pub fn add(&mut self, later: Self) {
+        self.runs.extend(later.runs);
+        for (sum, more) in self.figures.iter_mut().zip(later.figures) {
+            *sum = sum.clone().and_then(|sum| Ok(sum + more?));
+        }
+    }
 }
 
 impl Copy<'_> {
@@ -68,7 +81,8 @@ impl Copy<'_> {
             ),
         ];
         told.extend(self.port.map(|port| ("BOOTBENCH_PORT", port.to_string())));
-        let launcher = Launcher::new(self.payload, told, self.as_nobody, &workspace)?;
+        let mut launcher = Launcher::new(self.payload, told, self.as_nobody, &workspace)?;
+        launcher.is_counted = self.exact;
         Ok((workspace, launcher))
     }
 
@@ -94,12 +108,29 @@ impl Copy<'_> {
                 outcomes.push(Outcome { measured, output });
             }
         }
-        for (_, test, text) in self.payload.cases() {
+        for (id, test, text) in self.payload.cases() {
             let background = Background::now();
             barriers.wait()?;
             let log = workspace.output();
-            let measure = || case::measure(test, text, self.time, &launcher, &log);
-            let measured = self.watch(&background, measure);
+            let run = case::Run {
+                test,
+                text,
+                launcher: &launcher,
+                log: &log,
+            };
+            let mut chosen_operations = None;
+            let measured = self.watch(&background, || {
+                if !self.exact {
+                    return case::measure(&run, self.time);
+                }
+                let draws;
+                (draws, chosen_operations) = counted::case(&id, &run, self.time)?;
+                Ok((draws, Vec::new()))
+            });
+            let measured = measured.map(|measured| Measured {
+                chosen_operations,
+                ..measured
+            });
             let files = [Some(&log), test.file.as_ref()].into_iter().flatten();
             let output = files.map(|file| output::kept(file)).collect();
             outcomes.push(Outcome { measured, output });
@@ -132,6 +163,7 @@ impl Copy<'_> {
             cpus: self.cpus.into(),
             runs,
             figures,
+            chosen_operations: None,
         })
     }
 }
@@ -144,6 +176,7 @@ fn time(
     let mut runs = Vec::new();
     let mut figures = vec![Ok(0.0); step.figures.len()];
     let mut left = step.command.timeout.0;
+    launcher.begin_count();
     for _ in 0..step.repeat {
         let ran = launcher.time(&step.command, &Vec::new(), left, Duration::ZERO);
         let times = ran.map_err(Fault::error)?;
@@ -157,6 +190,9 @@ fn time(
             let found = figure::find(&figure.pattern, wanted, &workspace.output());
             *sum = sum.clone().and_then(|sum| Ok(sum + found?));
         }
+    }
+    if launcher.is_counted {
+        counted::tally_step(step);
     }
     Ok((runs, figures))
 }

@@ -3,18 +3,22 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use bootbench_record::catalogue::Better;
-use bootbench_record::measurement::{Measurement, Noise, Sample};
-use bootbench_record::payload::{CPU_TIMES, PLACEHOLDER, Payload, RUNS, Step, Test};
+use bootbench_record::catalogue::{Better, EXACT_UNIT};
+use bootbench_record::measurement::{Measurement, Noise, Sample, Status};
+use bootbench_record::payload::{
+    CHOSEN_OPERATIONS, CPU_TIMES, PLACEHOLDER, Payload, RUNS, Step, Test,
+};
 use bootbench_record::reason::Reason;
 
 use super::command::Times;
 use super::copy::{Measured, Outcome, within};
+use super::counted::conclude;
 use crate::error::{Error, Result};
 use crate::job::rounded;
 use crate::sampler::clock::nanos;
 
 const NOT_RUN: &str = "not run after ";
+const NOT_COUNTED: &str = "exact mode counts a step as a whole, without its times and figures";
 
 type Clock = fn(&Times) -> Duration;
 
@@ -41,12 +45,12 @@ pub fn of(payload: &Payload, count: u32, copies: &Result<Vec<Vec<Outcome>>>) -> 
         }
     }
     for (index, (id, test, _)) in payload.cases().enumerate() {
+        let name = &id[payload.name.len() + 1..];
         let measured = copies.clone().and_then(|copies| all_copies(copies, index));
         let row = measured.and_then(|copies| of_case(&id, test, count, &copies));
         measurements.push(Measurement {
-            label: test
-                .label
-                .replace(PLACEHOLDER, &id[payload.name.len() + 1..]),
+            label: test.label.replace(PLACEHOLDER, name),
+            revision: test.revisions.get(name).copied(),
             unit: test.unit.clone(),
             better: stated(test.better, &test.unit),
             output: output(copies.clone().unwrap_or_default(), index),
@@ -54,9 +58,61 @@ pub fn of(payload: &Payload, count: u32, copies: &Result<Vec<Vec<Outcome>>>) -> 
         });
     }
     for measurement in &mut measurements {
-        measurement.revision = Some(payload.revision);
+        measurement.revision.get_or_insert(payload.revision);
     }
     measurements
+}
+
+/// The same in exact mode. The values are left to the host, which has them from QEMU's plugin.
+pub fn counted(payload: &Payload, copies: &Result<Vec<Vec<Outcome>>>) -> Vec<Measurement> {
+    let outcomes = copies.iter().flatten().flatten();
+    let repeats = payload.steps().iter().map(|step| step.repeat as usize);
+    let each =
+        (payload.counted_ids().into_iter().zip(outcomes)).zip(repeats.chain(std::iter::repeat(1)));
+    let drawn: BTreeMap<_, _> = each
+        .filter_map(|((id, outcome), repeat)| {
+            let measured = outcome.measured.as_ref().ok()?;
+            Some((
+                id,
+                (measured.runs.len() / repeat, measured.chosen_operations),
+            ))
+        })
+        .collect();
+    let labels: BTreeMap<_, _> = payload
+        .steps()
+        .iter()
+        .map(|step| (&step.id, &step.label))
+        .collect();
+    let without_time = |row: Measurement| {
+        let (status, reason) = match drawn.get(&row.test) {
+            Some(&(draws, _)) => {
+                conclude(&row.test, draws);
+                (Status::Skipped, Some(Reason::NotTallied))
+            }
+            _ if row.status == Status::Ok => (Status::Skipped, Some(NOT_COUNTED.into())),
+            _ => (row.status, row.reason),
+        };
+        let chosen = drawn.get(&row.test).and_then(|&(_, chosen)| chosen);
+        Measurement {
+            facts: (chosen
+                .iter()
+                .map(|count| (CHOSEN_OPERATIONS.into(), count.to_string())))
+            .collect(),
+            label: labels
+                .get(&row.test)
+                .map_or(row.label, |&label| label.clone()),
+            unit: EXACT_UNIT.into(),
+            reason,
+            // Another number of operations is other work.
+            revision: (row.revision).map(|revision| revision ^ chosen.unwrap_or(0)),
+            output: row.output,
+            ..Measurement::bare(&row.test, row.copies, status)
+        }
+    };
+    of(payload, 1, copies)
+        .into_iter()
+        .map(without_time)
+        .collect()
 }
 
 /// One failure is the reason for many rows. The first keeps it, and the others name that one.
@@ -136,7 +192,7 @@ fn note_circumstances(row: &mut Measurement, copies: &[Measured]) {
 
 fn of_step(step: &Step, count: u32, measured: &Result<Vec<Measured>>) -> Vec<Measurement> {
     let copies = measured.as_deref().map_err(Error::clone);
-    let runs = f64::from(count) * f64::from(step.repeat);
+    let runs = (copies.iter().copied().flatten().map(|copy| copy.runs.len())).sum::<usize>() as f64;
     let measurement = |id: &str, part: &str, unit: &str, sum: Result<f64>| Measurement {
         label: format!("{} ({part})", step.label),
         unit: unit.into(),

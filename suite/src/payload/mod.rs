@@ -5,6 +5,7 @@ mod background;
 mod case;
 mod command;
 mod copy;
+mod counted;
 mod figure;
 mod leftovers;
 mod measurements;
@@ -14,6 +15,7 @@ mod output;
 mod ports;
 mod processes;
 mod root;
+mod rounds;
 mod shell;
 mod strays;
 mod unit;
@@ -28,7 +30,7 @@ use bootbench_record::payload::{Payload, Step, Test};
 
 use self::copy::{Copy, Outcome};
 pub use self::shell::shell;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::job::{Job, JobConfig, Work};
 use crate::profile::recorder::Recording;
 use crate::supervise::{Barriers, Crew, Supervised, supervise};
@@ -127,11 +129,27 @@ impl Work for Run {
     }
 
     fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
-        let (copies, stretches) = match self.measure(config) {
-            Ok(supervised) => (Ok(supervised.results), supervised.stretches),
-            Err(error) => (Err(error), Vec::new()),
+        let (mut stretches, mut obstacle) = (Vec::new(), None);
+        // Only in a guest is all cleared that a round leaves.
+        let copies = if self.payload.steps().is_empty() || config.profiled || !is_guest(config) {
+            self.measure(config, 0).map(|supervised| {
+                stretches = supervised.stretches;
+                supervised.results
+            })
+        } else {
+            let round = |number| Ok(self.measure(config, number)?.results);
+            rounds::repeat(&self.payload, config.exact, round).map(|rounds| {
+                obstacle = rounds.obstacle;
+                rounds.joined
+            })
         };
-        let mut rows = measurements::of(&self.payload, self.count, &copies);
+        let mut rows = match config.exact {
+            true => measurements::counted(&self.payload, &copies),
+            false => measurements::of(&self.payload, self.count, &copies),
+        };
+        if let Some((first, obstacle)) = rows.first_mut().zip(obstacle) {
+            (first.facts).insert("not_repeated".into(), obstacle.to_string());
+        }
         let steps = self.payload.steps().iter().map(Step::test_ids);
         let parts = Vec::from_iter(steps.chain(self.payload.cases().map(|(id, ..)| vec![id])));
         self.keep_selected(&mut rows);
@@ -171,17 +189,19 @@ impl Run {
         });
     }
 
-    fn measure(&self, config: &JobConfig) -> Result<Steps> {
-        if config.exact {
-            return Err(Error::skipped(
-                "a payload may wait, or depend on time and chance, so exact mode does not count it",
-            ));
+    /// `round` counts from 0.
+    fn measure(&self, config: &JobConfig, round: usize) -> Result<Steps> {
+        let mut config = config.clone();
+        config.checkpoints = (config.checkpoints).map(|all| all.after(round * self.barriers()));
+        if !is_guest(&config) {
+            return self.run_copies(&config);
         }
-        // Only a guest's memory is ours to clear.
-        if config.hosted || !rustix::process::getpid().is_init() {
-            return self.run_copies(config);
-        }
-        leftovers::cleared_after(&self.payload.folder, || self.run_copies(config))
+        leftovers::cleared_after(&self.payload.folder, || self.run_copies(&config))
+    }
+
+    /// One before each step or case, and one after the last.
+    fn barriers(&self) -> usize {
+        self.payload.steps().len() + self.payload.cases().count() + 1
     }
 
     fn run_copies(&self, config: &JobConfig) -> Result<Steps> {
@@ -216,6 +236,7 @@ impl Run {
                 time: self.time(config.time),
                 hosted: config.hosted,
                 as_nobody,
+                exact: config.exact,
             };
             copy.run(barriers)
         };
@@ -223,8 +244,7 @@ impl Run {
             cpus,
             limit: self.limit(config.time),
             workers,
-            // One before each step, and one after the last.
-            barriers: payload.steps().len() + payload.cases().count() + 1,
+            barriers: self.barriers(),
             recording: match config.profiled {
                 true => Recording::SamplesAndSystemCalls,
                 false => Recording::Nothing,
@@ -232,6 +252,11 @@ impl Run {
         };
         supervise(config, &crew, work)
     }
+}
+
+/// Only a guest's memory is ours to clear.
+fn is_guest(config: &JobConfig) -> bool {
+    !config.hosted && rustix::process::getpid().is_init()
 }
 
 /// Loop devices and RAM disks have no `device`.

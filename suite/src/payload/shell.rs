@@ -35,6 +35,7 @@ pub fn shell(payload: &Payload, scratch: &Path, terminal: &File) -> Result<(), S
             port: ports::free(1).ok().map(|ports| ports[0]),
             time: Duration::ZERO,
             hosted: false,
+            exact: false,
             as_nobody: payload.runs_as_nobody(true) && geteuid().is_root(),
         };
         let (_workspace, launcher) = copy.enter()?;

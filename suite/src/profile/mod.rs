@@ -1,7 +1,6 @@
 //! The guest's side of profiles: `counted` speaks to QEMU's plugin, `recorder` samples, and `summary`
 //! names the samples and fits them into a record.
 
-pub mod counted;
 mod counters;
 pub mod recorder;
 pub mod summary;

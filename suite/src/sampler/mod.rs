@@ -1,7 +1,6 @@
 //! Times one copy of a workload in batches, reading the clock once per batch.
 
 pub mod clock;
-pub mod exact;
 #[cfg(test)]
 mod tests;
 pub mod window;
@@ -132,7 +131,7 @@ impl<'a, C: Clock> Sampler<'a, C> {
     }
 
     /// The CPU time of the refill, if one was needed.
-    fn refill(&mut self) -> Result<Option<u64>> {
+    pub fn refill(&mut self) -> Result<Option<u64>> {
         if self.workload.available() > 0 {
             return Ok(None);
         }

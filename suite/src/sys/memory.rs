@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use rustix::io::Errno;
-use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
+use rustix::mm::{self, Advice, MapFlags, MprotectFlags, MremapFlags, ProtFlags};
 use rustix::param::page_size;
 
 use super::signal;
@@ -89,17 +89,61 @@ impl Mapping {
 
     /// As `discard`, for whole pages.
     pub fn discard_part(&self, offset: usize, length: usize) -> Result<()> {
-        assert!(offset + length <= self.length);
-        // SAFETY: the range is within this mapping, and nothing borrows its contents.
-        wrapped(|| unsafe {
-            mm::madvise(self.start.add(offset).cast(), length, Advice::LinuxDontNeed)
-        })
-        .or_fail("madvise")
+        (self.advise_on(offset, length, Advice::LinuxDontNeed)).or_fail("madvise")
+    }
+
+    /// One `madvise` of whole pages, which only sets or clears a flag.
+    pub fn expect_random_access(
+        &self,
+        offset: usize,
+        length: usize,
+        is_random: bool,
+    ) -> Result<()> {
+        let advice = if is_random {
+            Advice::Random
+        } else {
+            Advice::Normal
+        };
+        self.advise_on(offset, length, advice).or_fail("madvise")
     }
 
     fn advise(&self, advice: Advice) -> rustix::io::Result<()> {
+        self.advise_on(0, self.length, advice)
+    }
+
+    #[inline]
+    fn advise_on(&self, offset: usize, length: usize, advice: Advice) -> rustix::io::Result<()> {
+        assert!(offset + length <= self.length);
+        // SAFETY: the range is within this mapping, and nothing borrows its contents.
+        wrapped(|| unsafe { mm::madvise(self.start.add(offset).cast(), length, advice) })
+    }
+
+    /// One `mremap`, which fails if the mapping cannot grow where it is.
+    pub fn resize(&mut self, length: usize) -> Result<()> {
+        let (start, stay) = (self.start.cast(), MremapFlags::empty());
         // SAFETY: the range is this mapping's, and nothing borrows its contents.
-        wrapped(|| unsafe { mm::madvise(self.start.cast(), self.length, advice) })
+        wrapped(|| unsafe { mm::mremap(start, self.length, length, stay) }).or_fail("mremap")?;
+        self.length = length;
+        Ok(())
+    }
+
+    /// One `mremap`, which puts these pages in the place of `target`.
+    pub fn move_onto(&mut self, target: Self) -> Result<()> {
+        let (start, flags) = (self.start.cast(), MremapFlags::MAYMOVE);
+        // SAFETY: both ranges are the two mappings', and nothing borrows their contents.
+        wrapped(|| unsafe {
+            mm::mremap_fixed(
+                start,
+                self.length,
+                target.length,
+                flags,
+                target.start.cast(),
+            )
+        })
+        .or_fail("mremap")?;
+        // The old range is unmapped now, and the target's is this mapping's.
+        std::mem::forget(std::mem::replace(self, target));
+        Ok(())
     }
 
     /// One `munmap`, checked.

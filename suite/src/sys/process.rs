@@ -54,6 +54,12 @@ impl Child {
     }
 }
 
+impl From<std::process::Child> for Child {
+    fn from(child: std::process::Child) -> Self {
+        Self(Pid::from_child(&child))
+    }
+}
+
 impl Drop for Child {
     fn drop(&mut self) {
         if kill_process(self.0, Signal::KILL).is_ok() {

@@ -18,7 +18,7 @@ pub const SYSCALL: Spec = Spec {
     moved_by: "System call entry and exit",
     differs: "Always five calls, on a private descriptor; old C libraries cached getpid",
     syscalls: Some(5.0),
-    exact: Exact::Ops(2200),
+    exact: Exact::Ops(280),
     prepare: five_calls,
     ..Spec::BASE
 };
@@ -31,7 +31,7 @@ pub const PIPE: Spec = Spec {
     moved_by: "System call entry and exit, copying to and from the kernel",
     differs: "The same calls",
     syscalls: Some(2.0),
-    exact: Exact::Ops(2200),
+    exact: Exact::Ops(280),
     prepare: through_pipe,
     ..Spec::BASE
 };
@@ -44,7 +44,7 @@ pub const CONTEXT1: Spec = Spec {
     moved_by: "The scheduler, address space switches, IBPB, RSB filling",
     differs: "Both processes are pinned to one CPU; the original leaves that to chance",
     syscalls: Some(4.0),
-    exact: Exact::Ops(420),
+    exact: Exact::Varying(24),
     prepare: |setting| with_partner(Ends::of_pipes()?, setting.cpu()),
     ..Spec::BASE
 };
@@ -57,7 +57,7 @@ pub const SPAWN: Spec = Spec {
     does: "Forks a child that exits at once, and waits for it",
     moved_by: "Copying and freeing page tables, copy-on-write faults, the scheduler",
     differs: "The parent is a static program, and the child stays on its CPU",
-    exact: Exact::Ops(18),
+    exact: Exact::Varying(8),
     prepare: |_| Ok(repeat(|| fork(|| Ok(()))?.wait())),
     ..Spec::BASE
 };

@@ -16,7 +16,7 @@ pub const SPEC: Spec = Spec {
     moved_by: "The CPU's speed; SSBD and STIBP",
     differs: "Rust code with the same mix and final values, which are checked; nothing is inlined",
     syscalls: Some(0.0),
-    exact: Exact::Ops(70_000),
+    exact: Exact::Ops(2900),
     prepare: |_| Ok(Box::new(State::new())),
     ..Spec::BASE
 };

@@ -20,7 +20,7 @@ pub const SPEC: Spec = Spec {
     does: "A program replaces itself with execve",
     moved_by: "Building and tearing down an address space, page faults",
     differs: "The program is static, so no dynamic loader runs; the environment is empty",
-    exact: Exact::Ops(6),
+    exact: Exact::Varying(2),
     prepare,
     ..Spec::BASE
 };

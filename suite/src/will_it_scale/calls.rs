@@ -18,14 +18,14 @@ use crate::workload::{Setting, Timed, read_whole, repeat, write_whole};
 
 const FUTEX: Spec = Spec {
     moved_by: "System call entry and exit, the table of futexes; for a shared one, finding its page",
-    exact: Exact::Ops(5000),
+    exact: Exact::Ops(620),
     ..CASE
 };
 
 const MESSAGE: Spec = Spec {
     moved_by: "System call entry and exit, wait queues, security modules",
     syscalls: Some(2.0),
-    exact: Exact::Ops(1500),
+    exact: Exact::Ops(190),
     ..CASE
 };
 
@@ -72,7 +72,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             does: "One getppid",
             moved_by: "System call entry and exit",
-            exact: Exact::Ops(14_000),
+            exact: Exact::Ops(1800),
             prepare: null_call,
             ..CASE
         }
@@ -83,7 +83,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             does: "One sched_yield",
             moved_by: "System call entry and exit, the scheduler's choice of a task",
-            exact: Exact::Ops(3500),
+            exact: Exact::Ops(440),
             prepare: yield_cpu,
             ..CASE
         }
@@ -95,7 +95,7 @@ pub const TESTS: &[[Spec; 2]] = &[
             does: "The C library's raise of SIGUSR1, the handler, and the return from it",
             moved_by: "Kernel entry and exit, the FPU's state; between threads, the lock on their handlers",
             syscalls: None,
-            exact: Exact::Ops(1000),
+            exact: Exact::Ops(120),
             prepare: |_| signal::raiser(Signal::USR1).map(repeat),
             ..CASE
         }
@@ -141,7 +141,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             does: "Half of a byte's round trip through two pipes, with a partner of the same kind on the same CPU",
             moved_by: "The scheduler, switching address spaces, system call entry and exit",
-            exact: Exact::Ops(800),
+            exact: Exact::Varying(48),
             prepare: with_partner,
             ..MESSAGE
         }

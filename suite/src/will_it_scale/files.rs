@@ -24,13 +24,13 @@ const BLOCKS: usize = 256;
 const CALL: Spec = Spec {
     moved_by: "System call entry and exit; between threads, the table of descriptors",
     uses_files: true,
-    exact: Exact::Ops(5000),
+    exact: Exact::Ops(620),
     ..CASE
 };
 
 const CACHED: Spec = Spec {
     moved_by: "System call entry and exit, the page cache, copying to and from the kernel",
-    exact: Exact::Ops(1542),
+    exact: Exact::Ops(257),
     ..CALL
 };
 
@@ -48,13 +48,13 @@ const NAMED: Spec = Spec {
 
 const OPEN: Spec = Spec {
     syscalls: Some(2.0),
-    exact: Exact::Ops(850),
+    exact: Exact::Ops(110),
     ..NAMED
 };
 
 const UNLINK: Spec = Spec {
     syscalls: Some(3.0),
-    exact: Exact::Ops(280),
+    exact: Exact::Varying(32),
     ..NAMED
 };
 
@@ -146,7 +146,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         "lseek",
         Spec {
             does: "One lseek to a file's start",
-            exact: Exact::Ops(10_000),
+            exact: Exact::Ops(1200),
             prepare: |setting| on_file(setting, |file| seek_to(file, 0)),
             ..CALL
         }
@@ -170,7 +170,7 @@ pub const TESTS: &[[Spec; 2]] = &[
             does: "One F_SETLKW, which takes and gives up a write lock in turn",
             moved_by: "The kernel's lists of file locks, the slab allocator",
             differs: "It locks the whole file, not its first byte",
-            exact: Exact::Ops(2000),
+            exact: Exact::Ops(250),
             prepare: lock_and_unlock,
             ..CALL
         }
@@ -189,7 +189,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         "poll on 128 files",
         Spec {
             does: "One poll on 128 files that are ready for writing, after filling in the list",
-            exact: Exact::Ops(400),
+            exact: Exact::Ops(50),
             prepare: |setting| poll_files(setting, 128),
             ..POLL
         }

@@ -18,7 +18,7 @@ const FAULT: Spec = Spec {
     moved_by: "Exception entry and exit, the page allocator, memory cgroups, the locks of mappings",
     // Two for each pass over the mapping.
     syscalls: None,
-    exact: Exact::Ops(2048),
+    exact: Exact::Varying(512),
     footprint: BYTES as u64,
     ..CASE
 };
@@ -32,7 +32,7 @@ const FILE_FAULT: Spec = Spec {
 const MAP: Spec = Spec {
     moved_by: "The tree of mappings and its lock, the slab allocator",
     syscalls: Some(2.0),
-    exact: Exact::Ops(500),
+    exact: Exact::Varying(64),
     ..CASE
 };
 
@@ -71,7 +71,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             does: "Stores to the next page of a private file mapping, discards it with MADV_DONTNEED, and loads from it",
             moved_by: "TLB flushes, between threads on other CPUs too; exception entry and exit",
-            exact: Exact::Ops(400),
+            exact: Exact::Varying(64),
             prepare: |setting| file_pages(setting, MapFlags::PRIVATE, discard),
             ..FILE_FAULT
         }
@@ -103,7 +103,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             revision: 2,
             does: "malloc and free of 128 MiB, which the C library maps, writes a header to, and unmaps",
-            exact: Exact::Ops(200),
+            exact: Exact::Varying(32),
             prepare: |_| Ok(repeat(allocate)),
             ..MAP
         }
@@ -114,7 +114,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             revision: 2,
             does: "One brk, a page up and a page down in turn",
-            exact: Exact::Ops(1200),
+            exact: Exact::Varying(256),
             differs: "The program has fewer mappings, and the rate depends on where the heap falls in their tree",
             syscalls: Some(1.0),
             prepare: move_break,
@@ -189,7 +189,7 @@ fn file_pages(
     let file = nameless_file(setting, BYTES)?;
     let whole = Mapping::of_file(&file, BYTES, sharing)?;
     // A count stays at the start of the file, and emulating the rest would take seconds.
-    let reached = if setting.exact { BYTES / 8 } else { BYTES };
+    let reached = if setting.exact { BYTES / 64 } else { BYTES };
     for offset in (0..reached).step_by(page_size()) {
         match sharing == MapFlags::SHARED {
             true => whole.store(offset, 0),

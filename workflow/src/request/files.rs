@@ -7,8 +7,8 @@ use bootbench_image::payload::{Packed, shipped};
 use bootbench_image::{Arch, GuestProgram, Kernel};
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
-use bootbench_record::plan::{Plan, PlannedCommand, PlannedFile};
-use bootbench_record::selection::NAMED_FAMILIES;
+use bootbench_record::plan::{CaseOption, Plan, PlannedCommand, PlannedFile};
+use bootbench_record::selection::{NAMED_FAMILIES, Selection};
 use bootbench_record::size::Size;
 use bootbench_runner::{Experiment, Found};
 
@@ -96,6 +96,9 @@ impl Files {
             contents.programs.insert(name.into(), payload.hash().into());
             payloads.push(payload);
         }
+        for option in &request.options {
+            (payloads.iter_mut()).for_each(|payload| payload.add_option(option));
+        }
         privacy::cover_new_files(payloads);
         Ok(())
     }
@@ -146,7 +149,15 @@ impl Files {
                 )));
             }
         }
-        bootbench_suite::check_selection(&orders).map_err(Failure::bad_input)
+        bootbench_suite::check_selection(&orders).map_err(Failure::bad_input)?;
+        (request.options.iter()).try_for_each(|option| check_option(option, &orders))?;
+        if request.is_exact() && bootbench_suite::countable(&orders).is_empty() {
+            return Err(Failure::bad_input(
+                "exact mode can count none of these tests: each waits for a timer or a disk, needs two CPUs, or is a time or a score. \
+                 Select others, or time them with --accel kvm or tcg",
+            ));
+        }
+        Ok(())
     }
 
     pub fn with_plan(self, plan: Plan, guest: GuestProgram) -> Experiment {
@@ -157,6 +168,24 @@ impl Files {
             guest,
             payloads: self.payloads,
         }
+    }
+}
+
+/// A misspelt glob must not pass for a measurement with the option.
+fn check_option(option: &CaseOption, orders: &Orders) -> Result<(), Failure> {
+    let named = Selection::of(vec![option.tests.clone()]);
+    let mut cases = orders.payloads.iter().flat_map(Payload::cases);
+    if option.words.contains('\0') {
+        return Err(Failure::bad_input(
+            "an option holds a NUL character; remove it",
+        ));
+    }
+    match cases.any(|(id, ..)| named.includes(&id) && orders.selects(&id)) {
+        true => Ok(()),
+        false => Err(Failure::bad_input(format!(
+            "--option names `{}`, and no selected case of a payload matches that; add it to --tests. Built-in tests, steps and commands take no options",
+            option.tests.escape_debug()
+        ))),
     }
 }
 

@@ -63,6 +63,7 @@ pub fn resolve(
         cmdlines: request.cmdlines.clone(),
         payloads: contents.payloads.clone(),
         commands: contents.commands.clone(),
+        options: request.options.clone(),
         programs: contents.programs.clone(),
     };
     plan.check().map_err(Failure::bad_input)?;

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use bootbench_record::expect::Expectation;
 use bootbench_record::folder::read_plan;
 use bootbench_record::plan::{
-    Accel, NamedCmdline, Plan, PlannedCommand, PlannedFile, PlannedKernel, Shard, Target,
+    Accel, CaseOption, NamedCmdline, Plan, PlannedCommand, PlannedFile, PlannedKernel, Shard,
+    Target,
 };
 use bootbench_record::profile::Profiling;
 use bootbench_record::scratch::Scratch;
@@ -29,6 +30,7 @@ pub struct Request {
     pub selection: Selection,
     pub payloads: Vec<PlannedFile>,
     pub commands: Vec<PlannedCommand>,
+    pub options: Vec<CaseOption>,
     pub boots: Option<u32>,
     pub budget: Option<Span>,
     pub seed: Option<u32>,
@@ -113,6 +115,7 @@ impl Request {
             selection: plan.selection,
             payloads: plan.payloads,
             commands: plan.commands,
+            options: plan.options,
             boots: Some(plan.boots),
             budget: plan.budget,
             seed: Some(plan.seed),
@@ -170,7 +173,7 @@ impl Request {
         self.machine.accel == Some(Accel::Icount)
     }
 
-    /// For each variant. Counts are the same in every boot.
+    /// For each variant. An exact boot draws each test several times.
     pub(crate) fn boots(&self) -> u32 {
         let usual = if self.is_exact() { 1 } else { USUAL_BOOTS };
         self.boots.unwrap_or(usual)

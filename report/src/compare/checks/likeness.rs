@@ -143,7 +143,7 @@ pub fn check(grid: &Grid) -> Vec<Warning> {
         }
         // Instruction counts are the same on every host.
         let mut sides = pairs.iter().flat_map(|(.., sides)| sides);
-        if !sides.all(|side| side.exact) {
+        if !sides.all(|side| side.count.is_some()) {
             warnings.extend(unshared([&baseline_machines, &machines(variant)], names));
         }
     }

@@ -8,7 +8,7 @@ use crate::compare::model::{Comparison, GateOutcome, Row, Variant, Verdict, WhyI
 use crate::compare::states::{differ_in, shown};
 use crate::compare::warning::{Warning, WarningKind};
 use crate::group;
-use crate::words::{count, distinct, percent, some_of};
+use crate::words::{count, distinct, percent, signed_percent, some_of};
 
 /// The keys of the state that bear on how fast user code runs.
 const MOVES_CONTROLS: [&str; 14] = [
@@ -55,6 +55,7 @@ pub fn check(comparison: &Comparison) -> Vec<Warning> {
         ),
     ];
     warnings.extend(obstacles.into_iter().flatten());
+    warnings.extend(artefacts(comparison));
     let single = rows()
         .filter(|row| row.verdict == Verdict::Unreplicated)
         .count();
@@ -65,13 +66,51 @@ pub fn check(comparison: &Comparison) -> Vec<Warning> {
         )));
     }
     if (comparison.gate.as_ref()).is_some_and(|gate| gate.outcome == GateOutcome::Passed) {
-        let passed = rows().filter(|row| row.verdict == Verdict::Inconclusive);
+        let passed = rows().filter(|row| {
+            row.verdict == Verdict::Inconclusive && row.obstacle != Some(WhyInconclusive::Moved)
+        });
         let names = passed.map(|row| row.metric.name());
         warnings.extend(
             WarningKind::PassedUndecided.naming("The gate lets inconclusive rows pass:", names),
         );
     }
     warnings
+}
+
+/// Where a count's change is not what it seems.
+fn artefacts(comparison: &Comparison) -> Vec<Warning> {
+    let is_large = |change: f64| change.abs() > comparison.threshold_percent;
+    let respelt = comparison.rows.iter().filter_map(|row| {
+        let change =
+            Some(row.respelt? / row.baseline_value * 100.0).filter(|&change| is_large(change))?;
+        Some(format!(
+            "{} ({})",
+            row.metric.name(),
+            signed_percent(change)
+        ))
+    });
+    let moved = |is_meant: fn(&Row) -> bool| {
+        let rows = comparison
+            .rows
+            .iter()
+            .filter(move |row| row.moved && is_meant(row));
+        rows.map(|row| row.metric.name())
+    };
+    let warnings = [
+        WarningKind::Respelt.naming(
+            "An artefact of counting is left out of the ratio, where the same bytes are moved by other instructions or returns pass other thunks:",
+            respelt,
+        ),
+        WarningKind::WorkMoved.naming(
+            "The count fell because work moved to the test's untimed part, in",
+            moved(|row| row.obstacle == Some(WhyInconclusive::Moved)),
+        ),
+        WarningKind::WorkMoved.naming(
+            "The count rose because work moved out of the test's untimed part, in",
+            moved(|row| row.verdict == Verdict::Slower),
+        ),
+    ];
+    warnings.into_iter().flatten().collect()
 }
 
 fn left_out(comparison: &Comparison) -> Vec<Warning> {

@@ -63,9 +63,11 @@ pub fn check(grid: &Grid, threshold: f64) -> Vec<Warning> {
         let drift = series.drift().filter(|drift| drift.abs() > threshold)?;
         Some(format!("{} ({})", series.name, change(drift)))
     });
-    let inexact = counted
-        .iter()
-        .filter(|case| case.sides.iter().any(|(_, side)| side.constant.is_none()));
+    let inexact = counted.iter().filter(|case| {
+        case.sides
+            .iter()
+            .any(|(_, side)| side.constant.is_none() && side.count.is_none())
+    });
     let unsettled = grid.variants.iter().filter_map(|variant| {
         let settled = variant
             .boots

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::Better;
+use bootbench_record::draws::{Draws, Spelling};
 use bootbench_record::measurement::{Noise, Status};
 use bootbench_record::state::{CPUS_ONLINE, CPUS_PRESENT, MEMORY};
 
@@ -13,7 +14,7 @@ use crate::read::found::{Catalogue, Found};
 use crate::read::limits::{self, MOST_COLUMNS};
 use crate::read::number::Written;
 use crate::read::problems::of_boot;
-use crate::write::csv::{FORMAT, STATE_COLUMNS};
+use crate::write::csv::{DRAW_COLUMNS, FORMAT, STATE_COLUMNS};
 
 pub struct Columns(BTreeMap<String, usize>, usize);
 
@@ -112,6 +113,39 @@ impl Row<'_> {
             steal_us,
             others_us,
             ..Noise::default()
+        }))
+    }
+
+    fn draws(&self) -> Result<Option<Draws>, String> {
+        let [
+            count,
+            spread_ppm,
+            operations,
+            untimed,
+            thunks,
+            copies,
+            bytes,
+        ] = DRAW_COLUMNS.map(|column| self.count(column));
+        let Some(count) = count? else {
+            return Ok(None);
+        };
+        let (Ok(count @ 1..), Some(spread_ppm)) = (u32::try_from(count), spread_ppm?) else {
+            return Err("`draws` must be 1 or more, and needs `draw_spread_ppm` beside it".into());
+        };
+        let spelling = match (thunks?, copies?, bytes?) {
+            (Some(thunks), Some(copy_instructions), Some(copied_bytes)) => Some(Spelling {
+                thunks,
+                copy_instructions,
+                copied_bytes,
+            }),
+            _ => None,
+        };
+        Ok(Some(Draws {
+            count,
+            spread_ppm,
+            operations: operations?.unwrap_or(0),
+            untimed: untimed?.unwrap_or(0),
+            spelling,
         }))
     }
 
@@ -222,6 +256,7 @@ impl Row<'_> {
         row.revision = self.whole("revision")?;
         row.reason = self.text("reason").and_then(|text| text.parse().ok());
         (row.sample_spread, row.noise) = (self.spread()?, self.noise()?);
+        row.draws = self.draws()?;
         row.facts = self.pairs("facts").collect();
         row.better = match self.raw("better").map(str::to_lowercase).as_deref() {
             Some("higher") => Some(Better::Higher),

@@ -1,0 +1,226 @@
+//! From the plugin's file to a profile for each test.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use bootbench_record::processor::Processor;
+use bootbench_record::profile::event::{PAGE_TABLE_SWITCH, RETURN_STACK_FILL, STRING_STEP};
+use bootbench_record::profile::{Method, Profile, UNNAMED, USER, add};
+use bootbench_record::symbols::Symbols;
+
+use crate::events;
+use crate::stretch::{self, Executed, Role};
+
+const PAGE: u64 = 4096;
+const TRAMPOLINE: &str = "[pti_trampoline]";
+/// How far the plugin's total may be from that of the guest's clock.
+const TOLERANCE: f64 = 0.01;
+/// With the right symbols, nearly every function that ran was entered at its first instruction.
+const LEAST_ENTERED: f64 = 0.75;
+/// A 32-bit ARM kernel keeps its vectors here, above the helpers that it lends to programs.
+const ARM_VECTORS: u64 = 0xffff_0000;
+const ARM_USER_HELPERS: std::ops::Range<u64> = 0xffff_0f00..0xffff_1000;
+
+/// `system_map` names the functions if the guest could not.
+pub fn profiles(counts: &str, arch: Processor, system_map: &str) -> Result<Vec<Profile>, String> {
+    let (kallsyms, counts) = stretch::split(counts)
+        .ok_or("QEMU's plugin did not hear the guest; try another version of QEMU")?;
+    let own = Symbols::parse(kallsyms);
+    let from_map = own.is_empty();
+    let symbols = if from_map {
+        Symbols::parse(system_map)
+    } else {
+        own
+    };
+    if symbols.is_empty() {
+        return Err("the kernel has no /proc/kallsyms, and no System.map came with it; build it with CONFIG_KALLSYMS=y, or give --kernel its tree or package".into());
+    }
+    // For each test, what was counted and what is subtracted from that.
+    let (mut sums, mut entered) = (BTreeMap::<_, [Profile; 2]>::new(), HashMap::new());
+    stretch::for_each(counts, |stretch| {
+        let profile =
+            &mut sums.entry(stretch.test).or_default()[usize::from(stretch.role == Role::Less)];
+        let operations = profile.operations.get_or_insert(0);
+        *operations = operations.saturating_add(stretch.operations);
+        let trampolines = pages_that_switch_tables(&stretch.executed, arch);
+        for instruction in &stretch.executed {
+            let mut function = symbols.function_at(instruction.address);
+            if let Some((name, offset)) = function {
+                *entered.entry(name).or_insert(false) |= offset == 0;
+            } else if trampolines.contains(&(instruction.address / PAGE)) {
+                function = Some((TRAMPOLINE, 0));
+            }
+            tally(profile, instruction, function, &symbols, arch);
+        }
+        if let Role::Test { clocked } = stretch.role {
+            profile.failure = disagreement(profile, clocked);
+        }
+    })?;
+    let properly = entered.values().filter(|at_start| **at_start).count();
+    if from_map && (properly as f64) < LEAST_ENTERED * entered.len() as f64 {
+        return Err(
+            "the System.map beside the kernel is that of another build; build both again".into(),
+        );
+    }
+    Ok(sums
+        .into_iter()
+        .map(|(test, sums)| finished(test, sums))
+        .collect())
+}
+
+/// Those of them that no symbol covers hold PTI's entry code, which runs at an alias address.
+fn pages_that_switch_tables(executed: &[Executed], arch: Processor) -> HashSet<u64> {
+    let switches = executed.iter().filter(|instruction| {
+        events::of_instruction(arch, &instruction.bytes, "").contains(&PAGE_TABLE_SWITCH)
+    });
+    switches.map(|switch| switch.address / PAGE).collect()
+}
+
+fn tally(
+    profile: &mut Profile,
+    Executed {
+        address,
+        bytes,
+        count,
+    }: &Executed,
+    function: Option<(&str, u64)>,
+    symbols: &Symbols,
+    arch: Processor,
+) {
+    let is_kernel = || match arch {
+        Processor::Armv7 => {
+            let start = symbols.start().unwrap_or(ARM_VECTORS);
+            *address >= start && !ARM_USER_HELPERS.contains(address)
+        }
+        Processor::X86_64 | Processor::Aarch64 => address >> 63 == 1,
+    };
+    let name = match function {
+        Some((name, _)) => name,
+        None if is_kernel() => UNNAMED,
+        None => USER,
+    };
+    add(&mut profile.functions, name, *count);
+    let call =
+        function.and_then(|(name, offset)| events::of_call(arch, name).filter(|_| offset == 0));
+    for event in events::of_instruction(arch, bytes, name)
+        .iter()
+        .chain(&call)
+    {
+        add(&mut profile.events, event, *count);
+        if *event == STRING_STEP {
+            add(&mut profile.string_steps, name, *count);
+        }
+    }
+}
+
+fn disagreement(profile: &Profile, clocked: u64) -> Option<String> {
+    let counted: f64 = profile.functions.values().map(|&count| count as f64).sum();
+    ((counted - clocked as f64).abs() > TOLERANCE * clocked as f64).then(|| {
+        format!(
+            "{counted} instructions were counted where the guest's clock has {clocked}, so the test waited for something"
+        )
+    })
+}
+
+fn finished(test: &str, [mut profile, less]: [Profile; 2]) -> Profile {
+    for (amounts, less) in [
+        (&mut profile.functions, less.functions),
+        (&mut profile.string_steps, less.string_steps),
+        (&mut profile.events, less.events),
+    ] {
+        amounts.retain(|name, amount| {
+            *amount = amount.saturating_sub(less.get(name).copied().unwrap_or(0));
+            *amount > 0
+        });
+    }
+    let calls = profile.events.remove(RETURN_STACK_FILL).unwrap_or(0);
+    add(
+        &mut profile.events,
+        RETURN_STACK_FILL,
+        calls / events::CALLS_PER_FILL,
+    );
+    let fewer = less.operations.unwrap_or(0);
+    Profile {
+        tests: vec![test.into()],
+        copies: 1,
+        method: Method::Counted,
+        operations: (profile.operations).map(|operations| operations.saturating_sub(fewer)),
+        ..profile
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bootbench_record::counting::COUNTS_LINE;
+
+    use super::*;
+
+    const MAP: &str = "ffffffff81000000 T entry\nffffffff81000040 t copy.isra.0\n";
+    const COUNTS: &str = "401000 0f05 10\nffffffff81000000 0f22dc 20\nffffffff81000040 f3a4 60\n\
+                          fffffe0000006000 90 10\ntally 0\ntest a.b 10 100\n";
+
+    fn read(counts: &str, kallsyms: &str, map: &str) -> Result<Vec<Profile>, String> {
+        profiles(
+            &format!("{kallsyms}{COUNTS_LINE}{counts}"),
+            Processor::X86_64,
+            map,
+        )
+    }
+
+    #[test]
+    fn counts_are_summed_by_function_and_event() {
+        let profiles = read(COUNTS, MAP, "").unwrap();
+        let [functions, events] =
+            [&profiles[0].functions, &profiles[0].events].map(|all| format!("{all:?}"));
+        assert_eq!(
+            functions,
+            r#"{"[unnamed]": 10, "[user]": 10, "copy": 60, "entry": 20}"#
+        );
+        assert_eq!(
+            events,
+            r#"{"page_table_switch": 20, "string_step": 60, "syscall": 10}"#
+        );
+        assert_eq!(
+            (profiles[0].string_steps["copy"], &profiles[0].failure),
+            (60, &None)
+        );
+        assert_eq!(read(COUNTS, "", MAP).unwrap(), profiles);
+    }
+
+    #[test]
+    fn a_programs_profile_leaves_out_its_start_and_end() {
+        let counts = "401000 90 500\nffffffff81000000 90 10\ntally 510\nless a.b 1\n\
+                      401000 90 500\nffffffff81000000 90 90\ntally 590\ndraw a.b 9\ndone a.b 1\n";
+        let profile = &read(counts, MAP, "").unwrap()[0];
+        assert_eq!(format!("{:?}", profile.functions), r#"{"entry": 80}"#);
+        assert_eq!(profile.operations, Some(8));
+    }
+
+    #[test]
+    fn unnamed_code_beside_a_page_table_switch_is_the_trampoline() {
+        let counts =
+            "fffffe0000006000 90 10\nfffffe0000006010 0f22dc 10\ntally 0\ntest a.b 10 20\n";
+        assert_eq!(read(counts, MAP, "").unwrap()[0].functions[TRAMPOLINE], 20);
+    }
+
+    #[test]
+    fn counts_that_cannot_be_trusted_give_no_profile() {
+        let waited = read(&COUNTS.replace("10 100", "10 102"), MAP, "").unwrap();
+        assert!(waited[0].failure.as_ref().unwrap().contains("waited"));
+        assert!(
+            read(COUNTS, "", "")
+                .unwrap_err()
+                .contains("CONFIG_KALLSYMS")
+        );
+        let stale = MAP.replace("040", "038");
+        assert!(
+            read(COUNTS, "", &stale)
+                .unwrap_err()
+                .contains("another build")
+        );
+        assert!(
+            profiles(COUNTS, Processor::X86_64, MAP)
+                .unwrap_err()
+                .contains("did not hear")
+        );
+    }
+}

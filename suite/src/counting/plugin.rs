@@ -1,0 +1,44 @@
+//! What the guest tells QEMU's plugin. `bootbench_record::counting` has the protocol.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+
+use bootbench_record::counting::{COUNTS_LINE, FLUSH, SYMBOLS, TALLY};
+
+use crate::sys::marker::say;
+
+/// Before the first test. The plugin finds the kernel's copy routines by them. Reading them takes a
+/// second, so it ends with the kernel's own code, unless there are modules to name too.
+pub fn send_symbols() {
+    say(SYMBOLS);
+    let has_modules = fs::read("/proc/modules").is_ok_and(|list| !list.is_empty());
+    // A kernel without the file has none. It is not read whole, since PID 1 must stay small.
+    if let Ok(symbols) = File::open("/proc/kallsyms") {
+        let (mut symbols, mut line) = (BufReader::new(symbols), Vec::new());
+        while let Ok(1..) = symbols.read_until(b'\n', &mut line) {
+            say_text(&line);
+            if !has_modules && line.ends_with(b" _etext\n") {
+                break;
+            }
+            line.clear();
+        }
+    }
+    say(FLUSH);
+    say_text(COUNTS_LINE.as_bytes());
+}
+
+/// Has the plugin write what it has counted, and then `line`, which says what that was.
+pub fn tally(line: &str) {
+    say(TALLY);
+    say_line(line);
+}
+
+pub fn say_line(line: &str) {
+    say_text(format!("{line}\n").as_bytes());
+    say(FLUSH);
+}
+
+/// No byte of it can be taken for an order.
+fn say_text(text: &[u8]) {
+    (text.iter().copied().filter(|&byte| byte >= b'\t')).for_each(say);
+}
