@@ -69,3 +69,8 @@ def line(what: str, unit: str, pairs: Sequence[tuple[float, float]], target: Tar
         "" if target.holds is None else "yes" if target.holds(ratio) else "**no**",
     ]
     return f"| {' | '.join(cells)} |"
+
+
+def count_line(what: str, found: int, of: int, peer: str, target: str, is_met: bool) -> str:
+    met = "yes" if is_met else "**no**"
+    return f"| {what} | {found} of {of} | {peer} | | | {of} | {target} | {met} |"

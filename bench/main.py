@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import counts
 import explaining
 import installed
 import originals
@@ -35,6 +36,12 @@ PARTS = {
     "twins": turns.twins,
     "payload": turns.payload,
     "bias": turns.bias,
+    "harmless": counts.harmless,
+    "harmless-programs": counts.harmless_to_programs,
+    "plants": counts.plants,
+    "layouts": counts.layouts,
+    "repeats": counts.repeats,
+    "counting": counts.speed,
     "explain": explaining.beside_exact,
     "ssh": installed.beside_reboots,
     "programs": programs.beside_by_hand,

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lines import NO_TARGET, Target, at_most, interleave, line
+from lines import NO_TARGET, Target, at_most, count_line, interleave, line
 from setting import SOURCES, Failed, Setting, run, seconds
 
 TWINS = ("--variant", "a:", "b:")
@@ -76,11 +76,6 @@ def width_line(what: str, pairs: list[tuple[Table, Table]], most: float) -> str:
     ]
     is_met = statistics.median(ours for ours, _ in medians) <= most
     return line(what, "%", medians, Target(f"≤ {most:g}%", lambda _: is_met))
-
-
-def count_line(what: str, found: int, of: int, peer: str, target: str, is_met: bool) -> str:
-    met = "yes" if is_met else "**no**"
-    return f"| {what} | {found} of {of} | {peer} | | | {of} | {target} | {met} |"
 
 
 def idle(setting: Setting) -> Iterator[str]:

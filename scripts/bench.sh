@@ -9,7 +9,7 @@ bench() { python3 -B "$root/bench/main.py" "$@"; }
 need_packages python3-venv
 ! has_option --help "$@" || { bench --help && exit; }
 [ "$(uname -m)" = x86_64 ] || die 2 "the benchmarks need an x86-64 machine"
-need_packages linux-perf bonnie++ rt-tests debootstrap cpio e2fsprogs file kmod strace time
+need_packages linux-perf bonnie++ rt-tests debootstrap cpio e2fsprogs file kmod strace time bc bison flex libelf-dev make
 need_busybox
 "$root/scripts/setup.sh" workloads
 need_qemu "$(uname -m)"

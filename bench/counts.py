@@ -1,0 +1,202 @@
+"""Whether exact mode's verdicts follow the change and nothing else, and what they cost."""
+
+import csv
+import io
+import math
+import os
+import statistics
+import subprocess
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import built_kernel
+from lines import at_most, count_line, interleave, line
+from setting import SOURCES, Failed, Setting, Words, run, seconds
+
+Item = TypeVar("Item")
+Rows = list[dict[str, str]]
+SUITE = "all,will-it-scale.*"
+FAMILIES = ["unixbench", "kernel", "sweep", "aim9", "bonnie", "will-it-scale"]
+EARLIER = ["kernel.fork_big", "kernel.page_fault*", "bonnie.*", "kernel.*_round_trip"]
+STRESSORS = [f"stress-ng.{name}" for name in ["pipe", "fork", "mmap", "dentry", "futex"]]
+PROGRAMS = ",".join(["server", *STRESSORS])
+# Each test, and the number of a system call that it makes so often in an operation.
+PLANTS = {
+    "kernel.fork": (61, 1),
+    "kernel.pipe_round_trip": (1, 2),
+    "redis.get": (1, 1),
+    "kernel.getppid": (110, 1),
+    "kernel.open": (3, 1),
+    "kernel.mmap": (9, 1),
+    "kernel.exec": (59, 1),
+    "kernel.create": (3, 1),
+    "will-it-scale.brk1": (12, 1),
+    "memory.mprotect_400k": (10, 1),
+}
+
+
+def debians(*options: str) -> Path:
+    return Path(run([SOURCES.parent / "scripts/fetch-kernel.sh", *options]).stdout.strip())
+
+
+def linux_6_12() -> Path:
+    return debians("--series", "6.12", "--flavour", "cloud")
+
+
+def side_by_side(work: Callable[[Item], Path], items: Iterable[Item]) -> list[Path]:
+    """Counts do not mind company."""
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(work, items))
+
+
+def counting(setting: Setting, out: Path, kernel: Path, tests: str, words: str = "") -> Words:
+    options = ["--accel", "icount", "--variant", f"k:{words}", "--tests", tests]
+    return [setting.bootbench, "run", "--kernel", kernel, *options, "--out", out]
+
+
+def count(setting: Setting, kernel: Path, tests: str, words: str = "") -> Path:
+    out = setting.fresh()
+    run(counting(setting, out, kernel, tests, words))
+    return out
+
+
+def compare(setting: Setting, old: Path, new: Path, threshold: float) -> Rows:
+    options = ["--threshold", str(threshold), "--format", "csv"]
+    words: Words = [setting.bootbench, "compare", f"old={old}", f"new={new}", *options]
+    ran = subprocess.run(words, capture_output=True, text=True, check=False)
+    if ran.returncode != 0:
+        raise Failed(f"`bootbench compare` exited with {ran.returncode}: {ran.stderr[-500:]}")
+    return list(csv.DictReader(io.StringIO(ran.stdout)))
+
+
+def other_selection(tests: str, number: int) -> str:
+    """The suite without one of its families, or programs after some of the kernel's tests."""
+    if tests != SUITE:
+        return f"{EARLIER[number % len(EARLIER)]},{tests}"
+    left_out = FAMILIES[number // 3 % (len(FAMILIES) - 1)]
+    return ",".join(f"{family}.*" for family in FAMILIES if family != left_out)
+
+
+def harmless_tables(setting: Setting, tests: str, changes: int, threshold: float) -> list[Rows]:
+    """In turn a boot word and another selection on Debian's kernel, and padding on a built one."""
+    stock, runs = linux_6_12(), []
+    for number in range(1, changes + 1):
+        if number % 3 == 0:
+            runs.append((built_kernel.kernel(setting, 8 * number), tests, ""))
+        elif number % 3 == 1:
+            runs.append((stock, tests, f"nothing={'x' * number}"))
+        else:
+            runs.append((stock, other_selection(tests, number), ""))
+    baselines = [(stock, tests, ""), (built_kernel.kernel(setting), tests, "")]
+    on_stock, on_built, *changed = side_by_side(lambda it: count(setting, *it), baselines + runs)
+    return [
+        compare(setting, on_stock if kernel == stock else on_built, folder, threshold)
+        for (kernel, _, _), folder in zip(runs, changed, strict=True)
+    ]
+
+
+def verdict_lines(what: str, tables: Sequence[Rows], most_open: float) -> Iterator[str]:
+    def named(rows: Rows, *verdicts: str) -> list[str]:
+        return [row["test"] for row in rows if row["verdict"] in verdicts]
+
+    alarms = [names for rows in tables if (names := named(rows, "slower", "faster"))]
+    tests = ", ".join(sorted({name for names in alarms for name in names}))
+    lead = f"Harmless changes with a `slower` or `faster` row, {what}"
+    yield count_line(lead, len(alarms), len(tables), tests, "≤ 1", len(alarms) <= 1)
+    rows = [row for table in tables for row in table]
+    undecided = len(named(rows, "inconclusive"))
+    lead, target = "· their rows that are `inconclusive`", f"≤ {most_open:g}%"
+    yield count_line(
+        lead, undecided, len(rows), "", target, 100 * undecided <= most_open * len(rows)
+    )
+
+
+def harmless(setting: Setting) -> Iterator[str]:
+    tables = harmless_tables(setting, SUITE, setting.rounds(20), 0.5)
+    yield from verdict_lines(f"`{SUITE}` at 0.5%", tables, 5)
+
+
+def harmless_to_programs(setting: Setting) -> Iterator[str]:
+    tables = harmless_tables(setting, PROGRAMS, setting.rounds(10), 1)
+    yield from verdict_lines("`server` and five stressors at 1%", tables, 20)
+
+
+def plants(setting: Setting) -> Iterator[str]:
+    kernel = built_kernel.kernel(setting)
+    clean = count(setting, kernel, ",".join(PLANTS))
+    values = {row["test"]: float(row["value"]) for row in setting.table("collect", clean)}
+
+    def planted(test: str) -> Path:
+        call, calls = PLANTS[test]
+        words = built_kernel.plant_words(call, values[test] / 100 / calls)
+        return count(setting, kernel, test, words)
+
+    rows = [compare(setting, clean, out, 0.5)[0] for out in side_by_side(planted, PLANTS)]
+    missed = [row["test"] for row in rows if row["verdict"] != "slower"]
+    is_met = len(missed) <= 1 and not set(missed) & set(list(PLANTS)[:3])
+    what, found = "Plants of 1% that are `slower` at 0.5%", len(rows) - len(missed)
+    yield count_line(what, found, len(rows), ", ".join(missed), "≥ 9", is_met)
+
+
+def layouts(setting: Setting) -> Iterator[str]:
+    """The peer is each boot's first draw alone."""
+    tests, boots = ["will-it-scale.brk1", "will-it-scale.mmap2"], setting.rounds(20)
+    kernels = [linux_6_12(), debians("--suite", "sid")]
+
+    def boot(which: tuple[Path, int]) -> Path:
+        return count(setting, which[0], ",".join(tests), f"bootbench.seed={which[1]}")
+
+    old, new = (side_by_side(boot, [(it, seed) for seed in range(boots + 1)]) for it in kernels)
+
+    def mean(folders: list[Path], test: str) -> float:
+        rows = [row for folder in folders for row in setting.measurements(folder)]
+        firsts = [row["samples"][0][0] for row in rows if row["test"] == test]
+        return statistics.fmean(instructions / operations for operations, instructions in firsts)
+
+    for row in compare(setting, old[0], new[0], 0.5):
+        theirs = mean(new[1:], row["test"]) / mean(old[1:], row["test"])
+        # The peer's counts include their spelling.
+        whole = float(row["value"]) / float(row["baseline_value"])
+        low, high = (float(row[end]) * whole / float(row["ratio"]) for end in ["ci_low", "ci_high"])
+        is_met = low <= theirs <= high and math.copysign(1, theirs - 1) == (
+            1 if row["verdict"] == "slower" else -1
+        )
+        what = f"`{row['test']}`, the newest over 6.12, beside the mean of {boots} boots"
+        cells = [what, f"{whole:.3f}", f"{theirs:.3f}", "", f"{low:.3f} to {high:.3f}", str(boots)]
+        yield f"| {' | '.join(cells)} | Within | {'yes' if is_met else '**no**'} |"
+
+
+def repeats(setting: Setting) -> Iterator[str]:
+    tests = "kernel.*,redis.get,stress-ng.pipe"
+    folders = side_by_side(lambda _: count(setting, linux_6_12(), tests), range(2))
+    first, again = ([row["value"] for row in setting.table("collect", it)] for it in folders)
+    equal = sum(one == other for one, other in zip(first, again, strict=True))
+    what = "Rows that are identical when a command is given twice"
+    yield count_line(what, equal, len(first), "", "all", equal == len(first))
+
+
+def speed(setting: Setting) -> Iterator[str]:
+    kernel, script = linux_6_12(), SOURCES.parent / "scripts/compat.sh"
+    released = replace(setting, bootbench=Path(run([script, "--released"]).stdout.strip()))
+
+    def beside_release(tests: str, rounds: int) -> list[tuple[float, float]]:
+        def time(side: Setting) -> float:
+            return seconds(counting(side, side.fresh(), kernel, tests))
+
+        return interleave(setting.rounds(rounds), lambda: time(setting), lambda: time(released))
+
+    yield line("Counting `all` beside the release", "s", beside_release("all", 3), at_most(1.5))
+    pairs = beside_release("kernel.getppid", 9)
+    yield line("Counting one test beside the release", "s", pairs, at_most(0.7))
+
+    def programs(accel: str) -> float:
+        kernels: Words = ["--kernel", f"old={debians('--flavour', 'cloud')}", f"new={kernel}"]
+        options = ["--tests", ",".join(["redis.get", *STRESSORS[:3]]), "--accel", accel]
+        return seconds([setting.bootbench, "run", *kernels, *options, "--out", setting.fresh()])
+
+    pairs = interleave(setting.rounds(2), lambda: programs("icount"), lambda: programs("tcg"))
+    what = "Counting `redis.get` and three stressors on two kernels, beside timing them"
+    yield line(what, "s", pairs, at_most(0.5))
