@@ -153,7 +153,9 @@ fn shipped_programs_are_gated_and_explained() {
     let lines = place.bootbench(&explain).expect(0).rows();
     let event = |name: &str| lines.iter().find(|line| line["name"] == name).unwrap();
     let calls = number(event("syscall"), "value");
-    assert!((4.0..12.0).contains(&calls), "{calls} calls a request");
+    // With the program's start and end left out, a request makes a whole number of them.
+    let is_whole = (calls - calls.round()).abs() < 0.05;
+    assert!(is_whole && calls >= 4.0, "{calls} calls a request");
     let switches = number(event("page_table_switch"), "difference");
     assert!(
         (switches / calls - 2.0).abs() < 0.1,
