@@ -26,7 +26,7 @@ pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
         words.push(format!("{PREFIX}variant={}", variant.name));
     }
     match settings.accel {
-        // Calibrating that timer spins for 100 million instructions, which is half of a boot's
+        // Calibrating that timer spins for 100 million instructions, which is a third of a boot's
         // time. With one CPU, the HPET gives the same ticks.
         Some(Accel::Icount) if is_x86 => words.push("nolapic_timer".into()),
         // On a busy host the emulated timer misses the check, and the kernel panics.
