@@ -1,22 +1,20 @@
 """Whether exact mode's verdicts follow the change and nothing else, and what they cost."""
 
-import csv
-import io
 import math
 import os
 import statistics
-import subprocess
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import built_kernel
 from lines import at_most, count_line, interleave, line
-from setting import SOURCES, Failed, Setting, Words, run, seconds
+from setting import SOURCES, Setting, Words, run, seconds
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 Rows = list[dict[str, str]]
 SUITE = "all,will-it-scale.*"
 FAMILIES = ["unixbench", "kernel", "sweep", "aim9", "bonnie", "will-it-scale"]
@@ -46,7 +44,7 @@ def linux_6_12() -> Path:
     return debians("--series", "6.12", "--flavour", "cloud")
 
 
-def side_by_side(work: Callable[[Item], Path], items: Iterable[Item]) -> list[Path]:
+def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Counts do not mind company."""
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return list(pool.map(work, items))
@@ -64,12 +62,7 @@ def count(setting: Setting, kernel: Path, tests: str, words: str = "") -> Path:
 
 
 def compare(setting: Setting, old: Path, new: Path, threshold: float) -> Rows:
-    options = ["--threshold", str(threshold), "--format", "csv"]
-    words: Words = [setting.bootbench, "compare", f"old={old}", f"new={new}", *options]
-    ran = subprocess.run(words, capture_output=True, text=True, check=False)
-    if ran.returncode != 0:
-        raise Failed(f"`bootbench compare` exited with {ran.returncode}: {ran.stderr[-500:]}")
-    return list(csv.DictReader(io.StringIO(ran.stdout)))
+    return setting.table("compare", f"old={old}", f"new={new}", "--threshold", str(threshold))
 
 
 def other_selection(tests: str, number: int) -> str:
@@ -108,10 +101,11 @@ def verdict_lines(what: str, tables: Sequence[Rows], most_open: float) -> Iterat
     yield count_line(lead, len(alarms), len(tables), tests, "≤ 1", len(alarms) <= 1)
     rows = [row for table in tables for row in table]
     undecided = len(named(rows, "inconclusive"))
+    often = Counter(named(rows, "inconclusive")).most_common()
+    tests = ", ".join(f"{name} {times}" for name, times in often)
     lead, target = "· their rows that are `inconclusive`", f"≤ {most_open:g}%"
-    yield count_line(
-        lead, undecided, len(rows), "", target, 100 * undecided <= most_open * len(rows)
-    )
+    is_met = 100 * undecided <= most_open * len(rows)
+    yield count_line(lead, undecided, len(rows), tests, target, is_met)
 
 
 def harmless(setting: Setting) -> Iterator[str]:
@@ -142,7 +136,7 @@ def plants(setting: Setting) -> Iterator[str]:
 
 
 def layouts(setting: Setting) -> Iterator[str]:
-    """The peer is each boot's first draw alone."""
+    """The peer is further boots, each with a seed of its own."""
     tests, boots = ["will-it-scale.brk1", "will-it-scale.mmap2"], setting.rounds(20)
     kernels = [linux_6_12(), debians("--suite", "sid")]
 
@@ -153,8 +147,7 @@ def layouts(setting: Setting) -> Iterator[str]:
 
     def mean(folders: list[Path], test: str) -> float:
         rows = [row for folder in folders for row in setting.measurements(folder)]
-        firsts = [row["samples"][0][0] for row in rows if row["test"] == test]
-        return statistics.fmean(instructions / operations for operations, instructions in firsts)
+        return statistics.fmean(row["value"] for row in rows if row["test"] == test)
 
     for row in compare(setting, old[0], new[0], 0.5):
         theirs = mean(new[1:], row["test"]) / mean(old[1:], row["test"])
@@ -179,8 +172,7 @@ def repeats(setting: Setting) -> Iterator[str]:
 
 
 def speed(setting: Setting) -> Iterator[str]:
-    kernel, script = linux_6_12(), SOURCES.parent / "scripts/compat.sh"
-    released = replace(setting, bootbench=Path(run([script, "--released"]).stdout.strip()))
+    kernel, released = linux_6_12(), setting.released()
 
     def beside_release(tests: str, rounds: int) -> list[tuple[float, float]]:
         def time(side: Setting) -> float:

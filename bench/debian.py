@@ -21,11 +21,13 @@ SuccessAction=poweroff-immediate
 FailureAction=poweroff-immediate
 [Service]
 Type=oneshot
+SuccessExitStatus=4
 Environment=TMPDIR=/dev/shm
 ExecStart=sleep 5
-ExecStart=bootbench host --tests {tests} --out /run/results
+ExecStart=sh -c '{before}exec bootbench host {options} --out /run/results'
 ExecStart=sh -c 'cat /run/results/logs/*.log >/dev/ttyS0'
 """
+TO_ROOT_CGROUP = "echo 0 >/sys/fs/cgroup/cgroup.procs; "
 
 
 def release(setting: Setting) -> str:
@@ -66,15 +68,16 @@ def initramfs(setting: Setting) -> Path:
     return packed
 
 
-def disk(setting: Setting, tree: Path, tests: str) -> Path:
-    """A root file system that runs `tests` once it has booted, prints the log and powers off."""
+def disk(setting: Setting, tree: Path, options: str, in_root_cgroup: bool = False) -> Path:
+    """A root file system that runs `bootbench host` so, prints the log and powers off."""
     image = setting.cache / "debian.img"
     modules = kernel_with_module_index(setting).parents[1] / "lib/modules"
     shutil.copytree(modules, tree / "usr/lib/modules", dirs_exist_ok=True)
     for program in [setting.bootbench, setting.bootbench.with_name("bootbench-init")]:
         shutil.copy(program, tree / "usr/local/bin")
+    before = TO_ROOT_CGROUP if in_root_cgroup else ""
     units = tree / "etc/systemd/system"
-    (units / "measure.service").write_text(SERVICE.format(tests=tests))
+    (units / "measure.service").write_text(SERVICE.format(before=before, options=options))
     (units / "graphical.target.wants").mkdir(exist_ok=True)
     run(["ln", "-sf", "../measure.service", units / "graphical.target.wants"])
     image.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 import counts
 import explaining
 import installed
+import likeness
 import originals
 import programs
 import quiet
@@ -35,12 +36,14 @@ PARTS = {
     "suite": turns.whole_suite,
     "twins": turns.twins,
     "payload": turns.payload,
+    "shell": turns.shell_loop,
     "bias": turns.bias,
     "harmless": counts.harmless,
     "harmless-programs": counts.harmless_to_programs,
     "plants": counts.plants,
     "layouts": counts.layouts,
     "repeats": counts.repeats,
+    "likeness": likeness.beside_debian,
     "counting": counts.speed,
     "explain": explaining.beside_exact,
     "ssh": installed.beside_reboots,
@@ -52,7 +55,7 @@ PARTS = {
     "history": scaling.history,
 }
 # These make hundreds of boots, and the cloud flavour starts in half the time.
-ON_CLOUD_KERNEL = {"loaded", "suite", "twins", "payload", "bias", "answer", "server"}
+ON_CLOUD_KERNEL = {"loaded", "suite", "twins", "payload", "shell", "bias", "answer", "server"}
 
 
 def unixbench_programs(folder: str) -> Path:

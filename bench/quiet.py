@@ -22,7 +22,7 @@ def noise(setting: Setting) -> Iterator[str]:
     if root is None:
         yield "| The systemd guest: not run, since debootstrap needs root | | | | | | | |"
         return
-    initramfs, disk = debian.initramfs(setting), debian.disk(setting, root, TESTS)
+    initramfs, disk = debian.initramfs(setting), debian.disk(setting, root, f"--tests {TESTS}")
 
     def alone() -> Boot:
         out = setting.fresh()

@@ -8,7 +8,7 @@ import os
 import subprocess
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -81,17 +81,21 @@ class Setting:
         kernel: Words = ["--kernel", self.kernel, "--accel", "tcg"]
         return [self.bootbench, "run", *kernel, *options, "--out", out]
 
-    def qemu(self, initramfs: Path, cmdline: str) -> Words:
+    def qemu(self, initramfs: Path, cmdline: str, memory: str = "512M") -> Words:
         """The machine that `bootbench run` emulates, with its console on standard output."""
         machine = "-nodefaults -no-reboot -display none -nic none -serial stdio -accel tcg"
         return [
-            *f"timeout 900 qemu-system-x86_64 {machine} -cpu Nehalem -m 512M".split(),
+            *f"timeout 900 qemu-system-x86_64 {machine} -cpu Nehalem -m {memory}".split(),
             *("-kernel", self.kernel, "-initrd", initramfs),
             *("-append", f"console=ttyS0 panic=-1 quiet {cmdline}"),
         ]
 
-    def table(self, command: str, source: Path) -> list[dict[str, str]]:
-        text = run([self.bootbench, command, source, "--format", "csv"]).stdout
+    def released(self) -> "Setting":
+        script = SOURCES.parent / "scripts/compat.sh"
+        return replace(self, bootbench=Path(run([script, "--released"]).stdout.strip()))
+
+    def table(self, command: str, *words: str | Path) -> list[dict[str, str]]:
+        text = run([self.bootbench, command, *words, "--format", "csv"]).stdout
         return list(csv.DictReader(io.StringIO(text)))
 
     def measurements(self, source: Path) -> list[dict[str, Any]]:

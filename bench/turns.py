@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lines import NO_TARGET, Target, at_most, count_line, interleave, line
-from setting import SOURCES, Failed, Setting, run, seconds
+from setting import Failed, Setting, seconds
 
 TWINS = ("--variant", "a:", "b:")
 PTI = ("--variant", "off:nopti", "on:pti=on")
@@ -32,6 +32,10 @@ run = "read words </proc/cmdline; case $words in *=b*) echo 110;; *) echo 100;; 
 name = "loop"
 run = "read millions <millions; exec ./countdown ${millions}000000"
 """
+UNEQUAL_LOOP = (
+    "loop:read words </proc/cmdline; case $words in *=b*) n=11200;; *) n=10000;; esac; "
+    "i=0; while [ $i -lt $n ]; do i=$((i + 1)); done"
+)
 
 
 @dataclass
@@ -86,8 +90,7 @@ def idle(setting: Setting) -> Iterator[str]:
 
 
 def beside_released(setting: Setting) -> Iterator[str]:
-    script = SOURCES.parent / "scripts/compat.sh"
-    released = replace(setting, bootbench=Path(run([script, "--released"]).stdout.strip()))
+    released = setting.released()
 
     def job(side: Setting) -> float:
         return seconds(side.emulate(side.fresh(), *PTI, "--tests", "unixbench.*"))
@@ -168,6 +171,15 @@ def payload(setting: Setting) -> Iterator[str]:
     ours, theirs = (sum(table.has("slower") for table in side) for side in zip(*pairs, strict=True))
     what, peer = "A payload's 10% more work is `slower`", f"{theirs} of {runs}"
     yield count_line(what, ours, runs, peer, "≥ 9 in 10", ours * 10 >= runs * 9)
+
+
+def shell_loop(setting: Setting) -> Iterator[str]:
+    runs, options = setting.rounds(6), [*TWINS, "--command", UNEQUAL_LOOP]
+    tables = [compare(setting, "auto", seed, *options) for seed in range(1, runs + 1)]
+    rows = [row for table in tables for row in table.rows if row["test"] == "command.loop"]
+    found = sum(row["verdict"] == "slower" for row in rows)
+    what = "A shell loop's 12% more work is `slower`"
+    yield count_line(what, found, runs, "", "≥ 5 in 6", found * 6 >= runs * 5)
 
 
 def bias(setting: Setting) -> Iterator[str]:

@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 
 use bootbench_record::catalogue::family;
-use bootbench_record::selection::NAMED_FAMILIES;
+use bootbench_record::selection::PROGRAM_FAMILIES;
 use support::{BOOTBENCH, Place, Ran, Started, quick_kernel, repository};
 
 fn host(place: &Place, options: &str) -> Ran {
@@ -133,7 +133,7 @@ const READING_KEYS: [&str; 8] = [
 /// See `fixtures/payloads/README.md`.
 #[test]
 fn what_the_programs_of_each_debian_release_print_is_read_rightly() {
-    for name in &NAMED_FAMILIES[2..] {
+    for name in &PROGRAM_FAMILIES {
         let place = Place::new();
         let path = repository().join(format!("tests/fixtures/payloads/{name}.txt"));
         let recorded = std::fs::read_to_string(path).unwrap();
@@ -360,7 +360,7 @@ fn every_shipped_payload_runs_with_the_installed_programs() {
     let families = BTreeSet::from_iter(measured.map(|row| family(&row["test"])));
     assert_eq!(
         families,
-        BTreeSet::from_iter(NAMED_FAMILIES[2..].iter().copied())
+        BTreeSet::from_iter(PROGRAM_FAMILIES.iter().copied())
     );
 }
 

@@ -92,6 +92,7 @@ struct Block {
     instructions: u64,
     thunks: u64,
     copy_instructions: u64,
+    slob_instructions: u64,
     enters_routine: bool,
 }
 
@@ -124,6 +125,7 @@ static INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
 static THUNKS: AtomicU64 = AtomicU64::new(0);
 static COPY_INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
 static COPIED_BYTES: AtomicU64 = AtomicU64::new(0);
+static SLOB_INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
 /// The start and the end of what the running copy routine has written.
 static WRITTEN: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
@@ -207,6 +209,7 @@ extern "C" fn on_block(_: c_uint, block: &Block) {
     add(&INSTRUCTIONS, block.instructions);
     add(&THUNKS, block.thunks);
     add(&COPY_INSTRUCTIONS, block.copy_instructions);
+    add(&SLOB_INSTRUCTIONS, block.slob_instructions);
     if block.enters_routine {
         WRITTEN.iter().for_each(|end| end.store(0, Relaxed));
     }
@@ -348,6 +351,10 @@ impl Counter {
                 block.thunks += 1;
                 return None;
             }
+            Some((Kind::Slob, _)) => {
+                block.slob_instructions += 1;
+                return None;
+            }
             Some((Kind::Copy, is_first)) => {
                 block.enters_routine |= is_first;
                 on_access_by_routine
@@ -411,10 +418,10 @@ impl Counter {
             }
             writeln!(self.out, " {count}")?;
         }
-        let [instructions, thunks, copies, bytes] = take_totals();
+        let [instructions, thunks, copies, bytes, slob] = take_totals();
         write!(self.out, "{TALLY_LINE} {instructions}")?;
         if !self.routines.is_empty() {
-            write!(self.out, " {thunks} {copies} {bytes}")?;
+            write!(self.out, " {thunks} {copies} {bytes} {slob}")?;
         }
         writeln!(self.out)
     }
@@ -429,8 +436,15 @@ impl Counter {
     }
 }
 
-fn take_totals() -> [u64; 4] {
-    [&INSTRUCTIONS, &THUNKS, &COPY_INSTRUCTIONS, &COPIED_BYTES].map(|total| total.swap(0, Relaxed))
+fn take_totals() -> [u64; 5] {
+    [
+        &INSTRUCTIONS,
+        &THUNKS,
+        &COPY_INSTRUCTIONS,
+        &COPIED_BYTES,
+        &SLOB_INSTRUCTIONS,
+    ]
+    .map(|total| total.swap(0, Relaxed))
 }
 
 impl Instruction {

@@ -2,7 +2,8 @@
 //!
 //! The same copy takes 8 times as many steps with `rep movsb` as with `rep movsq`, and yet another
 //! number in a loop. And the mitigation of ITS sends a return through a thunk only if it lies in the
-//! lower half of a cache line. The plugin is compiled with this module, which therefore uses no other.
+//! lower half of a cache line. The SLOB allocator searches lists whose length depends on all that was
+//! ever allocated. The plugin is compiled with this module, which therefore uses no other.
 
 use std::ops::Range;
 
@@ -33,6 +34,8 @@ const COPY_ROUTINES: [&str; 23] = [
     "rep_stos_alternative",
 ];
 const THUNK_PREFIXES: [&str; 2] = ["its_return_thunk", "x86_indirect_its_thunk_"];
+/// Those of `mm/slob.c` that walk its lists. The compiler may add a suffix such as `.constprop.0`.
+const SLOB_PREFIXES: [&str; 2] = ["slob_", "set_slob"];
 /// A routine writes its bytes in any order, but never further than this from those before.
 const WIDEST_GAP: u64 = 64;
 
@@ -40,9 +43,10 @@ const WIDEST_GAP: u64 = 64;
 pub enum Kind {
     Copy,
     Thunk,
+    Slob,
 }
 
-/// Where the kernel's copy routines and placement thunks lie.
+/// Where the kernel's copy routines, placement thunks and SLOB's searches lie.
 #[derive(Default)]
 pub struct Routines {
     found: Vec<(Range<u64>, Kind)>,
@@ -66,6 +70,8 @@ impl Routines {
             self.open = Some((address, Kind::Copy));
         } else if THUNK_PREFIXES.iter().any(|start| name.starts_with(start)) {
             self.open = Some((address, Kind::Thunk));
+        } else if SLOB_PREFIXES.iter().any(|start| name.starts_with(start)) {
+            self.open = Some((address, Kind::Slob));
         }
     }
 
@@ -122,6 +128,15 @@ mod tests {
             None,
         ];
         assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn slobs_searches_are_found_under_the_compilers_names() {
+        let mut routines = Routines::default();
+        let symbols = "100 t slob_alloc.constprop.0\n200 T kmem_cache_alloc\n300 T next";
+        symbols.lines().for_each(|line| routines.read(line));
+        let found = [0x1ff, 0x200].map(|address| routines.at(address));
+        assert_eq!(found, [Some((Kind::Slob, false)), None]);
     }
 
     #[test]

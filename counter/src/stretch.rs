@@ -82,12 +82,19 @@ fn parse_tally(numbers: &str) -> Option<(u64, Option<Spelling>)> {
     let numbers: Result<Vec<u64>, _> = numbers.split(' ').map(str::parse).collect();
     match *numbers.ok()? {
         [instructions] => Some((instructions, None)),
-        [instructions, thunks, copy_instructions, copied_bytes] => Some((
+        [
+            instructions,
+            thunks,
+            copy_instructions,
+            copied_bytes,
+            slob_instructions,
+        ] => Some((
             instructions,
             Some(Spelling {
                 thunks,
                 copy_instructions,
                 copied_bytes,
+                slob_instructions,
             }),
         )),
         _ => None,

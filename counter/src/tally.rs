@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::draws::{Draws, Spelling, Tally};
+use bootbench_record::measurement::rounded;
 
 use crate::stretch::{self, Role, Stretch};
 
@@ -17,8 +18,8 @@ pub fn tallies(file: &str) -> Result<Vec<Tally>, String> {
     Ok(sums.into_iter().map(tally).collect())
 }
 
-/// Operations, instructions, and the three figures of a `Spelling`.
-type Amounts = [i128; 5];
+/// Operations, instructions, and the figures of a `Spelling`.
+type Amounts = [i128; 6];
 
 #[derive(Default)]
 struct Sum {
@@ -39,6 +40,7 @@ impl Sum {
             spelling.thunks,
             spelling.copy_instructions,
             spelling.copied_bytes,
+            spelling.slob_instructions,
         ]
         .map(i128::from);
         self.has_spelling = stretch.spelling.is_some();
@@ -56,20 +58,24 @@ impl Sum {
 
     fn finish(self, test: &str) -> Tally {
         let whole = |amount: i128| u64::try_from(amount.max(0)).unwrap_or(u64::MAX);
-        let [operations, _, thunks, copy_instructions, copied_bytes] = self.all.map(whole);
+        let [
+            operations,
+            _,
+            thunks,
+            copy_instructions,
+            copied_bytes,
+            slob_instructions,
+        ] = self.all.map(whole);
         let (value, mut draws) = Draws::of(&self.values, operations);
         draws.spelling = (self.has_spelling).then_some(Spelling {
             thunks,
             copy_instructions,
             copied_bytes,
+            slob_instructions,
         });
         Tally {
             test: test.into(),
-            // Ten digits, as the guest gives.
-            value: format!("{value:.9e}")
-                .parse()
-                .ok()
-                .filter(|&value| value > 0.0),
+            value: Some(rounded(value)).filter(|&value| value > 0.0),
             draws,
         }
     }
@@ -88,8 +94,8 @@ mod tests {
     #[test]
     fn a_programs_start_and_end_are_subtracted_from_each_draw() {
         let found = read(
-            "tally 5100 1 2 3\nless a.b 1\ntally 5900 11 22 33\ndraw a.b 9\n\
-             tally 7100 1 2 3\nless a.b 1\ntally 8060 11 22 33\ndraw a.b 9\ndone a.b 2\n",
+            "tally 5100 1 2 3 0\nless a.b 1\ntally 5900 11 22 33 0\ndraw a.b 9\n\
+             tally 7100 1 2 3 0\nless a.b 1\ntally 8060 11 22 33 0\ndraw a.b 9\ndone a.b 2\n",
         );
         let draws = found[0].draws;
         assert_eq!(
@@ -103,7 +109,7 @@ mod tests {
     fn only_the_draws_that_the_guest_stands_by_are_used() {
         let found = read(
             "tally 10\ndraw a.b 1\ntally 7\ndraw a.failed 1\ntally 99\ndraw a.b 1\ndone a.b 1\n\
-             tally 0 4 5 6\ntest c.d 10 100\ntally 1",
+             tally 0 4 5 6 0\ntest c.d 10 100\ntally 1",
         );
         let values = Vec::from_iter(found.iter().map(|tally| (&*tally.test, tally.value)));
         assert_eq!(values, [("a.b", Some(10.0)), ("c.d", None)]);

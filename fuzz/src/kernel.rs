@@ -30,7 +30,11 @@ fn feed(input: &[u8]) -> bool {
     let Ok(kernel) = Kernel::open(&image).map_err(|error| black_box(error.to_string())) else {
         return false;
     };
-    black_box((kernel.release(), kernel.cmdline_limit()));
+    black_box((
+        kernel.release(),
+        kernel.cmdline_limit(),
+        kernel.pvh_program(),
+    ));
     black_box([
         kernel.check_config(true).is_ok(),
         kernel.modules(&["ext4", "virtio_blk"]).is_ok(),

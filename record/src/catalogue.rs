@@ -19,12 +19,7 @@ impl Better {
             "lps" | "lpm" | "mwips" | "kbps" | "index" => Some(Self::Higher),
             "ns" | "us" | "µs" | "ms" | "s" => Some(Self::Lower),
             unit if unit.ends_with("/op") => Some(Self::Lower),
-            unit if ["/s", "/sec", "/second"]
-                .iter()
-                .any(|per| unit.ends_with(per)) =>
-            {
-                Some(Self::Higher)
-            }
+            unit if is_per_second(unit) => Some(Self::Higher),
             _ => None,
         }
     }
@@ -35,6 +30,11 @@ impl Better {
             Self::Lower => "lower",
         }
     }
+}
+
+pub fn is_per_second(unit: &str) -> bool {
+    let unit = unit.to_ascii_lowercase();
+    (["/s", "/sec", "/second"].iter()).any(|per| unit.ends_with(per))
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -29,6 +29,9 @@ pub struct Spelling {
     pub copy_instructions: u64,
     /// The bytes that those wrote.
     pub copied_bytes: u64,
+    /// Instructions of the SLOB allocator, which searches as long as all earlier work makes it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub slob_instructions: u64,
 }
 
 /// A program's count, or a built-in test's spelling, as QEMU's plugin found it.

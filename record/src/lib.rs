@@ -11,6 +11,7 @@ pub mod hash;
 pub mod journal;
 pub mod measurement;
 pub mod name;
+pub mod operations;
 pub mod orders;
 pub mod params;
 pub mod payload;

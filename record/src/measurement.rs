@@ -12,6 +12,11 @@ use crate::profile::Profile;
 use crate::reason::Reason;
 use crate::{BadValue, is_default, stored_as_text};
 
+/// Ten significant digits: more than any clock gives, and short on a serial line.
+pub fn rounded(value: f64) -> f64 {
+    format!("{value:.9e}").parse().unwrap_or(value)
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub test: String,

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalogue::family;
 use crate::journal::file::FileMap;
+use crate::operations::Operations;
 use crate::payload::{KEPT_OUTPUT, Payload};
 use crate::profile::Profiling;
 use crate::record::Role;
-use crate::selection::{NAMED_FAMILIES, Selection};
+use crate::selection::{Selection, is_named_family};
 use crate::turns::Turns;
 use crate::tweaks::Tweaks;
 use crate::{BadValue, is_default, name, params};
@@ -75,6 +76,9 @@ pub struct Orders {
     /// Wait for the host at checkpoints. Only a boot parameter asks for it.
     #[serde(skip)]
     pub turns: bool,
+    /// In place of the guest's own choice. Only a boot parameter gives them.
+    #[serde(skip)]
+    pub operations: Operations,
 }
 
 impl Orders {
@@ -88,7 +92,7 @@ impl Orders {
     }
 
     fn is_among(&self, selection: &Selection, test: &str) -> bool {
-        match NAMED_FAMILIES.contains(&family(test)) && !self.has_own_family(test) {
+        match is_named_family(family(test)) && !self.has_own_family(test) {
             true => selection.spells_out(test),
             false => selection.includes(test),
         }
@@ -137,6 +141,7 @@ impl Orders {
             "time" => self.selection.time = value.parse()?,
             "cpu_list" => self.selection.cpu_list = Some(value.parse()?),
             "turns" => self.turns = value.parse::<Turns>()? == Turns::On,
+            Operations::KEY => self.operations = value.parse()?,
             "profile" => self.profile = value.parse()?,
             "end" => self.ending = value.parse()?,
             "results" => {

@@ -22,7 +22,7 @@ pub const RUNS: &str = "runs";
 /// The fact that says how many operations the guest chose to ask a counted program for.
 pub const CHOSEN_OPERATIONS: &str = "chosen_operations";
 
-/// The fewest that a definition may ask for, since a second run does an eighth of them.
+/// The fewest that a definition may ask for other than 1, since a second run does an eighth of them.
 pub const FEWEST_COUNTED_OPERATIONS: u32 = 8;
 
 /// The name of a copy's `TMPDIR`, which lies beside the folder that its commands start in.
@@ -133,7 +133,7 @@ pub struct Test {
     /// Takes its place in exact mode, and is told how many operations to do.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counted_command: Option<Command>,
-    /// How many that is. Without it, the guest tries how many take long enough.
+    /// How many that is. With 1, a whole run is one. Without it, the guest tries how many take long enough.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counted_operations: Option<u32>,
     /// The revision of each case that `--option` has changed, by its name.

@@ -13,11 +13,11 @@ use crate::{BadValue, stored_as_text};
 
 const MOST_COPIES: u32 = 4096;
 
-/// The families outside `all`. The preset `server` is those from the fourth on.
-pub const NAMED_FAMILIES: [&str; 9] = [
-    "will-it-scale",
-    "memory",
-    "stress-ng",
+const NAMED_BUILT_IN_FAMILIES: [&str; 2] = ["will-it-scale", "memory"];
+const STRESS_NG: &str = "stress-ng";
+/// The programs whose definitions ship with bootbench. The preset `server` is all but stress-ng.
+pub const PROGRAM_FAMILIES: [&str; 7] = [
+    STRESS_NG,
     "hackbench",
     "fio",
     "sockperf",
@@ -26,6 +26,11 @@ pub const NAMED_FAMILIES: [&str; 9] = [
     "pgbench",
 ];
 const SERVER: &str = "server";
+
+/// Whether it lies outside `all`, and runs only when it is named.
+pub fn is_named_family(family: &str) -> bool {
+    NAMED_BUILT_IN_FAMILIES.contains(&family) || PROGRAM_FAMILIES.contains(&family)
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -102,7 +107,7 @@ impl Selection {
 
 fn names(pattern: &str, family: &str) -> bool {
     match pattern {
-        SERVER => NAMED_FAMILIES[3..].contains(&family),
+        SERVER => family != STRESS_NG && PROGRAM_FAMILIES.contains(&family),
         glob => (glob.trim_start_matches('*').strip_prefix(family))
             .is_some_and(|rest| rest.starts_with(['.', '*', '?'])),
     }

@@ -24,6 +24,7 @@ mod work_folder;
 
 pub use boot_log::BootLog;
 pub use booter::{Booter, News};
+pub use driver::Comparing;
 pub use error::RunError;
 pub use event::{Event, Observer};
 pub use experiment::Experiment;

@@ -1,25 +1,24 @@
 //! Starts a target, drives it, and cleans up after it.
 
-use crate::driver::drive;
+use crate::driver::{Comparing, drive};
 use crate::error::RunError;
 use crate::event::Observer;
 use crate::experiment::Experiment;
 use crate::store::Store;
 use crate::target::Target;
 
-/// Makes the boots that the folder lacks. `open_tests` names those that its results leave open, and
-/// is asked only under a budget.
+/// Makes the boots that the folder lacks.
 pub fn carry_out(
     experiment: &Experiment,
     store: &Store,
     target: &mut dyn Target,
-    open_tests: &dyn Fn() -> Vec<String>,
+    comparing: &Comparing,
     observer: Observer,
 ) -> Result<(), RunError> {
     let mut needs_resuming = false;
     let started = target.start(experiment, store, observer);
     let driven = started.and_then(|mut booter| {
-        let mut driven = drive(&experiment.plan, store, &mut *booter, open_tests, observer);
+        let mut driven = drive(&experiment.plan, store, &mut *booter, comparing, observer);
         if !driven.as_ref().is_err_and(RunError::is_interrupt) {
             let finished = booter.finish(observer);
             if let (Err(_), Err(also)) = (&driven, &finished) {

@@ -67,6 +67,11 @@ impl Store {
         read_boot(&self.folder, slot)
     }
 
+    pub(crate) fn remove_log(&self, slot: &Slot) -> Result<(), RunError> {
+        let log = self.folder.log_path(slot);
+        fs::remove_file(&log).map_err(RunError::writing(&log))
+    }
+
     /// Makes the folder ready for boots. A new run's gets its plan, its guest program and its
     /// kernels' configurations; that of a resumed run gets those that it lacks.
     pub fn adopt(&mut self, experiment: &Experiment) -> Result<(), RunError> {

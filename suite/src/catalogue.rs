@@ -9,6 +9,7 @@ use bootbench_record::profile::Profiling;
 use bootbench_record::selection::Selection;
 
 use crate::copies::Copies;
+use crate::counting::job::Counted;
 use crate::job::Job;
 use crate::spec::Spec;
 use crate::unixbench::index::{self, Index};
@@ -79,7 +80,10 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
             let specs = specs.into_iter().filter(move |spec| {
                 needed || orders.selects(spec.id) && !orders.has_own_family(spec.id)
             });
-            specs.map(move |spec| Job::new(spec.id, Copies { spec, count }))
+            specs.map(move |spec| match orders.exact {
+                true => Job::new(spec.id, Counted(spec)),
+                false => Job::new(spec.id, Copies { spec, count }),
+            })
         };
         jobs.extend(chosen(unixbench::tests(), scored && !orders.exact));
         jobs.extend(scored.then(|| Job::new(index::ID, Index { copies: count })));

@@ -119,8 +119,3 @@ impl Job {
         self.rows().into_iter().map(measurement_of).collect()
     }
 }
-
-/// Ten significant digits: more than any clock gives, and short on a serial line.
-pub(crate) fn rounded(value: f64) -> f64 {
-    format!("{value:.9e}").parse().unwrap_or(value)
-}

@@ -12,6 +12,7 @@ mod counting;
 mod cyclictest;
 mod draw;
 mod error;
+mod fit;
 mod helper;
 mod job;
 mod kernel;

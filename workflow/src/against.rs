@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::folder::shell_word;
+use bootbench_record::operations::Operations;
 use bootbench_record::orders::Orders;
 use bootbench_record::plan::Plan;
 use bootbench_record::selection::Copies;
@@ -107,6 +108,11 @@ impl Stored {
 
     fn name(&self) -> &str {
         &self.results.variants[0].name
+    }
+
+    /// How many its counted programs were asked for.
+    pub fn operations(&self) -> Operations {
+        Operations::chosen_in(self.results.rows())
     }
 
     /// Whether its boots took turns.

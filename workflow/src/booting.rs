@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use bootbench_record::plan::Plan;
-use bootbench_runner::{Experiment, Folders, HandedJobs, Store, Target, Trial, carry_out};
+use bootbench_runner::{
+    Comparing, Experiment, Folders, HandedJobs, Store, Target, Trial, carry_out,
+};
 
 use crate::ending::Failure;
 use crate::notice::Notice;
@@ -132,13 +134,13 @@ impl Prepared<'_> {
     }
 
     /// Asks the user, stores the plan and the text of `judging.json`, and makes the boots that the
-    /// folder lacks. `open_tests` names those that its results leave open, for a budget.
+    /// folder lacks.
     pub fn boot(
         self,
         target: &mut dyn Target,
         user: &dyn User,
         judging: Option<String>,
-        open_tests: &dyn Fn() -> Vec<String>,
+        comparing: &Comparing,
     ) -> Result<Booted, Failure> {
         if !user.consents(&self.changes)? {
             return Ok(Booted::Nothing);
@@ -170,7 +172,7 @@ impl Prepared<'_> {
         }
         if let Some(experiment) = &self.experiment {
             watched(user, |observer| {
-                Ok(carry_out(experiment, &store, target, open_tests, observer)?)
+                Ok(carry_out(experiment, &store, target, comparing, observer)?)
             })?;
         }
         Ok(Booted::Folder(store))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bootbench_results::{Input, Results};
-use bootbench_runner::{HostTarget, RunError, Store, Target, carry_out};
+use bootbench_runner::{Comparing, HostTarget, RunError, Store, Target, carry_out};
 
 use crate::booting;
 use crate::ending::{Exit, Failure};
@@ -50,15 +50,20 @@ pub fn host(request: &Request, out: &Path, user: &dyn User) -> Result<Results, F
     let experiment = files.with_plan(plan, guest);
     target.check(&experiment, booting::only(out))?;
     watched(user, |observer| {
-        carry_out(&experiment, &store, &mut target, &Vec::new, observer).map_err(
-            |error| match error {
-                RunError::Interrupted => Failure::new(
-                    Exit::Interrupted,
-                    "interrupted; earlier runs in the folder are kept",
-                ),
-                error => error.into(),
-            },
+        carry_out(
+            &experiment,
+            &store,
+            &mut target,
+            &Comparing::default(),
+            observer,
         )
+        .map_err(|error| match error {
+            RunError::Interrupted => Failure::new(
+                Exit::Interrupted,
+                "interrupted; earlier runs in the folder are kept",
+            ),
+            error => error.into(),
+        })
     })?;
     load(&[Input::unnamed(out)], user)
 }

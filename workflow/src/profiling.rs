@@ -6,11 +6,12 @@ use std::thread::available_parallelism;
 
 use bootbench_image::Board;
 use bootbench_record::folder::RunFolder;
+use bootbench_record::operations::Operations;
 use bootbench_record::orders::Orders;
 use bootbench_record::plan::Plan;
 use bootbench_report::explanation::{Explanation, RowId, Unexplained, explain};
 use bootbench_results::Results;
-use bootbench_runner::Store;
+use bootbench_runner::{Comparing, Store};
 
 use crate::ending::{Exit, Failure};
 use crate::inputs::load_folder;
@@ -166,7 +167,11 @@ impl<'a> Profiler<'a> {
             )),
             _ => failure,
         })?;
-        let booted = prepared.boot(&mut *target, user, None, &Vec::new);
+        let comparing = Comparing {
+            operations: Operations::chosen_in(self.results.rows()),
+            ..Comparing::default()
+        };
+        let booted = prepared.boot(&mut *target, user, None, &comparing);
         self.results = load_folder(self.folder.root())?;
         booted?;
         let exit = Exit::of_results(&load_folder(&out)?);

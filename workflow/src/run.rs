@@ -6,7 +6,7 @@ use bootbench_record::plan::Plan;
 use bootbench_record::profile::Profiling;
 use bootbench_record::turns::Turns;
 use bootbench_results::{Input, Problem, Results};
-use bootbench_runner::{HandedJobs, Target};
+use bootbench_runner::{Comparing, HandedJobs, Target};
 
 use crate::against::Stored;
 use crate::booting::{self, Booted, Prepared};
@@ -178,7 +178,11 @@ pub(crate) fn boot(
             .flat_map(|comparison| comparison.open_tests());
         open.map(String::from).collect()
     };
-    prepared.boot(target, user, judging.to_json()?, &open_tests)
+    let comparing = Comparing {
+        open_tests: &open_tests,
+        operations: stored.as_ref().map(Stored::operations).unwrap_or_default(),
+    };
+    prepared.boot(target, user, judging.to_json()?, &comparing)
 }
 
 /// The names of the variants, as far as they are known before any kernel is opened.

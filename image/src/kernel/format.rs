@@ -7,6 +7,9 @@
 use std::borrow::Cow;
 
 use memchr::memmem;
+use object::LittleEndian;
+use object::elf::FileHeader64;
+use object::read::elf::{FileHeader, ProgramHeader};
 
 use super::error::{Problem, require_length};
 use crate::arch::{self, AARCH64, ARMV7, Arch, X86_64};
@@ -17,6 +20,9 @@ const MOST_WRAPPERS: usize = 4;
 
 /// How often the unpacker in a zImage may look like the start of its payload.
 const MOST_FALSE_STARTS: usize = 256;
+
+/// `XEN_ELFNOTE_PHYS32_ENTRY`.
+const PVH_ENTRY_NOTE: u32 = 18;
 
 const ZBOOT: &[u8] = b"MZ\0\0zimg";
 
@@ -86,6 +92,12 @@ impl Image {
         }
         let (code, banner) = (self.uncompressed()?, b"Linux version ");
         memmem::find_iter(&code, banner).find_map(|at| release_at(&code[at + banner.len()..]))
+    }
+
+    /// The ELF file inside an x86 image, if it has the entry point of `CONFIG_PVH`.
+    pub fn pvh_program(&self) -> Option<Vec<u8>> {
+        let vmlinux = x86_payload(&self.bytes).filter(|_| self.arch == &X86_64)?;
+        has_pvh_entry(&vmlinux)?.then_some(vmlinux)
     }
 
     /// The `.config` that `CONFIG_IKCONFIG=y` builds in.
@@ -222,6 +234,15 @@ fn x86_payload(file: &[u8]) -> Option<Vec<u8>> {
     allowance_beside(file)
         .unpack(file.get(x86_setup_size(file)..)?.get(offset..)?)
         .ok()
+}
+
+/// `None` for what is no ELF file.
+fn has_pvh_entry(vmlinux: &[u8]) -> Option<bool> {
+    let header = FileHeader64::<LittleEndian>::parse(vmlinux).ok()?;
+    let segments = header.program_headers(LittleEndian, vmlinux).ok()?.iter();
+    let lists = segments.filter_map(|segment| segment.notes(LittleEndian, vmlinux).ok()?);
+    let mut notes = lists.flat_map(|list| list.map_while(Result::ok));
+    Some(notes.any(|note| note.name() == b"Xen" && note.n_type(LittleEndian) == PVH_ENTRY_NOTE))
 }
 
 /// The header says so since Linux 3.8. An older kernel gets the benefit of the doubt.

@@ -65,6 +65,11 @@ impl Kernel {
         &self.image.bytes
     }
 
+    /// The unpacked form that QEMU starts without KASLR. Absent without `CONFIG_PVH`.
+    pub fn pvh_program(&self) -> Option<Vec<u8>> {
+        self.image.pvh_program()
+    }
+
     /// The form that UEFI firmware starts. Absent without `CONFIG_EFI_STUB`.
     pub fn efi_program(&self) -> Option<&[u8]> {
         self.image.efi_program()

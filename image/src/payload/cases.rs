@@ -102,10 +102,12 @@ impl Test {
         require(!self.cases.values().any(|text| text.contains('\0')), || {
             format!("a case of {owner} holds a NUL character; remove it")
         })?;
-        let is_usable = |count| self.counted_run.is_some() && count >= FEWEST_COUNTED_OPERATIONS;
+        let is_usable = |count| {
+            self.counted_run.is_some() && (count == 1 || count >= FEWEST_COUNTED_OPERATIONS)
+        };
         require(self.counted_operations.is_none_or(is_usable), || {
             format!(
-                "`counted_operations` of {owner} must be {FEWEST_COUNTED_OPERATIONS} or more, and needs a `counted_run`"
+                "`counted_operations` of {owner} must be 1, or {FEWEST_COUNTED_OPERATIONS} or more, and needs a `counted_run`"
             )
         })?;
         let label = (self.label.clone()).unwrap_or_else(|| format!("{payload} {PLACEHOLDER}"));

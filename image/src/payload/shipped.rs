@@ -73,7 +73,7 @@ pub fn catalogue(asks: bool) -> Vec<TestInfo> {
 #[cfg(test)]
 mod tests {
     use bootbench_record::catalogue::family;
-    use bootbench_record::selection::NAMED_FAMILIES;
+    use bootbench_record::selection::PROGRAM_FAMILIES;
 
     use super::*;
 
@@ -82,7 +82,7 @@ mod tests {
         let tests = catalogue(false);
         let mut families = Vec::from_iter(tests.iter().map(|test| family(&test.id)));
         families.dedup();
-        assert_eq!(families, NAMED_FAMILIES[2..]);
+        assert_eq!(families, PROGRAM_FAMILIES);
         assert!(tests.iter().all(|test| !test.does.is_empty()));
     }
 }

@@ -116,7 +116,7 @@ fn mean_costs(sides: &[&Side], better: Better) -> Vec<MeanCost> {
     if let Some(counts) = counts {
         let mean_cost = |count: &Count| {
             // As the total is judged: without what only spells the first side's work otherwise.
-            let mean = cost(count.value - counts[0].respelt(count).unwrap_or(0.0));
+            let mean = cost(counts[0].judged_value(count));
             let error = count.error().map(|error| StandardError {
                 size: error.size * mean,
                 ..error

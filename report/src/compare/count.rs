@@ -103,25 +103,30 @@ impl Count {
         (operations > 0.0).then(|| sum / operations)
     }
 
-    /// Thunks, instructions that copy, and copied bytes.
-    fn spelling(&self) -> Option<[f64; 3]> {
+    /// Thunks, instructions that copy, copied bytes, and SLOB's instructions.
+    fn spelling(&self) -> Option<[f64; 4]> {
         Some([
             self.per_operation(|draws| Some(draws.spelling?.thunks))?,
             self.per_operation(|draws| Some(draws.spelling?.copy_instructions))?,
             self.per_operation(|draws| Some(draws.spelling?.copied_bytes))?,
+            self.per_operation(|draws| Some(draws.spelling?.slob_instructions))?,
         ])
     }
 
     /// How much of the difference to `new` only spells the same work otherwise. `None` if a side
     /// does not say.
     pub fn respelt(&self, new: &Self) -> Option<f64> {
-        let ([thunks, copying, bytes], [new_thunks, new_copying, new_bytes]) =
-            (self.spelling()?, new.spelling()?);
-        // With none at all on a side, the thunks are the cost of their mitigation.
-        let placed = match thunks > 0.0 && new_thunks > 0.0 {
-            true => new_thunks - thunks,
-            false => 0.0,
+        let [thunks, copying, bytes, slob] = self.spelling()?;
+        let [new_thunks, new_copying, new_bytes, new_slob] = new.spelling()?;
+        // With none at all on a side, they are the cost of the mitigation or of the allocator.
+        let by_luck = |old: f64, new: f64| {
+            if old > 0.0 && new > 0.0 {
+                new - old
+            } else {
+                0.0
+            }
         };
+        let placed = by_luck(thunks, new_thunks) + by_luck(slob, new_slob);
         // More bytes are real work, at whatever price some spelling has for them.
         let [one, other] = COPY_PRICES.map(|price| price * (new_bytes - bytes));
         let more = new_copying - copying;
@@ -129,10 +134,15 @@ impl Count {
         Some(respelt).filter(|respelt| new.value - respelt > 0.0)
     }
 
+    /// The value of `new`, without what is `respelt`.
+    pub fn judged_value(&self, new: &Self) -> f64 {
+        new.value - self.respelt(new).unwrap_or(0.0)
+    }
+
     /// Of the logarithms, without what is `respelt`. `None` where luck plays no part: no draw
     /// differs from its side's others, or both sides drew the very same.
     pub fn difference(&self, new: &Self) -> Option<Difference> {
-        let mean = (new.value - self.respelt(new).unwrap_or(0.0)).ln();
+        let mean = self.judged_value(new).ln();
         let difference = Difference::of(&[[self.logs, Moments { mean, ..new.logs }]]);
         let drawn = |count: &Self| {
             let each = count.boots.iter();

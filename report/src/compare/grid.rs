@@ -204,7 +204,7 @@ impl<'a> TestCase<'a> {
         // A program's later operations can cost several times as much as its first.
         let chosen = points().filter_map(|point| point.measurement.facts.get(CHOSEN_OPERATIONS));
         if BTreeSet::from_iter(chosen).len() > 1 {
-            return Err("counted over unlike numbers of operations (set `counted_operations` in a copy of the payload)".into());
+            return Err("counted over unlike numbers of operations (count both sides in one run, or one with --against)".into());
         }
         let mut stated = points().filter_map(|point| point.measurement.better);
         let better = stated.next();

@@ -109,7 +109,7 @@ fn measure(
     let counts = timed.as_ref().map(|difference| difference.counts);
     let [baseline_boots, boots] = counts.unwrap_or(sides.map(|side| side.points.len()));
     let respelt = counted.and_then(|(old, new)| old.respelt(new));
-    let judged = value - respelt.unwrap_or(0.0);
+    let judged = counted.map_or(value, |(old, new)| old.judged_value(new));
     let ratio = Some(judged / baseline_value).filter(|ratio| (ratio * 100.0).is_finite());
     let difference = timed.or_else(|| counted.and_then(|(old, new)| old.difference(new)));
     let mut row = Row {

@@ -100,7 +100,7 @@ pub struct Row {
     pub baseline_boots: usize,
     pub boots: usize,
     /// The part of an instruction count's change that comes from copying the same bytes with other
-    /// instructions, or from placement thunks. Absent where that is not known.
+    /// instructions, from placement thunks, or from SLOB's searches. Absent where that is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub respelt: Option<f64>,
     /// Half or more of an instruction count's change only went to the test's untimed part, or came from it.

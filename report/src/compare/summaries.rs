@@ -134,8 +134,7 @@ fn counted_mean(
             case.side(0)?.count.as_ref()?,
             case.side(side)?.count.as_ref()?,
         );
-        log +=
-            speed_sign(*better) * ((new.value - old.respelt(new).unwrap_or(0.0)) / old.value).ln();
+        log += speed_sign(*better) * (old.judged_value(new) / old.value).ln();
         if old.difference(new).is_some() {
             errors.extend([old.error(), new.error()]);
         }

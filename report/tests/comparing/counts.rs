@@ -33,6 +33,7 @@ fn spelt(value: f64, parts: [u64; 3]) -> Boot {
         thunks,
         copy_instructions,
         copied_bytes,
+        slob_instructions: 0,
     });
     (value, draws)
 }
@@ -181,6 +182,22 @@ fn thunks_are_placement_unless_a_side_has_none() {
         verdict(spelt(300.0, [0, 0, 0]), spelt(306.0, [6, 0, 0])),
         Verdict::Slower
     );
+}
+
+#[test]
+fn slobs_searches_are_luck_unless_a_side_has_another_allocator() {
+    let with = |value, slob: u64| {
+        let (value, mut draws) = spelt(value, [0; 3]);
+        draws.spelling.as_mut().unwrap().slob_instructions = slob * OPERATIONS;
+        (value, draws)
+    };
+    let verdict = |old, new| row(&[old], &[new]).verdict;
+    assert_eq!(verdict(with(1200.0, 200), with(1300.0, 300)), Verdict::Same);
+    assert_eq!(
+        verdict(with(1200.0, 200), with(1200.0, 100)),
+        Verdict::Slower
+    );
+    assert_eq!(verdict(with(1000.0, 0), with(1200.0, 200)), Verdict::Slower);
 }
 
 #[test]

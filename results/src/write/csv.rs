@@ -37,7 +37,7 @@ pub const STATE_COLUMNS: [(&str, &str); 11] = [
 const LAST_COLUMNS: &str = "block,turns,emulator,sample_spread,wall_us,steal_us,others_us,facts,state,problems,date,command";
 
 /// The fields of an instruction count's `Draws`. They come last, where a baseline gains them too.
-pub const DRAW_COLUMNS: [&str; 7] = [
+pub const DRAW_COLUMNS: [&str; 8] = [
     "draws",
     "draw_spread_ppm",
     "operations",
@@ -45,6 +45,7 @@ pub const DRAW_COLUMNS: [&str; 7] = [
     "thunks",
     "copy_instructions",
     "copied_bytes",
+    "slob_instructions",
 ];
 
 /// Keeps the file linear in size however many boots failed.
@@ -188,6 +189,7 @@ fn draw_cells(draws: Option<Draws>) -> [String; DRAW_COLUMNS.len()] {
         spelling.map(|spelling| spelling.thunks),
         spelling.map(|spelling| spelling.copy_instructions),
         spelling.map(|spelling| spelling.copied_bytes),
+        spelling.map(|spelling| spelling.slob_instructions),
     ]
     .map(plain)
 }

@@ -2,12 +2,14 @@
 
 mod budget;
 mod failures;
+mod operations;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use bootbench_record::operations::Operations;
 use bootbench_record::plan::Plan;
 use bootbench_record::schedule::Slot;
 
@@ -17,13 +19,30 @@ use crate::error::RunError;
 use crate::event::{Event, Observer};
 use crate::store::Store;
 
-/// Makes this shard's boots that have no log, and then the blocks that a budget allows. `open_tests`
-/// names those that the folder's results leave open.
+/// What the driver cannot tell from the logs alone.
+pub struct Comparing<'a> {
+    /// Names the tests that the folder's results leave open. It is asked only under a budget.
+    pub open_tests: &'a dyn Fn() -> Vec<String>,
+    /// Those of a stored baseline.
+    pub operations: Operations,
+}
+
+impl Default for Comparing<'_> {
+    fn default() -> Self {
+        Self {
+            open_tests: &Vec::new,
+            operations: Operations::default(),
+        }
+    }
+}
+
+/// Makes this shard's boots that have no log, repeats those whose counts could not be compared, and
+/// then makes the blocks that a budget allows.
 pub fn drive(
     plan: &Plan,
     store: &Store,
     target: &mut dyn Booter,
-    open_tests: &dyn Fn() -> Vec<String>,
+    comparing: &Comparing,
     observer: Observer,
 ) -> Result<(), RunError> {
     let room = target.cmdline_room();
@@ -40,8 +59,14 @@ pub fn drive(
         handed_out: HashSet::new(),
     };
     driver.make(store.folder().pending(plan))?;
+    driver.repeat(operations::boots_to_repeat(
+        plan,
+        store,
+        &comparing.operations,
+        room,
+    )?)?;
     while !driver.failures.any_given_up()
-        && let Some(block) = budget::next_block(plan, store, open_tests, room, observer)?
+        && let Some(block) = budget::next_block(plan, store, comparing.open_tests, room, observer)?
     {
         driver.make(block)?;
     }
@@ -60,6 +85,22 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
+    /// Their logs go first, so that a run which is stopped meanwhile makes them when it is resumed.
+    fn repeat(&mut self, mut boots: Vec<Slot>) -> Result<(), RunError> {
+        boots.retain(|slot| self.failures.is_worth_booting(slot));
+        if boots.is_empty() {
+            return Ok(());
+        }
+        for slot in &boots {
+            self.observer.notice(&format!(
+                "`{}` is booted again, to ask its programs for as many operations as the baseline did",
+                slot.variant.name
+            ));
+            self.store.remove_log(slot)?;
+        }
+        self.make(boots)
+    }
+
     fn make(&mut self, boots: Vec<Slot>) -> Result<(), RunError> {
         self.observer.tell(Event::Planned(boots.len()));
         self.take_back(boots);

@@ -5,6 +5,9 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
+use bootbench_record::measurement::Measurement;
+use bootbench_record::orders::Orders;
+use bootbench_record::payload::CHOSEN_OPERATIONS;
 use bootbench_record::record::{BootId, End, Record, Witness};
 use bootbench_record::serial;
 use bootbench_record::state::State;
@@ -20,6 +23,8 @@ enum Fate {
     PostponedOnce,
     Refused,
     Interrupted,
+    /// It asks `t.a` for this many operations, unless it is told a number.
+    Chooses(u32),
 }
 
 /// Each boot claims a minute.
@@ -71,6 +76,14 @@ impl Booter for Scripted<'_> {
                 Record::State(State::from([("pti".into(), "?".into())])),
                 end,
             ],
+            Fate::Chooses(own) => {
+                let mut orders = Orders::default();
+                orders.apply_cmdline(&slot.variant.cmdline).unwrap();
+                let chosen = orders.operations.of("t.a").unwrap_or(own);
+                let mut row = Measurement::measured("t.a", 1, 1.0, "insn/op");
+                (row.facts).insert(CHOSEN_OPERATIONS.into(), chosen.to_string());
+                vec![Record::Test(row), end]
+            }
             Fate::Good | Fate::PostponedOnce => vec![end],
         };
         let mut log = BootLog::begin(self.store, slot.clone(), observer)?;
@@ -89,6 +102,7 @@ impl Booter for Scripted<'_> {
 struct Folder {
     plan: Plan,
     store: Store,
+    stored_operations: Operations,
     told: Mutex<Vec<String>>,
     _root: tempfile::TempDir,
 }
@@ -104,6 +118,7 @@ impl Folder {
         Self {
             plan: Plan::from_toml(&text).unwrap(),
             store: Store::open(root.path()).unwrap(),
+            stored_operations: Operations::default(),
             told: Mutex::default(),
             _root: root,
         }
@@ -128,7 +143,11 @@ impl Folder {
             listener: &|event| self.told.lock().unwrap().push(format!("{event:?}")),
             interrupted: &AtomicBool::new(false),
         };
-        drive(&self.plan, &self.store, &mut target, &open_tests, observer).map(|()| target.accepted)
+        let comparing = Comparing {
+            open_tests: &open_tests,
+            operations: self.stored_operations.clone(),
+        };
+        drive(&self.plan, &self.store, &mut target, &comparing, observer).map(|()| target.accepted)
     }
 
     /// For each variant.
@@ -248,4 +267,20 @@ fn a_budget_adds_nothing_once_a_variant_is_given_up() {
         logs_after("boots = 2\nbudget = '1h'", "abc", b_panics),
         [2, 1, 2]
     );
+}
+
+#[test]
+fn a_boot_that_chose_other_operations_than_the_baseline_is_made_again_with_its_number() {
+    let script = |slot: &Slot| Fate::Chooses(if slot.variant.name == "b" { 32 } else { 128 });
+    for (stored, repeats, wanted) in [("t.other:8", 1, 128), ("t.a:32", 2, 32)] {
+        let mut folder = Folder::new("boots = 1\nqemu.accel = 'icount'", "abc");
+        folder.stored_operations = stored.parse().unwrap();
+        folder.drive(script, 0).unwrap();
+        assert_eq!(folder.times_told("is booted again"), repeats);
+        for slot in folder.plan.schedule() {
+            let rows = folder.store.boot(&slot).unwrap().measurements();
+            assert_eq!(Operations::chosen_in(&rows).of("t.a"), Some(wanted));
+        }
+        assert!(folder.drive(script, 0).unwrap().is_empty());
+    }
 }

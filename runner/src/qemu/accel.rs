@@ -82,7 +82,7 @@ fn boots_under_kvm(
     let work = WorkFolder::new_in(&temporary).map_err(RunError::writing(&temporary))?;
     let (arch, folder) = (trial.kernel.arch(), work.path());
     let initramfs = Initramfs::new(trial.guest, Orders::default());
-    let files = Files::write(folder, 0, trial.kernel, &initramfs, None)?;
+    let files = Files::write(folder, 0, trial.kernel.image(), &initramfs, None)?;
     let variant = Variant {
         name: "trial".into(),
         kernel: 0,

@@ -1,11 +1,13 @@
 //! The files that QEMU loads. They have fixed names in its working folder, so that no path of the
 //! host can reach an exact measurement.
 
+use std::borrow::Cow;
 use std::fs;
 use std::path::Path;
 
 use bootbench_image::disk::make_scratch_disk;
 use bootbench_image::{Initramfs, Kernel, Modules};
+use bootbench_record::plan::Plan;
 use bootbench_record::schedule::Slot;
 use bootbench_record::scratch::Scratch;
 use rustix::fs::{Mode, OFlags};
@@ -29,7 +31,7 @@ impl Files {
     pub fn write(
         folder: &Path,
         index: usize,
-        kernel: &Kernel,
+        kernel: &[u8],
         initramfs: &Initramfs,
         dtb: Option<Vec<u8>>,
     ) -> Result<Self, RunError> {
@@ -40,7 +42,7 @@ impl Files {
         };
         let initramfs = initramfs.to_plain_bytes().map_err(RunError::bad_input)?;
         Ok(Self {
-            kernel: write("kernel", kernel.image())?,
+            kernel: write("kernel", kernel)?,
             initramfs: write("initramfs", &initramfs)?,
             dtb: dtb.map(|bytes| write("dtb", &bytes)).transpose()?,
             scratch: None,
@@ -60,6 +62,15 @@ impl Files {
             .map_err(|error| RunError::Host(format!("cannot make a scratch disk: {error}")))?;
         TempPath::try_from_path(&path).map_err(RunError::writing(&path))
     }
+}
+
+/// What QEMU is given as `kernel`. Unpacking itself takes an emulated kernel 1.5 to 4 s, so an exact
+/// boot starts it unpacked where it can. That gives up KASLR, which no count sees. The unpacker
+/// also turns on five-level paging, so it stays where the user has chosen the CPU or the machine.
+pub fn program<'a>(kernel: &'a Kernel, plan: &Plan) -> Cow<'a, [u8]> {
+    let is_usual_machine = plan.qemu.cpu.is_none() && plan.qemu.machine.is_none();
+    let unpacked = (plan.is_exact() && is_usual_machine).then(|| kernel.pvh_program());
+    unpacked.flatten().map_or(kernel.image().into(), Cow::from)
 }
 
 /// Not on a file system that is memory itself, or that refuses `O_DIRECT`.

@@ -55,7 +55,8 @@ impl<'a> Launcher<'a> {
                 initramfs.add_modules(&files::scratch_modules(kernel, &plan.kernels[index].name)?);
             }
             let dtb = experiment.device_tree(kernel)?;
-            files.push(Files::write(folder, index, kernel, &initramfs, dtb)?);
+            let program = files::program(kernel, plan);
+            files.push(Files::write(folder, index, &program, &initramfs, dtb)?);
         }
         let mut emulator = program::version(experiment.arch)?;
         let interface = program::plugin_interface(&emulator);

@@ -26,7 +26,7 @@ pub fn open_shell(experiment: &Experiment) -> Result<(), RunError> {
     let files = Files::write(
         folder.path(),
         0,
-        kernel,
+        kernel.image(),
         &initramfs,
         experiment.device_tree(kernel)?,
     )?;

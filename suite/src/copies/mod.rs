@@ -9,25 +9,22 @@ use std::time::Duration;
 use std::{env, fs, path};
 
 use bootbench_record::cpu_list::CpuList;
-use bootbench_record::measurement::Measurement;
+use bootbench_record::measurement::{Measurement, rounded};
 use bootbench_record::profile::Profile;
 use serde::{Deserialize, Serialize};
 
 use self::threads::Wait;
-use crate::counting;
 use crate::error::{Context, Error, Result};
-use crate::job::{JobConfig, Work, rounded};
+use crate::fit::check_fit;
+use crate::job::{JobConfig, Work};
 use crate::profile::recorder::{Recorder, Recording, Stretch};
 use crate::sampler::clock::{Clock, Monotonic, Watched, nanos};
 use crate::sampler::window::Window;
 use crate::sampler::{Sampler, Timing};
-use crate::spec::{Exact, Spec};
+use crate::spec::Spec;
 use crate::supervise::{Barriers, Crew, START_AND_END, supervise};
-use crate::sys::memory::meminfo_mebibytes;
 use crate::sys::process::pin;
 use crate::workload::{Setting, Workload};
-
-pub const WAITS: &str = "waits for a timer or a disk, which exact mode cannot count";
 
 pub struct Copies {
     pub spec: Spec,
@@ -59,11 +56,7 @@ impl Work for Copies {
     }
 
     fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
-        self.check_fit(config)?;
-        if config.exact {
-            let limit = self.limit(config.time);
-            return Ok(vec![counting::job::measure(&self.spec, config, limit)?]);
-        }
+        check_fit(&self.spec, self.count, config)?;
         let program = path::absolute(&config.program).or_fail("the guest program")?;
         let cpus = &config.cpus[..config.cpus.len().min(self.count as usize)];
         let partners = match self.spec.cross_cpu {
@@ -136,25 +129,6 @@ impl Work for Copies {
 }
 
 impl Copies {
-    fn check_fit(&self, config: &JobConfig) -> Result<()> {
-        if config.exact && matches!(self.spec.exact, Exact::Waits) {
-            return Err(Error::skipped(WAITS));
-        }
-        if self.spec.cross_cpu && config.cpus.len() < 2 {
-            return Err(Error::skipped("needs two CPUs, and only one may be used"));
-        }
-        let most = u64::from(self.spec.footprints_per_cpu) * config.cpus.len() as u64;
-        let needed = (self.spec.footprint * most.min(self.count.into())) >> 20;
-        match (needed > 0).then(available_mebibytes).flatten() {
-            // A tenth is left for the processes themselves and their page tables.
-            Some(available) if needed > available - available / 10 => Err(Error::skipped(format!(
-                "needs {needed} MiB of memory, and {available} MiB are available: \
-                 add memory or lower --copies"
-            ))),
-            _ => Ok(()),
-        }
-    }
-
     /// `recorder` is told of untimed work.
     fn run_copy(
         &self,
@@ -253,9 +227,4 @@ fn partners(cpus: &[usize], config: &JobConfig) -> Result<Vec<usize>> {
     partners.ok_or_else(|| {
         Error::skipped("needs two cores; to measure between one's threads, give --cpu-list")
     })
-}
-
-fn available_mebibytes() -> Option<u64> {
-    // MemAvailable came with Linux 3.14.
-    meminfo_mebibytes("MemAvailable:").or_else(|| meminfo_mebibytes("MemFree:"))
 }

@@ -8,10 +8,11 @@ use rustix::process::{Resource, Rlimit, Uid, getuid, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, set_thread_uid};
 
 use super::*;
+use crate::counting::job::Counted;
 use crate::error::ensure;
 use crate::job::Job;
 use crate::sampler::clock::Clock;
-use crate::spec::Unit;
+use crate::spec::{Exact, Unit};
 use crate::supervise::tests::Rig;
 use crate::sys::memory::Mapping;
 use crate::sys::process::fork;
@@ -34,9 +35,11 @@ fn burning(milliseconds: u64) -> Timed {
 }
 
 fn run_on(rig: &Rig, spec: Spec, count: u32) -> Measurement {
-    let measurement = Job::new(spec.id, Copies { spec, count })
-        .run(&rig.config, &[])
-        .remove(0);
+    let job = match rig.config.exact {
+        true => Job::new(spec.id, Counted(spec)),
+        false => Job::new(spec.id, Copies { spec, count }),
+    };
+    let measurement = job.run(&rig.config, &[]).remove(0);
     assert!(rig.scratch_is_empty());
     measurement
 }

@@ -11,22 +11,26 @@ use std::time::Duration;
 use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::counting::{BEGIN_TEST, TEST_LINE};
 use bootbench_record::draws::Draws;
-use bootbench_record::measurement::{Measurement, Sample};
+use bootbench_record::measurement::{Measurement, Sample, rounded};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 use super::series::{FEWEST_DRAWS, Goal, Series};
 use super::{plugin, ticks};
 use crate::error::{Context, Error, Result};
+use crate::fit::check_fit;
 use crate::helper;
-use crate::job::{JobConfig, rounded};
+use crate::job::{JobConfig, Work};
 use crate::profile::recorder::Recording;
 use crate::spec::{Exact, Spec};
 use crate::supervise::{Crew, supervise};
 use crate::sys::marker::say;
 
 pub const HELPER_NAME: &str = "draw";
+pub const WAITS: &str = "waits for a timer or a disk, which exact mode cannot count";
 
+/// By the guest's clock, which the waits between the draws advance too.
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// Two such counts of one kernel are `same` at a threshold of 0.5%, 98 times in 100.
 const WANTED_ERROR: f64 = 0.0008;
 /// A cost that one draw in 6 has then shows 9 times in 10.
@@ -59,17 +63,34 @@ pub struct Draw {
     pub facts: BTreeMap<String, String>,
 }
 
-pub fn measure(spec: &Spec, config: &JobConfig, limit: Duration) -> Result<Measurement> {
-    let program = path::absolute(&config.program).or_fail("the guest program")?;
-    let crew = Crew {
-        cpus: &config.cpus[..1],
-        limit,
-        workers: 1,
-        barriers: 0,
-        recording: Recording::Nothing,
-    };
-    let mut supervised = supervise(config, &crew, |_, _| draw_all(spec, &program))?;
-    (supervised.results.pop()).ok_or_else(|| Error::failed("it gave no result"))
+/// The job of a built-in test in exact mode.
+pub struct Counted(pub Spec);
+
+impl Work for Counted {
+    fn rows(&self) -> Vec<(u32, String)> {
+        vec![(1, self.0.id.into())]
+    }
+
+    fn limit(&self, _: Duration) -> Duration {
+        TIME_LIMIT
+    }
+
+    fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
+        let spec = &self.0;
+        if matches!(spec.exact, Exact::Waits) {
+            return Err(Error::skipped(WAITS));
+        }
+        check_fit(spec, 1, config)?;
+        let program = path::absolute(&config.program).or_fail("the guest program")?;
+        let crew = Crew {
+            cpus: &config.cpus[..1],
+            limit: TIME_LIMIT,
+            workers: 1,
+            barriers: 0,
+            recording: Recording::Nothing,
+        };
+        Ok(supervise(config, &crew, |_, _| draw_all(spec, &program))?.results)
+    }
 }
 
 fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
@@ -79,6 +100,7 @@ fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
     let goal = Goal {
         error: WANTED_ERROR,
         least_draws: if is_varying { LEAST_VARYING_DRAWS } else { 0 },
+        usual_instructions: MOST_INSTRUCTIONS,
         most_instructions: MOST_INSTRUCTIONS,
     };
     let wanted = |number: usize, length| Wanted {

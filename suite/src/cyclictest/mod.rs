@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use bootbench_record::catalogue::{Better, TestInfo};
 use bootbench_record::cpu_list::CpuList;
-use bootbench_record::measurement::Measurement;
+use bootbench_record::measurement::{Measurement, rounded};
 use bootbench_record::selection::{Selection, Span};
 
 use self::latencies::{Latencies, histogram};
 use self::waker::{INTERVAL, PRIORITY};
-use crate::copies::WAITS;
+use crate::counting::job::WAITS;
 use crate::error::{Error, Result};
-use crate::job::{Job, JobConfig, Work, rounded};
+use crate::job::{Job, JobConfig, Work};
 use crate::profile::recorder::Recording;
 use crate::sampler::clock::nanos;
 use crate::supervise::{Crew, START_AND_END, Supervised, supervise};

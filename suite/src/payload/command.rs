@@ -48,7 +48,7 @@ pub struct Launcher {
     env: Vec<(String, OsString)>,
     as_nobody: bool,
     /// In exact mode.
-    pub is_counted: bool,
+    is_counted: bool,
     output: PathBuf,
     child_events: OwnedFd,
     servers: RefCell<Vec<Server>>,
@@ -85,6 +85,7 @@ impl Launcher {
         payload: &Payload,
         told: Variables,
         as_nobody: bool,
+        is_counted: bool,
         workspace: &Workspace,
     ) -> Result<Self> {
         let folders = [
@@ -101,7 +102,7 @@ impl Launcher {
         Ok(Self {
             env,
             as_nobody,
-            is_counted: false,
+            is_counted,
             output: workspace.output(),
             child_events: signal::child_events()?,
             servers: RefCell::default(),
@@ -131,8 +132,8 @@ impl Launcher {
         }
     }
 
-    pub fn has_servers(&self) -> bool {
-        !self.servers.borrow().is_empty()
+    pub fn is_counted(&self) -> bool {
+        self.is_counted
     }
 
     /// What it leaves running lives until the job ends.

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use bootbench_record::measurement::Noise;
+use bootbench_record::operations::Operations;
 use bootbench_record::payload::{Payload, Step};
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +13,10 @@ use super::command::{Fault, Launcher, Times, Variables};
 use super::figure::{self, Wanted};
 use super::workspace::Workspace;
 use super::{case, counted, network, output, strays};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::noise::Reading;
 use crate::supervise::Barriers;
-use crate::sys::process::pin;
+use crate::sys::process::{become_batch, pin};
 
 pub struct Copy<'a> {
     pub payload: &'a Payload,
@@ -29,6 +30,8 @@ pub struct Copy<'a> {
     pub hosted: bool,
     pub as_nobody: bool,
     pub exact: bool,
+    /// How many to ask of the counted cases whose definitions leave that open.
+    pub operations: &'a Operations,
 }
 
 /// One step or test in one copy.
@@ -64,6 +67,11 @@ impl Measured {
 impl Copy<'_> {
     pub fn enter(&self) -> Result<(Workspace, Launcher)> {
         pin(self.cpus)?;
+        // With CPUs to spare, a server and its client do not preempt each other. On one CPU they
+        // do or not by luck, which moves a request's count by up to 3%.
+        if self.exact && self.payload.has_server() {
+            become_batch().or_fail("sched_setscheduler")?;
+        }
         let workspace = Workspace::enter(self.payload, self.number, self.hosted)?;
         if self.as_nobody {
             workspace.give_to_nobody()?;
@@ -81,8 +89,7 @@ impl Copy<'_> {
             ),
         ];
         told.extend(self.port.map(|port| ("BOOTBENCH_PORT", port.to_string())));
-        let mut launcher = Launcher::new(self.payload, told, self.as_nobody, &workspace)?;
-        launcher.is_counted = self.exact;
+        let launcher = Launcher::new(self.payload, told, self.as_nobody, self.exact, &workspace)?;
         Ok((workspace, launcher))
     }
 
@@ -123,8 +130,14 @@ impl Copy<'_> {
                 if !self.exact {
                     return case::measure(&run, self.time);
                 }
+                let case = counted::Case {
+                    id: &id,
+                    run: &run,
+                    time: self.time,
+                    has_server: self.payload.has_server(),
+                };
                 let draws;
-                (draws, chosen_operations) = counted::case(&id, &run, self.time)?;
+                (draws, chosen_operations) = case.draw_all(self.operations.of(&id))?;
                 Ok((draws, Vec::new()))
             });
             let measured = measured.map(|measured| Measured {
@@ -191,7 +204,7 @@ fn time(
             *sum = sum.clone().and_then(|sum| Ok(sum + found?));
         }
     }
-    if launcher.is_counted {
+    if launcher.is_counted() {
         counted::tally_step(step);
     }
     Ok((runs, figures))

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use bootbench_record::catalogue::is_per_second;
 use bootbench_record::counting::{DONE_LINE, DRAW_LINE, LESS_LINE};
 use bootbench_record::payload::{Command, FEWEST_COUNTED_OPERATIONS, Step};
 
@@ -17,8 +18,9 @@ pub const GOAL: Goal = Goal {
     // Two such counts of one kernel are `same` at a threshold of 1%, 99 times in 100.
     error: 0.0015,
     least_draws: 0,
-    // About ten seconds of emulation.
-    most_instructions: 1_000_000_000,
+    // From 5 to 10 seconds of emulation.
+    usual_instructions: 500_000_000,
+    most_instructions: 2_000_000_000,
 };
 /// The operations of a draw take at least this long, and as long as the program's start and end.
 /// Those have luck too, and more operations dilute it faster than more draws average it.
@@ -49,26 +51,6 @@ pub fn busy(times: &Times, has_server: bool) -> Duration {
     }
 }
 
-/// Draws a case often enough. Returns the times of each draw, and the number of operations to ask
-/// for, if the definition left that open.
-pub fn case(id: &str, run: &Run, time: Duration) -> Result<(Vec<Times>, Option<u32>)> {
-    let case = Case { id, run, time };
-    let mut series = Series::default();
-    let mut draws = Vec::new();
-    let (method, chosen) = match (&run.test.counted_command, run.test.counted_operations) {
-        (Some(command), Some(stated)) => (Method::Difference(command, stated), None),
-        (Some(command), None) => {
-            let chosen = case.enough_operations(command)?;
-            (Method::Difference(command, chosen), Some(chosen))
-        }
-        (None, _) => (case.method_for_whole_runs()?, None),
-    };
-    while !series.is_enough_for(&GOAL) {
-        draws.push(case.draw(method, &mut series)?);
-    }
-    Ok((draws, chosen))
-}
-
 /// How a draw's operations are known.
 #[derive(Clone, Copy)]
 enum Method<'a> {
@@ -80,17 +62,47 @@ enum Method<'a> {
     Rate,
     /// A run is one.
     Runs,
+    /// A run of this command is one.
+    CountedRuns(&'a Command),
 }
 
-struct Case<'a> {
-    id: &'a str,
-    run: &'a Run<'a>,
-    time: Duration,
+pub struct Case<'a> {
+    pub id: &'a str,
+    pub run: &'a Run<'a>,
+    pub time: Duration,
+    pub has_server: bool,
 }
 
 impl Case<'_> {
+    /// Returns the times of each draw. If the definition leaves the number of operations open, that
+    /// is `asked` or else chosen here, and is returned too.
+    pub fn draw_all(&self, asked: Option<u32>) -> Result<(Vec<Times>, Option<u32>)> {
+        let test = self.run.test;
+        let (method, chosen) = match (&test.counted_command, test.counted_operations) {
+            (Some(command), Some(1)) => (Method::CountedRuns(command), None),
+            (Some(command), Some(stated)) => (Method::Difference(command, stated), None),
+            (Some(command), None) => {
+                let chosen = asked.map_or_else(|| self.enough_operations(command), Ok)?;
+                (Method::Difference(command, chosen), Some(chosen))
+            }
+            (None, _) => (self.method_for_whole_runs()?, None),
+        };
+        // The kernel does some things once, such as filling its table of ports at the first
+        // connection. Choosing the number of operations has already taken such runs.
+        if let Some(command) = &test.counted_command
+            && (chosen.is_none() || asked.is_some())
+        {
+            self.run.counted(command, 1, self.time)?;
+        }
+        let (mut series, mut draws) = (Series::default(), Vec::new());
+        while !series.is_enough_for(&GOAL) {
+            draws.push(self.draw(method, &mut series)?);
+        }
+        Ok((draws, chosen))
+    }
+
     fn busy(&self, times: &Times) -> Duration {
-        busy(times, self.run.launcher.has_servers())
+        busy(times, self.has_server)
     }
 
     /// With the operations that it did.
@@ -124,10 +136,7 @@ impl Case<'_> {
         }
         let twice = self.time.max(Duration::from_secs(1)) * 2;
         let ((long, _), (short, _)) = (self.run.once(twice)?, self.run.once(self.time)?);
-        let unit = self.run.test.unit.to_ascii_lowercase();
-        let is_rate = ["/s", "/sec", "/second"]
-            .iter()
-            .any(|per| unit.ends_with(per));
+        let is_rate = is_per_second(&self.run.test.unit);
         match (long.wall > short.wall.mul_f64(FILLING), is_rate) {
             (false, _) => Ok(Method::Runs),
             (true, true) => Ok(Method::Rate),
@@ -159,6 +168,7 @@ impl Case<'_> {
                 (times, done)
             }
             Method::Runs => (self.run.once(self.time)?.0, 1.0),
+            Method::CountedRuns(command) => (self.run.counted(command, 1, self.time)?, 1.0),
         };
         if operations.round() <= fewer.round() {
             return Err(self.run.skip_or(does_no_more()));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bootbench_record::catalogue::{Better, EXACT_UNIT};
-use bootbench_record::measurement::{Measurement, Noise, Sample, Status};
+use bootbench_record::measurement::{Measurement, Noise, Sample, Status, rounded};
 use bootbench_record::payload::{
     CHOSEN_OPERATIONS, CPU_TIMES, PLACEHOLDER, Payload, RUNS, Step, Test,
 };
@@ -14,7 +14,6 @@ use super::command::Times;
 use super::copy::{Measured, Outcome, within};
 use super::counted::conclude;
 use crate::error::{Error, Result};
-use crate::job::rounded;
 use crate::sampler::clock::nanos;
 
 const NOT_RUN: &str = "not run after ";

@@ -24,6 +24,7 @@ mod workspace;
 use std::time::Duration;
 
 use bootbench_record::measurement::Measurement;
+use bootbench_record::operations::Operations;
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Work as PayloadWork;
 use bootbench_record::payload::{Payload, Step, Test};
@@ -60,6 +61,7 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
                 tests,
                 count,
                 own_disks: orders.scratch_disk.into(),
+                operations: orders.operations.clone(),
             };
             jobs.push(Job::new(&name, run));
         }
@@ -111,6 +113,7 @@ struct Run {
     count: u32,
     /// How many disks hold nothing but scratch files.
     own_disks: usize,
+    operations: Operations,
 }
 
 impl Work for Run {
@@ -138,7 +141,11 @@ impl Work for Run {
             })
         } else {
             let round = |number| Ok(self.measure(config, number)?.results);
-            rounds::repeat(&self.payload, config.exact, round).map(|rounds| {
+            let repeated = match config.exact {
+                true => rounds::repeat(round, rounds::enough_to_count(&self.payload)),
+                false => rounds::repeat(round, rounds::enough_to_time(&self.payload)),
+            };
+            repeated.map(|rounds| {
                 obstacle = rounds.obstacle;
                 rounds.joined
             })
@@ -237,6 +244,7 @@ impl Run {
                 hosted: config.hosted,
                 as_nobody,
                 exact: config.exact,
+                operations: &self.operations,
             };
             copy.run(barriers)
         };

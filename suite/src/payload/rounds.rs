@@ -27,53 +27,58 @@ pub struct Rounds {
     pub obstacle: Option<Error>,
 }
 
-/// `run` makes the round with this number, from 0.
+/// `run` makes the round with this number, from 0. `is_enough` is shown each round that passed.
 pub fn repeat(
-    payload: &Payload,
-    is_exact: bool,
     mut run: impl FnMut(usize) -> Result<Round>,
+    mut is_enough: impl FnMut(&Round) -> bool,
 ) -> Result<Rounds> {
-    let began = Instant::now();
+    let mut joined = run(0)?;
+    // A failure is not worth repeating, and may have taken its whole time-out.
+    let mut is_done = failure(&joined).is_some() || is_enough(&joined);
+    let (mut number, mut obstacle) = (0, None);
+    while !is_done && obstacle.is_none() {
+        number += 1;
+        match run(number).and_then(|round| failure(&round).map_or(Ok(round), Err)) {
+            Ok(round) => {
+                is_done = is_enough(&round);
+                join(&mut joined, round);
+            }
+            Err(error) => obstacle = Some(error),
+        }
+    }
+    Ok(Rounds { joined, obstacle })
+}
+
+/// The rule for `repeat` when the steps are timed. Its clock starts now.
+pub fn enough_to_time(payload: &Payload) -> impl FnMut(&Round) -> bool {
+    let (began, mut made) = (Instant::now(), 0);
+    let repeats_itself = payload.steps().iter().all(|step| step.repeat > 1);
+    move |_| {
+        made += 1;
+        repeats_itself || made >= MOST_TIMED_ROUNDS || began.elapsed() >= TIMED_LENGTH
+    }
+}
+
+/// The rule for `repeat` in exact mode, where a round is a draw of each step.
+pub fn enough_to_count(payload: &Payload) -> impl FnMut(&Round) -> bool {
+    let spent = || {
+        let usage = Usage::children();
+        nanos(usage.user + usage.system)
+    };
     let mut counts = Vec::from_iter(payload.steps().iter().map(|_| Series::default()));
-    let mut run_and_note = |number| {
-        let before = Usage::children();
-        let round = run(number)?;
-        let after = Usage::children();
-        let cost = (after.user + after.system).saturating_sub(before.user + before.system);
+    let mut spent_before = spent();
+    move |round| {
+        let before = std::mem::replace(&mut spent_before, spent());
         // Waiting for the kernel before each step costs the emulator nothing.
-        let cost = nanos(cost).saturating_sub(ticks::drain_length() * counts.len() as u64);
-        let outcomes = round.first().into_iter().flatten();
-        for (series, outcome) in counts.iter_mut().zip(outcomes) {
+        let waiting = ticks::drain_length() * counts.len() as u64;
+        let cost = spent_before.saturating_sub(before + waiting);
+        for (series, outcome) in counts.iter_mut().zip(round.first().into_iter().flatten()) {
             let runs = outcome.measured.iter().flat_map(|measured| &measured.runs);
             let busy = runs.map(|times| counted::busy(times, payload.has_server()));
             series.add(nanos(busy.sum()) as f64, cost);
         }
-        let is_enough = match is_exact {
-            true => (counts.iter()).all(|series| series.is_enough_for(&counted::GOAL)),
-            false => {
-                number + 1 >= MOST_TIMED_ROUNDS
-                    || began.elapsed() >= TIMED_LENGTH
-                    || payload.steps().iter().all(|step| step.repeat > 1)
-            }
-        };
-        Ok((round, is_enough))
-    };
-    let (mut joined, mut is_enough) = run_and_note(0)?;
-    // A failure is not worth repeating, and may have taken its whole time-out.
-    is_enough |= failure(&joined).is_some();
-    let (mut number, mut obstacle) = (0, None);
-    while !is_enough && obstacle.is_none() {
-        number += 1;
-        obstacle = match run_and_note(number) {
-            Ok((round, is_last)) => failure(&round).or_else(|| {
-                join(&mut joined, round);
-                is_enough = is_last;
-                None
-            }),
-            Err(error) => Some(error),
-        };
+        (counts.iter()).all(|series| series.is_enough_for(&counted::GOAL))
     }
-    Ok(Rounds { joined, obstacle })
 }
 
 fn failure(round: &Round) -> Option<Error> {
@@ -133,7 +138,7 @@ mod tests {
             let output = String::new();
             Ok(vec![vec![Outcome { measured, output }]])
         };
-        let Rounds { joined, obstacle } = super::repeat(&payload, false, run).unwrap();
+        let Rounds { joined, obstacle } = super::repeat(run, enough_to_time(&payload)).unwrap();
         let measured = joined[0][0].measured.as_ref().ok();
         let found = measured.map(|measured| (measured.runs.len(), measured.figures[0].clone()));
         (found, obstacle)

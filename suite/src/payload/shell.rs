@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::time::Duration;
 
+use bootbench_record::operations::Operations;
 use bootbench_record::payload::Payload;
 use rustix::process::{geteuid, ioctl_tiocsctty, setsid};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
@@ -36,6 +37,7 @@ pub fn shell(payload: &Payload, scratch: &Path, terminal: &File) -> Result<(), S
             time: Duration::ZERO,
             hosted: false,
             exact: false,
+            operations: &Operations::default(),
             as_nobody: payload.runs_as_nobody(true) && geteuid().is_root(),
         };
         let (_workspace, launcher) = copy.enter()?;

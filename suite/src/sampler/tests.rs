@@ -4,6 +4,8 @@ use std::cell::Cell;
 
 use super::window::Window;
 use super::*;
+use bootbench_record::measurement::rounded;
+
 use crate::error::Error;
 use crate::spec::Unit;
 

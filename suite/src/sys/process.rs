@@ -193,11 +193,20 @@ pub fn close(fd: OwnedFd) -> Result<()> {
 
 /// Puts the calling thread under `SCHED_FIFO`.
 pub fn become_real_time(priority: libc::c_int) -> io::Result<()> {
+    set_policy(libc::SCHED_FIFO, priority)
+}
+
+/// Puts the calling thread, and what it starts from now on, under `SCHED_BATCH`.
+pub fn become_batch() -> io::Result<()> {
+    set_policy(libc::SCHED_BATCH, 0)
+}
+
+fn set_policy(policy: libc::c_int, priority: libc::c_int) -> io::Result<()> {
     // SAFETY: `sched_param` is plain integers, and the call only reads it.
     let error = unsafe {
         let mut parameters: libc::sched_param = mem::zeroed();
         parameters.sched_priority = priority;
-        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_FIFO, &parameters)
+        libc::pthread_setschedparam(libc::pthread_self(), policy, &parameters)
     };
     match error {
         0 => Ok(()),

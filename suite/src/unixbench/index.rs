@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use bootbench_record::catalogue::{Better, TestInfo};
-use bootbench_record::measurement::{Measurement, Status};
+use bootbench_record::measurement::{Measurement, Status, rounded};
 
 use super::BASELINES;
 use crate::error::{Error, Result};
-use crate::job::{JobConfig, Work, rounded};
+use crate::job::{JobConfig, Work};
 
 pub const ID: &str = "unixbench.index";
 const UNIT: &str = "index";

@@ -8,7 +8,7 @@ use bootbench_record::plan::NamedCmdline;
 use bootbench_record::selection::{Copies, Selection, Span};
 use bootbench_record::state::State;
 use bootbench_results::Input;
-use bootbench_runner::{Folders, MainRun, Target};
+use bootbench_runner::{Comparing, Folders, MainRun, Target};
 
 use super::switches;
 use crate::booting::{self, Booted};
@@ -47,7 +47,7 @@ pub fn state(
         Ok(())
     })?;
     let probed = prepared.plan().clone();
-    let Booted::Folder(_locked) = prepared.boot(target, user, None, &Vec::new)? else {
+    let Booted::Folder(_locked) = prepared.boot(target, user, None, &Comparing::default())? else {
         return Ok(None);
     };
     request.machine.accel = probed.qemu.accel;

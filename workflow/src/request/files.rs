@@ -8,7 +8,7 @@ use bootbench_image::{Arch, GuestProgram, Kernel};
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
 use bootbench_record::plan::{CaseOption, Plan, PlannedCommand, PlannedFile};
-use bootbench_record::selection::{NAMED_FAMILIES, Selection};
+use bootbench_record::selection::{Selection, is_named_family};
 use bootbench_record::size::Size;
 use bootbench_runner::{Experiment, Found};
 
@@ -131,7 +131,7 @@ impl Files {
         for (index, payload) in users.enumerate() {
             let (name, own) = (&payload.name, payload.test_ids());
             let family = format!("{name}.");
-            let may_be_replaced = NAMED_FAMILIES.contains(&name.as_str());
+            let may_be_replaced = is_named_family(name);
             if !may_be_replaced && built_in.iter().any(|test| test.id.starts_with(&family)) {
                 return Err(Failure::bad_input(format!(
                     "`{name}` is a family of built-in tests; give the payload another name"

@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use bootbench_record::plan::extension::Progress;
 use bootbench_record::plan::{self, Accel, Plan, PlannedKernel, Qemu};
+use bootbench_record::size::Size;
 use bootbench_record::turns::Turns;
 use bootbench_record::{name, params};
 use bootbench_runner::{Abilities, Host};
@@ -17,6 +18,9 @@ use crate::notice::{NoTurns, Notice};
 
 /// With more guests up at once, a guest's turns lie too far apart from the baseline's.
 const MOST_GUESTS: u64 = 8;
+/// Linux turns huge pages off below 512 MiB of usable memory. With less than this they would come
+/// and go with the selected tests, and change some counts several times over.
+const EXACT_MEMORY: Size = Size { mebibytes: 1024 };
 /// What QEMU needs beside its guest's memory, mostly for translated code.
 const QEMU_MEBIBYTES: u64 = 256;
 
@@ -235,9 +239,12 @@ fn machine(
     if !abilities.is_virtual {
         return Qemu { accel, ..usual };
     }
-    let ample = usual
-        .memory
-        .max(contents.needed_memory.unwrap_or(usual.memory));
+    let least = if request.is_exact() {
+        EXACT_MEMORY
+    } else {
+        usual.memory
+    };
+    let ample = least.max(contents.needed_memory.unwrap_or(least));
     Qemu {
         accel,
         cpu: wanted.cpu.clone(),

@@ -86,6 +86,18 @@ fn memory_follows_the_tests_unless_the_user_sets_it() {
 }
 
 #[test]
+fn an_exact_guest_has_huge_pages_whatever_its_tests() {
+    let mut request = request(1);
+    request.machine.accel = Some(Accel::Icount);
+    let contents = Contents {
+        kernels: vec![KernelContent::default()],
+        ..Contents::default()
+    };
+    let resolved = resolve(&request, &contents, None, &on_host(1, 8000)).unwrap();
+    assert_eq!(resolved.plan.qemu.memory.mebibytes, 1024);
+}
+
+#[test]
 fn a_lab_chooses_its_accelerator_and_a_real_machine_has_no_settings() {
     let mut request = request(2);
     (request.machine.accel, request.machine.smp) = (Some(Accel::Tcg), Some(4));

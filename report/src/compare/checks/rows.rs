@@ -98,7 +98,7 @@ fn artefacts(comparison: &Comparison) -> Vec<Warning> {
     };
     let warnings = [
         WarningKind::Respelt.naming(
-            "An artefact of counting is left out of the ratio, where the same bytes are moved by other instructions or returns pass other thunks:",
+            "An artefact of counting is left out of the ratio, where the same bytes are moved by other instructions, returns pass other thunks, or SLOB searches longer:",
             respelt,
         ),
         WarningKind::WorkMoved.naming(

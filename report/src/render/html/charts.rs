@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use bootbench_record::catalogue::{Better, family};
-use bootbench_record::selection::NAMED_FAMILIES;
+use bootbench_record::selection::is_named_family;
 use serde::Serialize;
 
 use super::colours::{COLOURS, Colours, colours};
@@ -128,7 +128,7 @@ pub fn scaling(comparison: &Comparison) -> Vec<Chart> {
         group::in_order(rates.map(|values| ((&values.metric.test, &values.metric.unit), values)));
     let is_curve = |all: &&Vec<&Values>| {
         let counts = BTreeSet::from_iter(all.iter().map(|values| values.metric.copies)).len();
-        counts > 2 || counts == 2 && NAMED_FAMILIES.contains(&family(&all[0].metric.test))
+        counts > 2 || counts == 2 && is_named_family(family(&all[0].metric.test))
     };
     let colours = colours(&comparison.variants);
     tests

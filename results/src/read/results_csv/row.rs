@@ -125,6 +125,7 @@ impl Row<'_> {
             thunks,
             copies,
             bytes,
+            slob,
         ] = DRAW_COLUMNS.map(|column| self.count(column));
         let Some(count) = count? else {
             return Ok(None);
@@ -137,6 +138,7 @@ impl Row<'_> {
                 thunks,
                 copy_instructions,
                 copied_bytes,
+                slob_instructions: slob?.unwrap_or(0),
             }),
             _ => None,
         };
