@@ -20,6 +20,7 @@ SUITE = "all,will-it-scale.*"
 FAMILIES = ["unixbench", "kernel", "sweep", "aim9", "bonnie", "will-it-scale"]
 EARLIER = ["kernel.fork_big", "kernel.page_fault*", "bonnie.*", "kernel.*_round_trip"]
 STRESSORS = [f"stress-ng.{name}" for name in ["pipe", "fork", "mmap", "dentry", "futex"]]
+SERVER = ["hackbench", "fio", "sockperf", "redis", "nginx", "pgbench"]
 PROGRAMS = ",".join(["server", *STRESSORS])
 # Each test, and the number of a system call that it makes so often in an operation.
 PLANTS = {
@@ -66,9 +67,11 @@ def compare(setting: Setting, old: Path, new: Path, threshold: float) -> Rows:
 
 
 def other_selection(tests: str, number: int) -> str:
-    """The suite without one of its families, or programs after some of the kernel's tests."""
+    """Without one of its families. Programs also come after some of the kernel's tests."""
     if tests != SUITE:
-        return f"{EARLIER[number % len(EARLIER)]},{tests}"
+        left_out = ["fio", "hackbench", "pgbench"][number // 3 % 3]
+        kept = [f"{family}.*" for family in SERVER if family != left_out]
+        return ",".join([EARLIER[number % len(EARLIER)], *kept, *STRESSORS])
     left_out = FAMILIES[number // 3 % (len(FAMILIES) - 1)]
     return ",".join(f"{family}.*" for family in FAMILIES if family != left_out)
 

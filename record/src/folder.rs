@@ -126,9 +126,18 @@ impl RunFolder {
 
     /// The kernel's configuration, where it had one.
     pub fn config_path(&self, kernel: &PlannedKernel) -> PathBuf {
+        self.kernel_file(kernel, "config")
+    }
+
+    /// A copy of the image that was measured, for `explain` after the next `make`.
+    pub fn image_path(&self, kernel: &PlannedKernel) -> PathBuf {
+        self.kernel_file(kernel, "image")
+    }
+
+    fn kernel_file(&self, kernel: &PlannedKernel, extension: &str) -> PathBuf {
         let hash = name::sanitise(kernel.hash.as_deref().unwrap_or_default());
         self.root
-            .join(format!("kernels/{}-{hash:.12}.config", kernel.name))
+            .join(format!("kernels/{}-{hash:.12}.{extension}", kernel.name))
     }
 
     pub fn has_log(&self, slot: &Slot) -> bool {

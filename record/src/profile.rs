@@ -62,6 +62,10 @@ pub enum Method {
 
 pub type Amounts = BTreeMap<String, u64>;
 
+/// One node of a call tree: how many callers stand above it, its function, and its own instructions there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frame(pub u32, pub String, pub u64);
+
 /// Of one test, or one step of a payload, in one boot. All amounts are totals.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -81,6 +85,9 @@ pub struct Profile {
     /// Instructions or samples.
     #[serde(skip_serializing_if = "is_default")]
     pub functions: Amounts,
+    /// The same by call path, each caller before its callees. Only a counted profile has them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub frames: Vec<Frame>,
     /// The part of a function's instructions that were steps of a repeated string instruction.
     #[serde(skip_serializing_if = "is_default")]
     pub string_steps: Amounts,

@@ -1,9 +1,10 @@
 //! Waits among the kernel's timer ticks, which bring work of their own and run what was deferred.
 
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::sampler::clock::now;
+use crate::sampler::clock::{nanos, now};
 use crate::sys::known_loop::{INSTRUCTIONS_PER_IDLE_TURN, INSTRUCTIONS_PER_TURN, idle, spin};
 use crate::sys::time;
 
@@ -14,6 +15,8 @@ const TOLERANCE: f64 = 0.002;
 const DRAINING_TICKS: u64 = 8;
 /// How often in a tick's length the guest looks whether the next has come.
 const LOOKS: u64 = 32;
+/// Longer than the timer's slack of 50 µs and a wake-up together.
+const NAP: Duration = Duration::from_micros(200);
 
 /// Fails unless a nanosecond of the clock is one instruction.
 pub fn check_clock() -> Result<()> {
@@ -52,6 +55,19 @@ pub fn drain() -> u64 {
 
 pub fn drain_length() -> u64 {
     DRAINING_TICKS * period()
+}
+
+/// Returns once no other task wants the CPU, or a task has kept it for `drain_length`. The caller must
+/// be under `SCHED_BATCH`: it then wakes on time only if the CPU is idle.
+pub fn await_idle() {
+    let deadline = now() + drain_length();
+    loop {
+        let start = now();
+        std::thread::sleep(NAP);
+        if now() - start < 2 * nanos(NAP) || now() > deadline {
+            return;
+        }
+    }
 }
 
 /// Returns just after a tick.

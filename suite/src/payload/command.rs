@@ -178,6 +178,10 @@ impl Launcher {
             false => fork(|| become_command(&mut launch, &output))?,
         };
         let ended = self.wait(child.pid(), start + limit)?;
+        if self.is_counted && !self.servers.borrow().is_empty() {
+            // A server's work for a client that has gone would be in the count or not by luck.
+            ticks::await_idle();
+        }
         say(OFF);
         let (wall, after) = (start.elapsed(), Usage::children());
 

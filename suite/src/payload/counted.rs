@@ -89,10 +89,10 @@ impl Case<'_> {
         };
         // The kernel does some things once, such as filling its table of ports at the first
         // connection. Choosing the number of operations has already taken such runs.
-        if let Some(command) = &test.counted_command
-            && (chosen.is_none() || asked.is_some())
+        if let Some((command, known)) =
+            (test.counted_command.as_ref()).zip(test.counted_operations.or(asked))
         {
-            self.run.counted(command, 1, self.time)?;
+            (self.run).counted(command, known.div_ceil(SHORT_DIVISOR), self.time)?;
         }
         let (mut series, mut draws) = (Series::default(), Vec::new());
         while !series.is_enough_for(&GOAL) {

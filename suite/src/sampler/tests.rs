@@ -98,7 +98,7 @@ fn timing(costs: Costs, time: u64) -> Timing {
 }
 
 fn value(timings: &[Timing], unit: Unit) -> f64 {
-    crate::job::rounded(Window::of(timings).unwrap().value(unit))
+    rounded(Window::of(timings).unwrap().value(unit))
 }
 
 #[test]
