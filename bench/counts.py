@@ -20,7 +20,11 @@ SUITE = "all,will-it-scale.*"
 FAMILIES = ["unixbench", "kernel", "sweep", "aim9", "bonnie", "will-it-scale"]
 EARLIER = ["kernel.fork_big", "kernel.page_fault*", "bonnie.*", "kernel.*_round_trip"]
 STRESSORS = [f"stress-ng.{name}" for name in ["pipe", "fork", "mmap", "dentry", "futex"]]
-SERVER = ["hackbench", "fio", "sockperf", "redis", "nginx", "pgbench"]
+SOME_PROGRAMS = [
+    "hackbench.*,sockperf.*,redis.*",
+    "fio.*,nginx.*",
+    ",".join(["pgbench.*", "redis.*", *STRESSORS]),
+]
 PROGRAMS = ",".join(["server", *STRESSORS])
 # Each test, and the number of a system call that it makes so often in an operation.
 PLANTS = {
@@ -67,11 +71,9 @@ def compare(setting: Setting, old: Path, new: Path, threshold: float) -> Rows:
 
 
 def other_selection(tests: str, number: int) -> str:
-    """Without one of its families. Programs also come after some of the kernel's tests."""
+    """The suite without one family, or some of the programs after some of the kernel's tests."""
     if tests != SUITE:
-        left_out = ["fio", "hackbench", "pgbench"][number // 3 % 3]
-        kept = [f"{family}.*" for family in SERVER if family != left_out]
-        return ",".join([EARLIER[number % len(EARLIER)], *kept, *STRESSORS])
+        return f"{EARLIER[number % len(EARLIER)]},{SOME_PROGRAMS[number // 3 % len(SOME_PROGRAMS)]}"
     left_out = FAMILIES[number // 3 % (len(FAMILIES) - 1)]
     return ",".join(f"{family}.*" for family in FAMILIES if family != left_out)
 
