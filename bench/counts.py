@@ -1,5 +1,6 @@
 """Whether exact mode's verdicts follow the change and nothing else, and what they cost."""
 
+import itertools
 import math
 import os
 import statistics
@@ -7,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import built_kernel
 from lines import at_most, count_line, interleave, line
@@ -15,6 +16,7 @@ from setting import SOURCES, Setting, Words, run, seconds
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Change = Literal["word", "selection", "padding"]
 Rows = list[dict[str, str]]
 SUITE = "all,will-it-scale.*"
 FAMILIES = ["unixbench", "kernel", "sweep", "aim9", "bonnie", "will-it-scale"]
@@ -73,18 +75,20 @@ def compare(setting: Setting, old: Path, new: Path, threshold: float) -> Rows:
 def other_selection(tests: str, number: int) -> str:
     """The suite without one family, or some of the programs after some of the kernel's tests."""
     if tests != SUITE:
-        return f"{EARLIER[number % len(EARLIER)]},{SOME_PROGRAMS[number // 3 % len(SOME_PROGRAMS)]}"
+        return f"{EARLIER[number % len(EARLIER)]},{SOME_PROGRAMS[number % len(SOME_PROGRAMS)]}"
     left_out = FAMILIES[number // 3 % (len(FAMILIES) - 1)]
     return ",".join(f"{family}.*" for family in FAMILIES if family != left_out)
 
 
-def harmless_tables(setting: Setting, tests: str, changes: int, threshold: float) -> list[Rows]:
-    """In turn a boot word and another selection on Debian's kernel, and padding on a built one."""
+def harmless_tables(
+    setting: Setting, tests: str, kinds: Sequence[Change], changes: int, threshold: float
+) -> list[Rows]:
+    """The `kinds` take turns. Padding is for a built kernel, and the others for Debian's."""
     stock, runs = linux_6_12(), []
-    for number in range(1, changes + 1):
-        if number % 3 == 0:
+    for number, kind in zip(range(1, changes + 1), itertools.cycle(kinds)):
+        if kind == "padding":
             runs.append((built_kernel.kernel(setting, 8 * number), tests, ""))
-        elif number % 3 == 1:
+        elif kind == "word":
             runs.append((stock, tests, f"nothing={'x' * number}"))
         else:
             runs.append((stock, other_selection(tests, number), ""))
@@ -114,12 +118,17 @@ def verdict_lines(what: str, tables: Sequence[Rows], most_open: float) -> Iterat
 
 
 def harmless(setting: Setting) -> Iterator[str]:
-    tables = harmless_tables(setting, SUITE, setting.rounds(20), 0.5)
+    tables = harmless_tables(
+        setting, SUITE, ["word", "selection", "padding"], setting.rounds(20), 0.5
+    )
     yield from verdict_lines(f"`{SUITE}` at 0.5%", tables, 5)
 
 
 def harmless_to_programs(setting: Setting) -> Iterator[str]:
-    tables = harmless_tables(setting, PROGRAMS, setting.rounds(10), 1)
+    # All of the programs take ten minutes, so half of the changes count only some.
+    kinds: list[Change] = ["word", "selection", "padding", "selection", "word", "padding"]
+    kinds += ["word", "selection", "selection", "selection"]
+    tables = harmless_tables(setting, PROGRAMS, kinds, setting.rounds(10), 1)
     yield from verdict_lines("`server` and five stressors at 1%", tables, 20)
 
 
@@ -183,7 +192,7 @@ def speed(setting: Setting) -> Iterator[str]:
         def time(side: Setting) -> float:
             return seconds(counting(side, side.fresh(), kernel, tests))
 
-        return interleave(setting.rounds(rounds), lambda: time(setting), lambda: time(released))
+        return interleave(setting.rounds(rounds, 1), lambda: time(setting), lambda: time(released))
 
     yield line("Counting `all` beside the release", "s", beside_release("all", 3), at_most(1.5))
     pairs = beside_release("kernel.getppid", 9)
@@ -194,6 +203,6 @@ def speed(setting: Setting) -> Iterator[str]:
         options = ["--tests", ",".join(["redis.get", *STRESSORS[:3]]), "--accel", accel]
         return seconds([setting.bootbench, "run", *kernels, *options, "--out", setting.fresh()])
 
-    pairs = interleave(setting.rounds(2), lambda: programs("icount"), lambda: programs("tcg"))
+    pairs = interleave(setting.rounds(2, 1), lambda: programs("icount"), lambda: programs("tcg"))
     what = "Counting `redis.get` and three stressors on two kernels, beside timing them"
     yield line(what, "s", pairs, at_most(0.5))

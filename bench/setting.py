@@ -55,8 +55,8 @@ class Setting:
     effort: float
     names: "itertools.count[int]" = field(default_factory=itertools.count)
 
-    def rounds(self, usual: int) -> int:
-        return max(2, round(usual * self.effort))
+    def rounds(self, usual: int, least: int = 2) -> int:
+        return max(least, round(usual * self.effort))
 
     def fresh(self) -> Path:
         return self.work / str(next(self.names))

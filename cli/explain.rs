@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use bootbench_record::selection::Span;
-use bootbench_report::explanation;
 use bootbench_report::render::{self, NextSteps};
 use bootbench_workflow::explain::{Explained, explain};
 use bootbench_workflow::{Context, targets};
@@ -25,9 +24,9 @@ pub struct Args {
     /// The variant that the others are compared with [default: the run's, else the first]
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
-    /// How many functions a table or a plot shows for each test
-    #[arg(long, value_name = "N", default_value_t = explanation::USUAL_TOP)]
-    top: usize,
+    /// How many causes and functions to show for each test [default: 5 causes, or else 10 functions]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
     /// How to print it. `folded` is for flame graphs
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
@@ -47,6 +46,7 @@ enum Format {
     Json,
     Folded,
     Html,
+    Mail,
 }
 
 pub fn execute(args: &Args) -> Ended {
@@ -66,24 +66,19 @@ pub fn execute(args: &Args) -> Ended {
     )?;
     explanation.top = args.top;
     let out = args.out.as_deref();
-    let common = match args.format {
-        Format::Table => Some(compare::Format::Table),
-        Format::Markdown => Some(compare::Format::Markdown),
-        Format::Csv => Some(compare::Format::Csv),
-        Format::Json => Some(compare::Format::Json),
-        Format::Html => Some(compare::Format::Html),
-        Format::Folded => None,
+    let next_steps = NextSteps {
+        provenance,
+        ..NextSteps::default()
     };
-    let text = match common {
-        Some(format) => format.render(
-            &explanation,
-            &NextSteps {
-                provenance,
-                ..NextSteps::default()
-            },
-            out,
-        ),
-        None => render::folded(&explanation),
+    let common = |format: compare::Format| format.render(&explanation, &next_steps, out);
+    let text = match args.format {
+        Format::Table => common(compare::Format::Table),
+        Format::Markdown => common(compare::Format::Markdown),
+        Format::Csv => common(compare::Format::Csv),
+        Format::Json => common(compare::Format::Json),
+        Format::Html => common(compare::Format::Html),
+        Format::Folded => render::folded(&explanation),
+        Format::Mail => render::explanation_mail(&explanation, &next_steps),
     };
     deliver(&text, out)?;
     if matches!(args.format, Format::Csv | Format::Folded) {

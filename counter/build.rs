@@ -7,9 +7,13 @@ use std::{env, io};
 fn main() -> io::Result<()> {
     for source in [
         "build.rs",
+        "src/calls.rs",
+        "src/following.rs",
+        "src/landmarks.rs",
         "src/plugin.rs",
         "src/spelling.rs",
         "../record/src/counting.rs",
+        "../record/src/symbols.rs",
     ] {
         println!("cargo::rerun-if-changed={source}");
     }

@@ -68,6 +68,14 @@ pattern = "{} s"
 unit = "s"
 
 [[test]]
+cases = { whole = "" }
+run = "echo 1 s"
+counted_run = "i=0; while [ $i -lt 1000 ]; do i=$((i + 1)); done"
+counted_operations = 1
+pattern = "{} s"
+unit = "s"
+
+[[test]]
 cases = { printed = "" }
 run = "i=0; while [ $i -lt 1000 ]; do i=$((i + 1)); done; echo $i turns in 1 s"
 pattern = "in {} s"
@@ -85,7 +93,8 @@ unit = "us"
 fn programs_are_counted_for_each_operation_without_their_idle_time() {
     let place = Place::new();
     place.write("own.toml", OWN_PROGRAMS);
-    let options = "--payload own.toml --tests own.* --option own.more:2";
+    let options = "--payload own.toml --tests own.* --option own.more:2 \
+                   --variant k:bootbench.operations=own.more:4096";
     let once = "once:old=$(cat /proc/sys/fs/lease-break-time); echo 7 >/proc/sys/fs/lease-break-time; [ $old != 7 ]";
     let rows = counted(
         &place,
@@ -108,6 +117,8 @@ fn programs_are_counted_for_each_operation_without_their_idle_time() {
     );
     // The same loop without a multiplication, and with the shell's start.
     near(value("own.printed"), value("own.asked"), 0.5);
+    near(value("own.whole"), 1000.0 * value("own.printed"), 0.05);
+    assert!(row(&rows, "own.more")["facts"].contains("chosen_operations=4096"));
     assert!(row(&rows, "own.filling")["reason"].contains("`operations`"));
 
     // Its five seconds would be five thousand million by the guest's clock.

@@ -35,6 +35,16 @@ fn figures(rows: &[Row], test: &str, name: &str) -> [f64; 2] {
     ["baseline_value", "value"].map(|column| number(row, column).round())
 }
 
+/// Their paths, the largest first.
+fn causes<'a>(rows: &'a [Row], test: &str) -> Vec<&'a str> {
+    let own = rows
+        .iter()
+        .filter(|row| row["test"] == test && row["kind"] == "cause");
+    own.map(|row| &*row["name"])
+        .filter(|&name| name != "[rest]")
+        .collect()
+}
+
 /// Runs in exact mode, explains every row, and holds each profile's sum to its row.
 fn counted(place: &Place, out: &str, options: &str) -> Vec<Row> {
     let run =
@@ -84,6 +94,34 @@ fn counts_name_what_pti_adds_and_repeat() {
         assert_eq!(figures(&rows, test, event), expected, "{test} {event}");
     }
 
+    for test in tests.split(',') {
+        let sum = |kind: &str| {
+            let own = rows
+                .iter()
+                .filter(|row| row["test"] == test && row["kind"] == kind);
+            own.map(|row| number(row, "difference")).sum::<f64>()
+        };
+        assert!((sum("cause") - sum("function")).abs() < 0.01, "{test}");
+    }
+    let spawn = causes(&rows, "unixbench.spawn");
+    assert!(
+        spawn.iter().any(|path| path.contains(";copy_process")),
+        "{spawn:?}"
+    );
+    // A task that sleeps in `read` wakes there, whichever task ran meanwhile.
+    let folded = bootbench(
+        &place,
+        "explain a --tests unixbench.context1 --format folded",
+    );
+    let folded = folded.expect(0).stdout;
+    let mut woken = folded.lines().filter(|line| line.contains(";pipe_read;"));
+    assert!(
+        woken.any(|line| line.contains(";finish_task_switch")),
+        "{folded}"
+    );
+    let mut reads = folded.lines().filter(|line| line.contains(";pipe_read;"));
+    assert!(reads.all(|line| !line.contains(";vfs_write;")), "{folded}");
+
     let report = bootbench(&place, "compare a").expect(0).stdout;
     let last = report.lines().last().unwrap().trim();
     let hint = last.strip_prefix("bootbench ").unwrap();
@@ -96,15 +134,17 @@ fn counts_name_what_pti_adds_and_repeat() {
 }
 
 #[test]
-fn a_timed_run_of_a_kernel_against_itself_shows_no_difference_until_the_kernel_is_gone() {
+fn a_timed_run_of_a_kernel_against_itself_shows_no_difference_even_after_the_next_make() {
     let place = Place::new();
     fs::copy(quick_kernel(), place.path("vmlinuz")).unwrap();
     let run = "run --kernel vmlinuz --variant a: b: --accel tcg --tests kernel.getppid --time 20ms \
         --boots 1 --out out";
     bootbench(&place, run).expect(0);
     let before = bootbench(&place, "collect out --format csv").stdout;
+    fs::copy(fetch_kernel(&["--series", "6.12"]), place.path("vmlinuz")).unwrap();
     let table = bootbench(&place, "explain out").expect(0).stdout;
     assert!(table.contains("No difference"), "{table}");
+    assert!(causes(&explained(&place, "out"), "kernel.getppid").is_empty());
     assert_eq!(bootbench(&place, "collect out --format csv").stdout, before);
 
     place.write("results.csv", before);
@@ -112,7 +152,8 @@ fn a_timed_run_of_a_kernel_against_itself_shows_no_difference_until_the_kernel_i
         .expect(2)
         .saying("--profile");
     fs::remove_dir_all(place.path("out/profile")).unwrap();
-    fs::copy(fetch_kernel(&["--series", "6.12"]), place.path("vmlinuz")).unwrap();
+    // The first release kept no images.
+    fs::remove_dir_all(place.path("out/kernels")).unwrap();
     bootbench(&place, "explain out").expect(2).saying("changed");
     fs::remove_file(place.path("vmlinuz")).unwrap();
     bootbench(&place, "explain out").expect(2).saying("vmlinuz");
@@ -185,6 +226,39 @@ fn debians_oldest_and_newest_kernels_are_counted() {
         let rows = assert_counts_system_calls(&fetch_kernel(&["--suite", suite, "--deb"]), PTI);
         let switches = figures(&rows, "kernel.getppid", "page_table_switch");
         assert_eq!(switches, [0.0, 2.0], "{suite}");
+    }
+}
+
+#[test]
+#[ignore = "slow: downloads two kernels, and makes twelve exact boots"]
+fn the_known_causes_of_real_changes_are_among_the_first_five() {
+    let cloud = |series| fetch_kernel(&["--series", series, "--flavour", "cloud"]);
+    let [oldest, newest] = ["bullseye", "sid"].map(|suite| fetch_kernel(&["--suite", suite]));
+    let kernels = [oldest, cloud("6.1"), cloud("6.12"), newest];
+    let steps: [&[(&str, &str)]; 3] = [
+        &[("will-it-scale.brk1", "mas_")],
+        &[
+            ("kernel.write_1m", "fault_in_readable"),
+            ("kernel.create", "simple_offset_add"),
+            ("kernel.create", "simple_offset_remove"),
+        ],
+        &[
+            ("kernel.pipe", "touch_atime"),
+            ("kernel.pipe", "file_update_time"),
+        ],
+    ];
+    for (pair, known) in kernels.windows(2).zip(steps) {
+        let tests = Vec::from_iter(known.iter().map(|(test, _)| *test)).join(",");
+        let options = format!(
+            "--kernel old={} --kernel new={} --tests {tests}",
+            pair[0], pair[1]
+        );
+        let rows = counted(&Place::new(), "out", &options);
+        for (test, function) in known {
+            let first = Vec::from_iter(causes(&rows, test).into_iter().take(5));
+            let is_known = |path: &&str| path.rsplit(';').next().unwrap().starts_with(function);
+            assert!(first.iter().any(is_known), "{function} in {first:?}");
+        }
     }
 }
 

@@ -23,7 +23,7 @@ pub struct MachineArgs {
     /// The guest's CPUs
     #[arg(long, value_name = "N", default_value_t = Qemu::default().smp)]
     smp: u32,
-    /// The guest's memory [default: 512M, or what the tests outside `all` need]
+    /// The guest's memory [default: 512M, in exact mode 1G, or what the tests outside `all` need]
     #[arg(long, value_name = "SIZE")]
     memory: Option<Size>,
     /// QEMU's machine type, such as raspi3b

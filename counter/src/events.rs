@@ -6,6 +6,7 @@ use bootbench_record::profile::event::{
     BUFFER_CLEAR, LFENCE, PAGE_TABLE_SWITCH, RETPOLINE, RETURN_STACK_FILL, STRING_STEP, SYSCALL,
 };
 
+const ATOMIC: &str = "atomic";
 const FENCE: &str = "fence";
 const FIRMWARE_CALL: &str = "firmware_call";
 const INDIRECT_BRANCH: &str = "indirect_branch";
@@ -54,6 +55,11 @@ fn x86(bytes: &[u8], function: &str) -> &'static [&'static str] {
     let repeats = prefixes.contains(&0xf3) || prefixes.contains(&0xf2);
     let register = |modrm: u8| modrm >> 3 & 7;
     match *code {
+        _ if prefixes.contains(&0xf0) => &[ATOMIC],
+        // On one CPU the kernel rewrites each `lock` to this prefix, which does nothing.
+        _ if prefixes.contains(&0x3e) && can_be_locked(code) => &[ATOMIC],
+        // An exchange with memory locks without the prefix.
+        [0x86 | 0x87, 0..0xc0, ..] => &[ATOMIC],
         [0x0f, 0x05 | 0x34] | [0xcd, 0x80] => &[SYSCALL],
         [0x0f, 0x22, modrm] if register(modrm) == 3 => &[PAGE_TABLE_SWITCH],
         [0x0f, 0x00, modrm, ..] if register(modrm) == 5 => &[BUFFER_CLEAR],
@@ -68,6 +74,22 @@ fn x86(bytes: &[u8], function: &str) -> &'static [&'static str] {
         [0x89, modrm, 0x24] if modrm & 0xc7 == 4 && is_thunk(function) => &[RETPOLINE],
         [0xe8, ..] if function == "__switch_to_asm" => &[RETURN_STACK_FILL],
         _ => &[],
+    }
+}
+
+/// Whether it changes a value in memory, by arithmetic, a bit operation or an exchange.
+fn can_be_locked(code: &[u8]) -> bool {
+    match *code {
+        [0xfe | 0xff, modrm @ ..0xc0, ..] => modrm >> 3 & 7 <= 1,
+        [opcode @ ..0x38, 0..0xc0, ..] if opcode & 6 == 0 => true,
+        [0x80 | 0x81 | 0x83 | 0xf6 | 0xf7, 0..0xc0, ..] => true,
+        [
+            0x0f,
+            0xab | 0xb0 | 0xb1 | 0xb3 | 0xba | 0xbb | 0xc0 | 0xc1 | 0xc7,
+            0..0xc0,
+            ..,
+        ] => true,
+        _ => false,
     }
 }
 
@@ -91,6 +113,10 @@ const A64: Patterns = &[
     (0xffff_ffff, 0xd503_229f, &[FENCE]),             // csdb
     (0xfff8_f000, 0xd508_8000, &[TLB_FLUSH]),         // tlbi
     (0xfedf_f000, 0xd61f_0000, &[INDIRECT_BRANCH]),   // br, blr
+    (0x3fc0_0000, 0x0800_0000, &[ATOMIC]),            // stxr, stxp, casp
+    (0x3fa0_7c00, 0x08a0_7c00, &[ATOMIC]),            // cas
+    (0x3f20_8c00, 0x3820_0000, &[ATOMIC]),            // ldadd and its like
+    (0x3f20_fc00, 0x3820_8000, &[ATOMIC]),            // swp
 ];
 
 const A32: Patterns = &[
@@ -100,6 +126,7 @@ const A32: Patterns = &[
     (0xffff_0f10, 0xee08_0f10, &[TLB_FLUSH]),         // mcr c8
     (0xffff_ffc0, 0xf57f_f040, &[FENCE]),             // dsb, dmb, isb
     (0xffff_ffff, 0xe320_f014, &[FENCE]),             // csdb
+    (0x0f90_0ff0, 0x0180_0f90, &[ATOMIC]),            // strex
     (0x0fff_ffff, 0x012f_ff1e, &[]),                  // bx lr, a return
     (0x0fff_ffd0, 0x012f_ff10, &[INDIRECT_BRANCH]),   // bx, blx
 ];
@@ -122,7 +149,12 @@ mod tests {
 
     #[test]
     fn x86_instructions_are_told_from_their_neighbours() {
-        let cases: [(&[u8], &[&str]); 13] = [
+        let cases: [(&[u8], &[&str]); 18] = [
+            (&[0x3e, 0x0f, 0xb1, 0x17], &[ATOMIC]),
+            (&[0x3e, 0xff, 0x20], &[INDIRECT_BRANCH]), // notrack
+            (&[0xf0, 0x48, 0x0f, 0xb1, 0x17], &[ATOMIC]),
+            (&[0x48, 0x87, 0x07], &[ATOMIC]),
+            (&[0x48, 0x87, 0xc7], &[]), // Exchanges two registers.
             (&[0x0f, 0x05], &[SYSCALL]),
             (&[0x0f, 0x22, 0xdc], &[PAGE_TABLE_SWITCH]),
             (&[0x41, 0x0f, 0x22, 0xd8], &[PAGE_TABLE_SWITCH]),
@@ -159,6 +191,13 @@ mod tests {
         assert!(events(Processor::Aarch64, 0xd65f_03c0).is_empty());
         assert_eq!(events(Processor::Aarch64, 0xd518_203e), [PAGE_TABLE_SWITCH]);
         assert_eq!(events(Processor::Armv7, 0xe12f_ff33), [INDIRECT_BRANCH]);
+        // stlxr, casal, ldaddal and swpal; and then ldxr, ldar and ldapr, which only load.
+        for word in [0x8802_fc01, 0x88e1_fc02, 0xb8e1_0002, 0xf8e1_8002] {
+            assert_eq!(events(Processor::Aarch64, word), [ATOMIC], "{word:x}");
+        }
+        for word in [0x885f_7c01, 0x88df_fc01, 0xb8bf_c001] {
+            assert!(events(Processor::Aarch64, word).is_empty(), "{word:x}");
+        }
         assert!(events(Processor::Armv7, 0xe12f_ff1e).is_empty());
         assert_eq!(of_instruction(Processor::Armv7, &[0, 0xdf], "f"), [SYSCALL]);
     }

@@ -1,15 +1,24 @@
 //! A TCG plugin that counts instructions while the guest asks for it: those of a program, those that
-//! are only spelling, and for a profile how often each single one runs.
+//! are only spelling, and for a profile how often each single one runs, and by which calls.
 //!
 //! It declares the few calls that it needs from QEMU's manual, and serves versions 1 (QEMU 6.0) to 7
 //! (QEMU 11.1) of the interface. Its arguments are `out=FILE,interface=VERSION[,profile=on]`.
 #![allow(unsafe_code, non_upper_case_globals)]
 
+#[path = "calls.rs"]
+mod calls;
 #[path = "../../record/src/counting.rs"]
 #[allow(dead_code)]
 mod counting;
+#[path = "following.rs"]
+mod following;
+#[path = "landmarks.rs"]
+mod landmarks;
 #[path = "spelling.rs"]
 mod spelling;
+#[path = "../../record/src/symbols.rs"]
+#[allow(dead_code)]
+mod symbols;
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -23,6 +32,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
 use self::counting::{
     BEGIN_PROGRAM, BEGIN_TEST, FLUSH, IDLE_NOPS, MARKERS, OFF, ON, SYMBOLS, TALLY, TALLY_LINE,
 };
+use self::following::{Following, Step};
 use self::spelling::{Kind, Routines};
 
 type Id = u64;
@@ -65,9 +75,9 @@ unsafe extern "C" {
     );
     fn qemu_plugin_register_vcpu_insn_exec_cb(
         instruction: Handle,
-        callback: extern "C" fn(c_uint, &AtomicU64),
+        callback: *const (),
         registers: c_int,
-        count: &'static AtomicU64,
+        data: *const (),
     );
     fn qemu_plugin_register_vcpu_mem_cb(
         instruction: Handle,
@@ -110,6 +120,9 @@ struct Counter {
     out: BufWriter<File>,
     is_x86: bool,
     is_profiling: bool,
+    /// What a profiling plugin has heard of `/proc/kallsyms`, where it can follow calls.
+    kallsyms: Option<String>,
+    following: Option<Following>,
     watched: Watched,
     /// The unfinished line, while the guest sends its symbols.
     symbol: Option<Vec<u8>>,
@@ -122,6 +135,8 @@ struct Counter {
 static COUNTER: Mutex<Option<Counter>> = Mutex::new(None);
 static IS_COUNTING: AtomicBool = AtomicBool::new(false);
 static INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
+/// A profile's instructions that no call path has been charged with yet.
+static UNCHARGED: AtomicU64 = AtomicU64::new(0);
 static THUNKS: AtomicU64 = AtomicU64::new(0);
 static COPY_INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
 static COPIED_BYTES: AtomicU64 = AtomicU64::new(0);
@@ -166,12 +181,15 @@ pub unsafe extern "C" fn qemu_plugin_install(
     let (Some(Ok(file)), Ok(mut counter)) = (path.map(File::create), COUNTER.lock()) else {
         return 1;
     };
+    let is_profiling = arguments.contains(&"profile=on");
     let counter = counter.insert(Counter {
         id,
         version: info.version,
         out: BufWriter::new(file),
         is_x86: target == c"x86_64",
-        is_profiling: arguments.contains(&"profile=on"),
+        is_profiling,
+        kallsyms: (is_profiling && target != c"arm").then(String::new),
+        following: None,
         watched: Watched::Markers,
         symbol: None,
         routines: Routines::default(),
@@ -203,6 +221,26 @@ fn add(count: &AtomicU64, amount: u64) {
 
 extern "C" fn on_execution(_: c_uint, count: &AtomicU64) {
     add(count, 1);
+    add(&UNCHARGED, 1);
+}
+
+extern "C" fn on_step(_: c_uint, step: &Step) {
+    with_following(|Following { tree, .. }| {
+        if let Some(arrival) = step.arrival {
+            tree.charge(UNCHARGED.load(Relaxed));
+            UNCHARGED.store(0, Relaxed);
+            tree.arrive(arrival);
+        }
+        if let Some((transfer, next)) = step.transfer {
+            tree.transfer(transfer, next);
+        }
+    });
+}
+
+extern "C" fn on_access_in_switch(_: c_uint, access: u32, address: u64, _: Handle) {
+    // SAFETY: it only decodes the number that QEMU gave.
+    let is_store = unsafe { qemu_plugin_mem_is_store(access) };
+    with_following(|following| following.access_in_switch(address, is_store));
 }
 
 extern "C" fn on_block(_: c_uint, block: &Block) {
@@ -254,6 +292,10 @@ fn with_counter(work: impl FnOnce(&mut Counter)) {
     }
 }
 
+fn with_following(work: impl FnOnce(&mut Following)) {
+    with_counter(|counter| counter.following.as_mut().map_or((), work));
+}
+
 impl Counter {
     fn watch_translations(&self) {
         let callback = if self.version < PASSES_DATA {
@@ -277,14 +319,16 @@ impl Counter {
         if instructions.get(..IDLE_NOPS / 2).is_some_and(is_idle) {
             return;
         }
-        let mut block = Block::default();
+        let (mut block, mut function) = (Block::default(), None);
         for (handle, instruction) in instructions {
+            // Before the count, so that a function's first instruction is charged to it.
+            let is_switch = self.follow_instruction(handle, instruction, &mut function);
             let on_access = match MARKERS.contains(&instruction.bytes()) {
                 true => Some(on_marker as OnAccess),
                 false if self.watched == Watched::Markers => None,
                 false => self.count_instruction(handle, instruction, &mut block),
             };
-            if let Some(callback) = on_access {
+            if let Some(callback) = on_access.or(is_switch.then_some(on_access_in_switch)) {
                 let (all, none) = (LOADS_AND_STORES, ptr::null_mut());
                 // SAFETY: as above.
                 unsafe {
@@ -326,6 +370,25 @@ impl Counter {
         }
     }
 
+    /// Returns whether it lies in the function that switches tasks. `function` is for `translate`.
+    fn follow_instruction(
+        &mut self,
+        handle: Handle,
+        instruction: Instruction,
+        function: &mut Option<usize>,
+    ) -> bool {
+        let is_watched = self.watched != Watched::Markers;
+        let Some(following) = self.following.as_mut().filter(|_| is_watched) else {
+            return false;
+        };
+        let (step, is_switch) =
+            following.translate(instruction.address, instruction.bytes(), function);
+        if let Some(step) = step {
+            call_before(handle, on_step, step);
+        }
+        is_switch
+    }
+
     /// Adds it to `block`, and returns what must hear of its loads and stores.
     fn count_instruction(
         &mut self,
@@ -337,10 +400,7 @@ impl Counter {
             // By instruction and not by block, since a fault leaves a block halfway.
             let count =
                 (self.counts.entry(instruction)).or_insert_with(|| Box::leak(Box::default()));
-            // SAFETY: `instrument`, which alone calls this, has the handle from QEMU.
-            unsafe {
-                qemu_plugin_register_vcpu_insn_exec_cb(handle, on_execution, NO_REGISTERS, count)
-            }
+            call_before(handle, on_execution, *count);
         }
         block.instructions += u64::from(self.watched == Watched::Program);
         if self.routines.is_empty() || instruction.address >> 63 == 0 {
@@ -375,6 +435,9 @@ impl Counter {
             SYMBOLS => self.symbol = Some(Vec::new()),
             FLUSH => {
                 self.symbol = None;
+                if let Some(kallsyms) = self.kallsyms.take() {
+                    self.following = Following::new(kallsyms.leak(), self.is_x86);
+                }
                 self.out.flush()?;
             }
             text => self.hear_text(text)?,
@@ -388,9 +451,11 @@ impl Counter {
         };
         line.push(byte);
         if byte == b'\n' {
+            let text = String::from_utf8_lossy(line);
             if self.is_x86 {
-                self.routines.read(&String::from_utf8_lossy(line));
+                self.routines.read(&text);
             }
+            self.kallsyms.iter_mut().for_each(|all| all.push_str(&text));
             if self.is_profiling {
                 self.out.write_all(line)?;
             }
@@ -403,6 +468,8 @@ impl Counter {
         IS_COUNTING.store(false, Relaxed);
         self.take_counts();
         take_totals();
+        UNCHARGED.store(0, Relaxed);
+        (self.following.iter_mut()).for_each(|following| following.tree.forget_counts());
         if std::mem::replace(&mut self.watched, watched) != watched {
             // SAFETY: the id is the one that QEMU gave. It drops all translated code, and then
             // calls back, after this callback has returned.
@@ -417,6 +484,10 @@ impl Counter {
                 write!(self.out, "{byte:02x}")?;
             }
             writeln!(self.out, " {count}")?;
+        }
+        if let Some(Following { tree, .. }) = &mut self.following {
+            tree.charge(UNCHARGED.swap(0, Relaxed));
+            tree.write(&mut self.out)?;
         }
         let [instructions, thunks, copies, bytes, slob] = take_totals();
         write!(self.out, "{TALLY_LINE} {instructions}")?;
@@ -434,6 +505,13 @@ impl Counter {
         ran.map(|(instruction, count)| (*instruction, count.swap(0, Relaxed)))
             .collect()
     }
+}
+
+/// Has QEMU call back each time that the instruction begins. Only for `Counter::instrument`'s helpers.
+fn call_before<T>(instruction: Handle, callback: extern "C" fn(c_uint, &T), data: &'static T) {
+    let (callback, data) = (callback as *const (), ptr::from_ref(data).cast());
+    // SAFETY: `instrument` has the handle from QEMU, and the callback takes this very data.
+    unsafe { qemu_plugin_register_vcpu_insn_exec_cb(instruction, callback, NO_REGISTERS, data) }
 }
 
 fn take_totals() -> [u64; 5] {

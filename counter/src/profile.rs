@@ -8,6 +8,7 @@ use bootbench_record::profile::{Method, Profile, UNNAMED, USER, add};
 use bootbench_record::symbols::Symbols;
 
 use crate::events;
+use crate::paths::Paths;
 use crate::stretch::{self, Executed, Role};
 
 const PAGE: u64 = 4096;
@@ -36,7 +37,10 @@ pub fn profiles(counts: &str, arch: Processor, system_map: &str) -> Result<Vec<P
     }
     // For each test, what was counted and what is subtracted from that.
     let (mut sums, mut entered) = (BTreeMap::<_, [Profile; 2]>::new(), HashMap::new());
+    let mut paths = BTreeMap::<_, Paths>::new();
     stretch::for_each(counts, |stretch| {
+        let sign = if stretch.role == Role::Less { -1 } else { 1 };
+        (paths.entry(stretch.test).or_default()).add(&stretch.frames, sign);
         let profile =
             &mut sums.entry(stretch.test).or_default()[usize::from(stretch.role == Role::Less)];
         let operations = profile.operations.get_or_insert(0);
@@ -63,7 +67,10 @@ pub fn profiles(counts: &str, arch: Processor, system_map: &str) -> Result<Vec<P
     }
     Ok(sums
         .into_iter()
-        .map(|(test, sums)| finished(test, sums))
+        .map(|(test, sums)| Profile {
+            frames: paths.remove(test).unwrap_or_default().frames(),
+            ..finished(test, sums)
+        })
         .collect())
 }
 

@@ -89,6 +89,7 @@ pub fn explained(results: &Results) -> String {
         report.page(&none),
         report.csv(),
         report.json(),
+        render::explanation_mail(&report, &none),
     ];
     texts.concat() + &render::folded(&report)
 }

@@ -43,3 +43,11 @@ pub const MARKERS: [&[u8]; 3] = [
 
 /// A guest that waits for a timer tick runs rows of this many `nop`, which QEMU passes over at once.
 pub const IDLE_NOPS: usize = 254;
+
+/// A profiling plugin's, before a tally: a call path's depth from 0, its function, and its own instructions.
+pub const FRAME_LINE: &str = "frame";
+/// What it calls the code outside the kernel, the kernel's code that no symbol covers, and the thunks
+/// that a branch takes only because of where the linker put it.
+pub const USER_CODE: &str = "[user]";
+pub const UNNAMED_CODE: &str = "[unnamed]";
+pub const PLACEMENT_THUNKS: &str = "[placement_thunks]";

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::{BadValue, is_default};
 
 /// Stands for all code outside the kernel.
-pub const USER: &str = "[user]";
+pub const USER: &str = crate::counting::USER_CODE;
 /// Kernel code that no symbol covers.
-pub const UNNAMED: &str = "[unnamed]";
+pub const UNNAMED: &str = crate::counting::UNNAMED_CODE;
 /// The functions that a sampled profile had no room for.
 pub const OTHERS: &str = "[others]";
 

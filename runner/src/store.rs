@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use bootbench_image::replace::{Access, replace};
 use bootbench_record::boot::Boot;
 use bootbench_record::folder::{Report, RunFolder};
-use bootbench_record::plan::{Plan, PlannedKernel};
+use bootbench_record::plan::Plan;
+use bootbench_record::profile::Profiling;
 use bootbench_record::schedule::Slot;
 use bootbench_record::serial::Scanner;
 use serde::de::DeserializeOwned;
@@ -73,7 +74,7 @@ impl Store {
     }
 
     /// Makes the folder ready for boots. A new run's gets its plan, its guest program and its
-    /// kernels' configurations; that of a resumed run gets those that it lacks.
+    /// kernels' images and configurations; that of a resumed run gets those that it lacks.
     pub fn adopt(&mut self, experiment: &Experiment) -> Result<(), RunError> {
         let Experiment { plan, guest, .. } = experiment;
         let (root, stored) = (self.folder.root().display(), self.stored_plan()?);
@@ -100,7 +101,13 @@ impl Store {
             self.added.push(guest_path);
         }
         for (planned, kernel) in plan.kernels.iter().zip(&experiment.kernels) {
-            (kernel.config_text()).map_or(Ok(()), |text| self.keep_config(planned, text))?;
+            (kernel.config_text()).map_or(Ok(()), |text| {
+                self.keep(self.folder.config_path(planned), text.as_bytes())
+            })?;
+            // Only such a run can be profiled afterwards.
+            if plan.target.is_local() && plan.profile != Profiling::Only {
+                self.keep(self.folder.image_path(planned), kernel.image())?;
+            }
         }
         Ok(())
     }
@@ -110,12 +117,11 @@ impl Store {
         self.put(&self.folder.plan_path(), text.as_bytes())
     }
 
-    /// Its name holds the kernel's hash, so a file that is there has the same text.
-    fn keep_config(&mut self, kernel: &PlannedKernel, text: &str) -> Result<(), RunError> {
-        let path = self.folder.config_path(kernel);
+    /// A kernel's file. Its name holds the kernel's hash, so one that is there has the same bytes.
+    fn keep(&mut self, path: PathBuf, bytes: &[u8]) -> Result<(), RunError> {
         if path.symlink_metadata().is_err() {
             self.create(path.parent().unwrap_or(&path))?;
-            self.put(&path, text.as_bytes())?;
+            self.put(&path, bytes)?;
             self.added.push(path);
         }
         Ok(())

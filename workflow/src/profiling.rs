@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::thread::available_parallelism;
 
-use bootbench_image::Board;
+use bootbench_image::{Board, Kernel};
 use bootbench_record::folder::RunFolder;
 use bootbench_record::operations::Operations;
 use bootbench_record::orders::Orders;
@@ -62,9 +62,17 @@ pub struct Profiler<'a> {
 impl<'a> Profiler<'a> {
     /// `None` for anything but a run folder whose boots can be made again here.
     pub fn of(folder: &Path, context: Context<'a>) -> Result<Option<Self>, Failure> {
-        let Some(plan) = next_steps::local_plan(folder)? else {
+        let Some(mut plan) = next_steps::local_plan(folder)? else {
             return Ok(None);
         };
+        for kernel in &mut plan.kernels {
+            // The original goes first while it lasts, since its package may have modules too.
+            let kept = RunFolder::at(folder).image_path(kernel);
+            let is_measured = |found: Kernel| kernel.hash.as_deref() == Some(found.hash());
+            if kept.is_file() && !Kernel::open(&kernel.path).is_ok_and(is_measured) {
+                kernel.path = std::path::absolute(&kept).unwrap_or(kept);
+            }
+        }
         Ok(Some(Self {
             folder: RunFolder::at(folder),
             plan,

@@ -96,7 +96,7 @@ fn line(sides: &Sides, kind: Kind, name: &str, amount: Amount, least: f64) -> Te
 }
 
 /// Without the last digits, which arithmetic leaves behind, 345.1 - 337.1 is 8.
-fn rounded(number: f64, decimals: usize) -> f64 {
+pub fn rounded(number: f64, decimals: usize) -> f64 {
     format!("{number:.decimals$e}").parse().unwrap_or(number)
 }
 

@@ -1,17 +1,23 @@
 //! Where a change went, from the profiles of both sides. `docs/explain.md` has the method.
 
+mod alignment;
+mod causes;
 pub(crate) mod cycles;
 mod lines;
 mod model;
+mod paths;
 mod sides;
+mod tree;
 
 use std::collections::{HashMap, HashSet};
 
 use bootbench_record::processor::Processor;
 use bootbench_record::profile::Method;
 use bootbench_record::profile::event::STRING_STEP;
+use bootbench_record::state::CPU_MODEL;
 use bootbench_results::Results;
 
+pub(crate) use self::alignment::Place;
 use self::lines::Sides;
 pub use self::model::*;
 use self::sides::Profiled;
@@ -19,7 +25,6 @@ use crate::compare::estimate::holm;
 use crate::compare::{self, Comparison, Verdict};
 use crate::words;
 
-pub const USUAL_TOP: usize = 10;
 /// The chance of a false alarm in a whole report is 5%: most of it for functions, the rest for counts.
 const ALPHAS: [(bool, f64); 2] = [(true, 0.04), (false, 0.01)];
 /// String steps are flagged from this share of the net change, and of the baseline's count.
@@ -46,7 +51,6 @@ impl Comparison {
 pub fn explain(results: &Results, baseline: &str, rows: &[RowId]) -> Explanation {
     let mut explanation = Explanation {
         format: compare::FORMAT,
-        top: USUAL_TOP,
         ..Explanation::default()
     };
     let variants: Vec<_> = (results.variants.iter())
@@ -129,6 +133,8 @@ fn section(
         lines,
         artefact: None,
         estimated_cycles: Vec::new(),
+        unpriced_events: Vec::new(),
+        paths: None,
         gaps: words::distinct(all().flat_map(|reading| reading.profile.gaps.clone())),
     };
     if section.method == Method::Counted {
@@ -137,28 +143,41 @@ fn section(
             .map(|line| line.difference.abs())
             .sum();
         section.moved = ((turnover - section.total.difference.abs()) / 2.0).max(0.0);
-        section.artefact = artefact(&section);
+        let [old, new] = sides.each_ref().map(|side| side[0].count());
+        let respelt = old.zip(new).and_then(|(old, new)| old.respelt(&new));
+        section.artefact = artefact(&section, respelt);
         if Processor::of(&first.boot.state) == Some(Processor::X86_64) {
-            section.estimated_cycles = cycles::estimates(&section);
+            let cpu = first.boot.state.get(CPU_MODEL).map_or("", String::as_str);
+            section.estimated_cycles = cycles::estimates(&section, cpu);
+            section.unpriced_events = cycles::unpriced(&section);
+        }
+        if let Some((paths, causes)) = paths::of(sides, &section.total) {
+            chances.extend(causes.iter().map(|_| None));
+            section.lines.extend(causes);
+            section.paths = Some(paths);
         }
     }
     (section, chances)
 }
 
-fn artefact(section: &Section) -> Option<Artefact> {
-    let (steps, total) = (section.event(STRING_STEP)?, &section.total);
+/// `respelt` is what the comparison leaves out of the ratio. Where that is not known, string steps
+/// stand in for it, though the other side may do the same in a loop.
+fn artefact(section: &Section, respelt: Option<f64>) -> Option<Artefact> {
+    let total = &section.total;
+    let steps = section.event(STRING_STEP);
+    let [old, new] = match respelt {
+        Some(respelt) => [0.0, respelt],
+        None => steps.map(|steps| [steps.baseline_value, steps.value])?,
+    };
     let least =
         (ARTEFACT_SHARES.0 * total.difference.abs()).max(ARTEFACT_SHARES.1 * total.baseline_value);
     let functions = section.of_kind(Kind::Function);
-    let functions =
-        functions.filter(|line| line.string_steps.abs() >= steps.difference.abs() / 10.0);
-    (steps.difference.abs() >= least).then(|| Artefact {
-        steps: steps.difference,
+    let functions = functions.filter(|line| line.string_steps.abs() >= (new - old).abs() / 10.0);
+    ((new - old).abs() >= least).then(|| Artefact {
+        steps: new - old,
+        is_spelling: respelt.is_some(),
         functions: functions.map(|line| line.name.clone()).collect(),
-        without: [
-            total.baseline_value - steps.baseline_value,
-            total.value - steps.value,
-        ],
+        without: [total.baseline_value - old, total.value - new],
     })
 }
 

@@ -4,6 +4,8 @@
 use bootbench_record::profile::Method;
 use serde::Serialize;
 
+use super::alignment::Place;
+use super::tree::Tree;
 use crate::words::row_name;
 
 /// The report of `bootbench explain --format json`.
@@ -15,9 +17,9 @@ pub struct Explanation {
     /// One for each test, copy count and variant other than the baseline.
     pub sections: Vec<Section>,
     pub unexplained: Vec<Unexplained>,
-    /// How many functions a table shows.
+    /// How many causes and functions a table shows, if the user said.
     #[serde(skip)]
-    pub top: usize,
+    pub top: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -46,8 +48,22 @@ pub struct Section {
     pub artefact: Option<Artefact>,
     /// From the events and their published costs. They are estimates, not measurements.
     pub estimated_cycles: Vec<Estimate>,
+    /// The events that changed, and that the estimates have no price for.
+    pub unpriced_events: Vec<String>,
     /// What the profiles lack.
     pub gaps: Vec<String>,
+    #[serde(skip)]
+    pub(crate) paths: Option<Paths>,
+}
+
+/// The cause that stands for all that no other accounts for.
+pub const REST: &str = "[rest]";
+
+/// Both sides' call trees, each by itself and laid over each other.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Paths {
+    pub trees: [Tree; 2],
+    pub root: Place,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -57,6 +73,9 @@ pub enum Kind {
     Function,
     Event,
     Counter,
+    /// A call path, outermost first and joined by `;`, or `[rest]`. Its work includes its callees',
+    /// less that of the causes below it. A section's causes add up to its total.
+    Cause,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -81,6 +100,8 @@ pub struct Line {
 pub struct Artefact {
     /// The change in steps, per operation.
     pub steps: f64,
+    /// `steps` is all that only spells the same work otherwise, as a comparison's `respelt`.
+    pub is_spelling: bool,
     pub functions: Vec<String>,
     /// The baseline's and the variant's instructions per operation, without such steps.
     pub without: [f64; 2],
@@ -110,6 +131,7 @@ impl Kind {
             Self::Function => "function",
             Self::Event => "event",
             Self::Counter => "counter",
+            Self::Cause => "cause",
         }
     }
 }
@@ -121,6 +143,11 @@ impl Section {
 
     pub(crate) fn is_alone(&self) -> bool {
         self.baseline == self.variant
+    }
+
+    /// Whether it sets two sides' call paths beside each other, even if it found no cause.
+    pub(crate) fn has_causes_to_tell(&self) -> bool {
+        self.paths.is_some() && !self.is_alone()
     }
 
     pub(crate) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Line> {

@@ -126,9 +126,15 @@ impl<'a> Reading<'a> {
         ))
     }
 
+    /// What its own boot counted of its test.
+    pub fn count(&self) -> Option<Count> {
+        let rows = self.boot.measurements.iter();
+        Count::of(rows.filter(|row| self.profile.explains(&row.test, row.copies)))
+    }
+
     pub fn amounts(&self, kind: Kind) -> &'a Amounts {
         match kind {
-            Kind::Function => &self.profile.functions,
+            Kind::Function | Kind::Cause => &self.profile.functions,
             Kind::Event => &self.profile.events,
             Kind::Counter => &self.profile.counters,
         }

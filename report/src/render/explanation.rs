@@ -1,13 +1,19 @@
 //! What an explanation says.
 
+use bootbench_record::profile::event::STRING_STEP;
 use bootbench_record::profile::{Method, OTHERS};
 
+use super::causes;
 use super::document::{Block, Finding, Table, Tone};
 use crate::explanation::{Artefact, Explanation, Kind, Line, Section, cycles};
 use crate::words::{self, count, fine_percent, signed, some_of, value};
 
 /// Work that moved is told of from this share of the net change.
 const NOTABLE_MOVE: f64 = 0.25;
+/// How many functions a table or a plot shows by default.
+pub const USUAL_TOP: usize = 10;
+/// How many events a sentence names.
+const TOP_EVENTS: usize = 6;
 /// Shown whether they changed or not.
 const VITAL_SIGNS: [&str; 4] = ["syscall", "ctxt", "pgfault", "intr"];
 
@@ -15,14 +21,21 @@ pub fn document(explanation: &Explanation) -> Vec<Block> {
     let mut blocks = Vec::new();
     for section in &explanation.sections {
         blocks.extend(opening(section));
-        blocks.extend(function_table(section, explanation.top).block());
-        blocks.extend(closing(section));
+        let (top, is_brief) = (explanation.top, section.has_causes_to_tell());
+        blocks.extend(causes::table(section, top.unwrap_or(causes::USUALLY_SHOWN)).block());
+        if is_brief && top.is_none() {
+            blocks.extend(event_changes(section).map(Block::Text));
+            blocks.extend(estimates(section));
+        } else {
+            blocks.extend(function_table(section, top.unwrap_or(USUAL_TOP)).block());
+            blocks.extend(closing(section));
+        }
     }
-    blocks.extend(legend(explanation));
+    blocks.extend(legend(explanation, explanation.top.is_some()));
     blocks
 }
 
-pub fn opening(section: &Section) -> [Block; 2] {
+pub fn title(section: &Section) -> String {
     let sides = match section.is_alone() {
         true => section.variant.clone(),
         false => format!("{} against {}", section.variant, section.baseline),
@@ -34,7 +47,10 @@ pub fn opening(section: &Section) -> [Block; 2] {
         Method::Timer => format!("sampled by timer in {boots}"),
     };
     let place = if section.emulated { ", emulated" } else { "" };
-    let title = format!("{}: {sides} ({how}{place})", section.name());
+    format!("{}: {sides} ({how}{place})", section.name())
+}
+
+pub fn opening(section: &Section) -> [Block; 2] {
     let mut points = Vec::from_iter(
         section
             .artefact
@@ -44,7 +60,10 @@ pub fn opening(section: &Section) -> [Block; 2] {
     if section.unlike_the_run {
         points.push(Tone::Doubtful.of("These counts are over 1% from the run's own: the kernel did other work when it was booted again."));
     }
-    if section.moved > (NOTABLE_MOVE * section.total.difference.abs()).max(1.0) {
+    points.extend(causes::nothing_added(section).map(|sentence| Tone::Plain.of(sentence)));
+    let is_notable = section.moved > (NOTABLE_MOVE * section.total.difference.abs()).max(1.0);
+    // Causes have already let that cancel.
+    if is_notable && !section.has_causes_to_tell() {
         let moved = value(section.moved);
         points.push(format!("Beside that, {moved} left some functions and arrived in others, as when code is inlined, is renamed or takes another path.").into());
     }
@@ -56,12 +75,12 @@ pub fn opening(section: &Section) -> [Block; 2] {
     );
     let headline = headline(section).into();
     [
-        Block::Heading(title),
+        Block::Heading(title(section)),
         Block::Finding(Finding { headline, points }),
     ]
 }
 
-fn headline(section: &Section) -> String {
+pub fn headline(section: &Section) -> String {
     let Line {
         baseline_value,
         value: new,
@@ -92,6 +111,13 @@ fn headline(section: &Section) -> String {
 
 pub fn artefact(artefact: &Artefact) -> String {
     let [old, new] = artefact.without;
+    if artefact.is_spelling {
+        return format!(
+            "An artefact of counting: {} of the change only spells the same work otherwise, as when a copy takes other instructions. Without it the change is {}.",
+            signed(artefact.steps),
+            words::growth(new / old),
+        );
+    }
     format!(
         "An artefact of counting: {} of the change is steps of a repeated string instruction, in {}. Each step counts as an instruction, though a real CPU does many in a cycle. Without them the count goes from {} to {} ({}); time the test to see its cost.",
         signed(artefact.steps),
@@ -190,7 +216,7 @@ fn function_table(section: &Section, top: usize) -> Table {
 /// Events, counters, and what they would cost.
 pub fn closing(section: &Section) -> Vec<Block> {
     let is_shown = |line: &&Line| {
-        line.kind != Kind::Function
+        matches!(line.kind, Kind::Event | Kind::Counter)
             && (line.changed || section.is_alone() || VITAL_SIGNS.contains(&line.name.as_str()))
     };
     let per = if section.total.unit.ends_with("/s") {
@@ -206,21 +232,49 @@ pub fn closing(section: &Section) -> Vec<Block> {
         )
         .block(),
     );
-    let estimates = section.estimated_cycles.iter();
-    let estimates = Vec::from_iter(estimates.map(|one| format!("{} {:+}", one.cpu, one.cycles)));
-    blocks.extend((!estimates.is_empty()).then(|| {
-        Block::Text(format!(
-            "An estimate of the cycles that these events add on real CPUs: {}.",
-            estimates.join(", ")
-        ))
-    }));
+    blocks.extend(estimates(section));
     blocks
 }
 
-pub fn legend(explanation: &Explanation) -> Option<Block> {
+/// The counted events that changed, in one sentence.
+pub fn event_changes(section: &Section) -> Option<String> {
+    let events = section.of_kind(Kind::Event);
+    let changed = events.filter(|line| line.changed && line.name != STRING_STEP);
+    let change = |line: &Line| format!("{} {}", line.name, signed(line.difference));
+    let changes: Vec<_> = changed.map(change).collect();
+    let shown = changes[..changes.len().min(TOP_EVENTS)].join(", ");
+    let more =
+        (changes.len() > TOP_EVENTS).then(|| format!(" and {} more", changes.len() - TOP_EVENTS));
+    (!changes.is_empty())
+        .then(|| format!("Events per operation: {shown}{}.", more.unwrap_or_default()))
+}
+
+fn estimates(section: &Section) -> Option<Block> {
+    let estimates = section.estimated_cycles.iter();
+    let estimates: Vec<_> = estimates
+        .map(|one| format!("{} {:+}", one.cpu, one.cycles))
+        .collect();
+    let unpriced = match &section.unpriced_events[..] {
+        [] => String::new(),
+        events => format!(" It leaves out {}.", events.join(", ")),
+    };
+    (!estimates.is_empty()).then(|| {
+        Block::Text(format!(
+            "An estimate of the cycles that these events add on real CPUs: {}.{unpriced}",
+            estimates.join(", ")
+        ))
+    })
+}
+
+/// `with_functions`: they are shown beside causes too.
+pub fn legend(explanation: &Explanation, with_functions: bool) -> Option<Block> {
     let any = |holds: fn(&Section) -> bool| explanation.sections.iter().any(holds);
     let sentences = [
-        (true, "A function's figure is its own work, without that of the functions it calls.".into()),
+        (
+            any(|section| causes::of(section).next().is_some()),
+            "A cause's figure includes the functions it calls, less the causes below it.".into(),
+        ),
+        (with_functions || any(|section| !section.has_causes_to_tell()), "A function's figure is its own work, without that of the functions it calls.".into()),
         (
             any(|section| section.method == Method::Counted),
             "Counts cannot see caches, TLBs or pipelines.".into(),

@@ -1,10 +1,10 @@
-//! An explanation as folded stacks, for flame graphs: `TEST;VARIANT;FUNCTION COUNT`.
+//! An explanation as folded stacks, for flame graphs: `TEST;VARIANT;CALLER;FUNCTION COUNT`.
 
 use std::collections::HashSet;
 
 use bootbench_results::escape::{inert, is_unsafe};
 
-use crate::explanation::{Explanation, Kind};
+use crate::explanation::{Explanation, Kind, Section};
 
 /// Readers want whole numbers, so counts are per this many operations.
 const OPERATIONS: f64 = 1000.0;
@@ -28,17 +28,26 @@ pub fn folded(explanation: &Explanation) -> String {
             if !seen.insert((test.clone(), variant)) {
                 continue;
             }
-            for line in section.of_kind(Kind::Function) {
-                let count = ([line.baseline_value, line.value][side] * scale).round();
+            for (path, work) in stacks(section, side) {
+                let count = (work * scale).round();
                 if count > 0.0 {
-                    text += &format!(
-                        "{test};{};{} {count:.0}\n",
-                        frame(variant),
-                        frame(&line.name)
-                    );
+                    let frames: Vec<_> = [&**variant].into_iter().chain(path).map(frame).collect();
+                    text += &format!("{test};{} {count:.0}\n", frames.join(";"));
                 }
             }
         }
     }
     inert(&text)
+}
+
+/// Each call path of a side with its own work, or without paths each function.
+fn stacks(section: &Section, side: usize) -> Vec<(Vec<&str>, f64)> {
+    match section.paths.as_ref().map(|paths| &paths.trees[side]) {
+        Some(tree) => (tree.0.iter().enumerate())
+            .map(|(index, node)| (tree.path(index), node.own))
+            .collect(),
+        None => (section.of_kind(Kind::Function))
+            .map(|line| (vec![&*line.name], [line.baseline_value, line.value][side]))
+            .collect(),
+    }
 }

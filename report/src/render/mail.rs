@@ -4,62 +4,21 @@ use std::collections::HashSet;
 
 use bootbench_record::folder::shell_argument;
 use bootbench_record::state::{BUILD, CMDLINE, RELEASE};
-use bootbench_results::escape::inert;
 
+use super::configuration;
 use super::document::memory_note;
-use super::explanation::top_functions;
+use super::explanation_mail::{INSTRUCTIONS, add_changes};
 use super::findings::{findings, headline};
 use super::next_steps::NextSteps;
-use super::{configuration, escape};
+use super::plain_text::{Mail, WIDTH};
 use crate::compare::states::shown;
 use crate::compare::{Comparison, Level, Order, Row, Verdict, WarningKind};
-use crate::explanation::Section;
+use crate::explanation::{Kind, Section};
 use crate::words::{self, count, fine_percent, some_of};
 
-const WIDTH: usize = 72;
-const TOP_FUNCTIONS: usize = 5;
 const MOST_OPTIONS: usize = 12;
 /// With more unchanged rows than this, they are only counted.
 const FEW_ROWS: usize = 15;
-
-#[derive(Default)]
-struct Mail(String);
-
-impl Mail {
-    fn paragraph(&mut self, text: &str) {
-        if !self.0.is_empty() {
-            self.0.push('\n');
-        }
-        self.line(0, text);
-    }
-
-    fn line(&mut self, indent: usize, text: &str) {
-        let (first, rest) = (
-            " ".repeat(indent),
-            " ".repeat(if indent > 0 { indent + 2 } else { 0 }),
-        );
-        // One column is kept for the guard below.
-        let options =
-            textwrap::Options::new(WIDTH - 1).word_splitter(textwrap::WordSplitter::NoHyphenation);
-        for line in textwrap::wrap(
-            &ascii(text),
-            options.initial_indent(&first).subsequent_indent(&rest),
-        ) {
-            // Git drops a comment, and ends a message where a patch seems to begin.
-            let is_special = ["#", "---", "diff -", "Index: ", "From "]
-                .iter()
-                .any(|start| line.starts_with(start));
-            self.0 += &format!("{}{line}\n", if is_special { " " } else { "" });
-        }
-    }
-}
-
-fn ascii(text: &str) -> String {
-    let text = inert(&escape::log_line(text))
-        .replace('µ', "u")
-        .replace('±', "+/-");
-    text.replace(|c: char| !c.is_ascii(), "?")
-}
 
 pub fn mail(comparison: &Comparison, next_steps: &NextSteps) -> String {
     let mut mail = Mail::default();
@@ -109,7 +68,7 @@ pub fn mail(comparison: &Comparison, next_steps: &NextSteps) -> String {
         .collect();
     let has_changed = |section: &&Section| changed.contains(&(&section.variant, section.name()));
     for section in next_steps.explanation.sections.iter().filter(has_changed) {
-        add_functions(&mut mail, section);
+        add_explanation(&mut mail, section);
     }
     add_kernels(&mut mail, comparison);
     next_steps
@@ -137,7 +96,7 @@ pub fn mail(comparison: &Comparison, next_steps: &NextSteps) -> String {
                 .map(|words| command(words)),
         );
     }
-    inert(&mail.0).replace(char::REPLACEMENT_CHARACTER, "?")
+    mail.finish()
 }
 
 fn is_changed(row: &Row) -> bool {
@@ -200,31 +159,16 @@ fn add_rows(mail: &mut Mail, rows: &[Row]) {
     }
 }
 
-fn add_functions(mail: &mut Mail, section: &Section) {
-    let top = top_functions(section, TOP_FUNCTIONS);
-    let changed = Vec::from_iter(top.into_iter().filter(|line| line.changed));
-    if let Some(first) = changed.first() {
-        mail.paragraph(&format!(
-            "Where {} changed in {}, in {}:",
-            section.name(),
-            section.variant,
-            first.unit
-        ));
-    }
-    for line in changed {
-        let way = if line.difference < 0.0 {
-            "less"
-        } else {
-            "more"
-        };
-        mail.line(
-            2,
-            &format!(
-                "{:>8} {way} in {}",
-                words::value(line.difference.abs()),
-                line.name
-            ),
-        );
+fn add_explanation(mail: &mut Mail, section: &Section) {
+    if section
+        .lines
+        .iter()
+        .any(|line| line.changed && line.kind == Kind::Function)
+    {
+        let (name, variant) = (section.name(), &section.variant);
+        let unit = section.total.unit.replace("insn/op", INSTRUCTIONS);
+        mail.paragraph(&format!("Where {name} changed in {variant}, in {unit}:"));
+        add_changes(mail, section, None);
     }
 }
 

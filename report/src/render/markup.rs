@@ -28,6 +28,8 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         "bars.html",
         "block.html",
         "charts.html",
+        "explained.html",
+        "flames.html",
         "forest.html",
         "gains.html",
         "junit.xml",

@@ -2,12 +2,14 @@
 
 mod acceptance;
 mod attribution;
+mod causes;
 mod comparison;
 mod configuration;
 mod csv;
 mod document;
 mod escape;
 mod explanation;
+mod explanation_mail;
 mod findings;
 mod folded;
 mod history;
@@ -19,6 +21,7 @@ mod mail;
 mod markdown;
 mod markup;
 mod next_steps;
+mod plain_text;
 mod provenance;
 mod terminal;
 #[cfg(test)]
@@ -37,6 +40,7 @@ use crate::history::History;
 
 pub use acceptance::acceptance;
 pub use escape::log_line;
+pub use explanation_mail::explanation_mail;
 pub use folded::folded;
 pub use junit::junit;
 pub use mail::mail;

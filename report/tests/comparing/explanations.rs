@@ -7,7 +7,7 @@ use bootbench_results::{BootResults, Measurement, Results, VariantResults};
 
 use crate::made_up::Unprofiled;
 
-const OPERATIONS: u64 = 1000;
+pub const OPERATIONS: u64 = 1000;
 
 fn per_operation(amounts: &[(&str, u64)]) -> Amounts {
     let totals = amounts
@@ -16,7 +16,7 @@ fn per_operation(amounts: &[(&str, u64)]) -> Amounts {
     totals.collect()
 }
 
-fn counted(functions: &[(&str, u64)], events: &[(&str, u64)]) -> Profile {
+pub fn counted(functions: &[(&str, u64)], events: &[(&str, u64)]) -> Profile {
     Profile {
         tests: vec!["t.0".into()],
         copies: 1,
@@ -69,11 +69,11 @@ fn explained(sides: [Vec<BootResults>; 2]) -> Explanation {
     explain(&results(&sides), "old", &Vec::from_iter(rows))
 }
 
-fn between(old: Profile, new: Profile) -> Explanation {
+pub fn between(old: Profile, new: Profile) -> Explanation {
     explained([old, new].map(|profile| vec![boot(vec![profile])]))
 }
 
-fn words(explanation: &Explanation) -> String {
+pub fn words(explanation: &Explanation) -> String {
     Vec::from_iter(explanation.table(false).split_whitespace()).join(" ")
 }
 
@@ -88,7 +88,7 @@ fn the_csv_has_every_line_in_the_contracts_order() {
         &[("syscall", 1), ("page_table_switch", 2)],
     );
     let mut explanation = between(old, new);
-    explanation.top = 1;
+    explanation.top = Some(1);
     assert_eq!(
         explanation.csv(),
         "test,copies,baseline,variant,kind,name,unit,baseline_value,value,difference\n\
@@ -106,6 +106,27 @@ fn the_csv_has_every_line_in_the_contracts_order() {
     assert!(
         text.contains("Behrens") && !text.contains("entry"),
         "{text}"
+    );
+}
+
+#[test]
+fn events_are_priced_on_the_guests_makers_cpus_that_run_the_mitigation() {
+    let estimate = |model: &str| {
+        let sides = [&[][..], &[("retpoline", 2), ("msr_write", 1)]].map(|events| {
+            let mut boot = boot(vec![counted(&[("f", 1)], events)]);
+            boot.state.insert("cpu.model".into(), model.into());
+            vec![boot]
+        });
+        words(&explained(sides))
+    };
+    let (intel, amd) = (estimate("Intel Core i7"), estimate("AMD EPYC Processor"));
+    assert!(
+        intel.contains("CPUs: Broadwell +56, Skylake +38. It leaves out msr_write."),
+        "{intel}"
+    );
+    assert!(
+        amd.contains("CPUs: Zen +50, Zen 2 +28, Zen 3 +26."),
+        "{amd}"
     );
 }
 

@@ -1,6 +1,7 @@
 //! Statistics, warnings, renderers and attribution, on made-up results.
 
 mod attribution;
+mod causes;
 mod counts;
 mod explanations;
 mod formats;

@@ -90,7 +90,10 @@ fn an_exact_guest_has_huge_pages_whatever_its_tests() {
     let mut request = request(1);
     request.machine.accel = Some(Accel::Icount);
     let contents = Contents {
-        kernels: vec![KernelContent::default()],
+        kernels: vec![KernelContent {
+            release: Some("6.1".into()),
+            ..KernelContent::default()
+        }],
         ..Contents::default()
     };
     let resolved = resolve(&request, &contents, None, &on_host(1, 8000)).unwrap();

@@ -1,7 +1,10 @@
 //! The forest plot: each row's ratio and interval, turned so that slower is always to the left.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
+use super::links;
 use super::scale::{Scale, Tick, rounded};
 use crate::compare::estimate::extent;
 use crate::compare::{Comparison, Metric, Row};
@@ -38,6 +41,8 @@ pub struct Plot<'a> {
 #[derive(Serialize)]
 struct PlotRow<'a> {
     metric: &'a Metric,
+    /// Present if the page explains the row.
+    anchor: Option<String>,
     mark: &'static str,
     values: [String; 2],
     speed: [String; 2],
@@ -90,10 +95,11 @@ impl<'a> Forest<'a> {
         [words::ratio(cost.recip()) + "×", bounds.unwrap_or_default()]
     }
 
-    /// `rows` is not empty.
-    pub fn plot(&'a self, rows: &[&'a Row]) -> Plot<'a> {
+    /// `rows` is not empty. `explained` holds the anchors of the page's explanations.
+    pub fn plot(&'a self, rows: &[&'a Row], explained: &HashSet<String>) -> Plot<'a> {
         let drawn = |&row: &&'a Row| PlotRow {
             metric: &row.metric,
+            anchor: Some(links::of_row(row)).filter(|anchor| explained.contains(anchor)),
             mark: comparison::mark(&row.metric),
             values: comparison::values(row),
             speed: self.speed(row),

@@ -3,20 +3,26 @@
 mod bars;
 mod charts;
 mod colours;
+mod flames;
 mod forest;
 mod gains;
+mod links;
 mod scale;
 mod strips;
 mod timelines;
+
+use std::collections::{HashMap, HashSet};
 
 use bootbench_record::state::{ACCEL, CPU_MODEL, RELEASE};
 use serde::Serialize;
 
 use super::document::{Block, Finding, Table, Tone, opening};
 use super::next_steps::NextSteps;
-use super::{attribution, comparison, configuration, explanation, findings, history, markup};
+use super::{
+    attribution, causes, comparison, configuration, explanation, findings, history, markup,
+};
 use crate::attribution::Attribution;
-use crate::compare::{Comparison, Level, Order, Values, Variant, Warning};
+use crate::compare::{Comparison, Level, Order, Row, Values, Variant, Verdict, Warning};
 use crate::explanation::Explanation;
 use crate::history::History;
 use crate::words::{self, count, some_of};
@@ -43,9 +49,23 @@ enum Part<'a> {
     Forest(forest::Plot<'a>),
     Timelines(Vec<timelines::Timeline>),
     Bars(bars::Bars<'a>),
-    Gains(gains::Gains<'a>),
+    Explained(Explained<'a>),
     Charts(Vec<charts::Chart>),
     Strips(Vec<strips::Card<'a>>),
+}
+
+/// One section of an explanation.
+#[derive(Serialize)]
+struct Explained<'a> {
+    anchor: String,
+    /// The page has a row to go back to.
+    has_row: bool,
+    is_open: bool,
+    title: String,
+    opening: Vec<Block>,
+    flames: Option<flames::Flames<'a>>,
+    gains: Option<gains::Gains<'a>>,
+    closing: Vec<Block>,
 }
 
 pub fn comparison(report: &Comparison, next_steps: &NextSteps) -> String {
@@ -61,6 +81,8 @@ pub fn comparison(report: &Comparison, next_steps: &NextSteps) -> String {
         },
         &report.variants,
     );
+    let sections = next_steps.explanation.sections.iter();
+    let explained: HashSet<_> = sections.map(links::of_section).collect();
     page.open(findings::findings(report), &report.warnings);
 
     page.add(comparison::families(report, candidates.len() > 1));
@@ -72,7 +94,7 @@ pub fn comparison(report: &Comparison, next_steps: &NextSteps) -> String {
         if !next_steps.is_sorted {
             rows.sort_by(|a, b| Order::Change.of(a, b));
         }
-        page.section(title, Part::Forest(forest.plot(&rows)));
+        page.section(title, Part::Forest(forest.plot(&rows, &explained)));
     }
     page.add(comparison::lone_values(report));
     if !candidates.is_empty() {
@@ -80,7 +102,7 @@ pub fn comparison(report: &Comparison, next_steps: &NextSteps) -> String {
     }
     page.add(next_steps.next_step());
     page.add_deferred();
-    page.explain(&next_steps.explanation);
+    page.explain(&next_steps.explanation, &report.rows);
     for (title, charts) in [
         (
             "Cost against the rate of system calls",
@@ -124,7 +146,7 @@ pub fn attribution(report: &Attribution, next_steps: &NextSteps) -> String {
 pub fn explanation(report: &Explanation, next_steps: &NextSteps) -> String {
     let mut page = Page::new("Where the work went".into(), &[]);
     page.facts = vec![count(report.sections.len(), "profile")];
-    page.explain(report);
+    page.explain(report, &[]);
     page.add_provenance(next_steps);
     markup::page(&page)
 }
@@ -186,14 +208,39 @@ impl<'a> Page<'a> {
         self.add(opening(findings, &others));
     }
 
-    fn explain(&mut self, report: &'a Explanation) {
+    /// A section is folded if its row among `rows` did not change, or without one if it has no cause.
+    fn explain(&mut self, report: &'a Explanation, rows: &[Row]) {
+        let has_changed = |row: &Row| matches!(row.verdict, Verdict::Slower | Verdict::Faster);
+        let rows: HashMap<_, _> = rows
+            .iter()
+            .map(|row| (links::of_row(row), has_changed(row)))
+            .collect();
         for section in &report.sections {
-            self.add(explanation::opening(section));
-            self.parts
-                .extend(gains::Gains::new(section, report.top).map(Part::Gains));
-            self.add(explanation::closing(section));
+            let (anchor, top) = (
+                links::of_section(section),
+                report.top.unwrap_or(explanation::USUAL_TOP),
+            );
+            let has_cause = causes::of(section).next().is_some();
+            let is_open = rows
+                .get(&anchor)
+                .copied()
+                .unwrap_or(has_cause || !section.has_causes_to_tell());
+            let [_, finding] = explanation::opening(section);
+            self.parts.push(Part::Explained(Explained {
+                has_row: rows.contains_key(&anchor),
+                anchor,
+                is_open: is_open || report.sections.len() == 1,
+                title: explanation::title(section),
+                opening: [finding]
+                    .into_iter()
+                    .chain(causes::table(section, top).block())
+                    .collect(),
+                flames: flames::Flames::new(section).filter(|_| has_cause),
+                gains: gains::Gains::new(section, top),
+                closing: explanation::closing(section),
+            }));
         }
-        self.add(explanation::legend(report));
+        self.add(explanation::legend(report, true));
     }
 
     fn add_provenance(&mut self, next_steps: &NextSteps) {

@@ -1,0 +1,177 @@
+//! Picks the few call paths that account for a change.
+
+use std::collections::HashMap;
+
+use bootbench_record::counting::PLACEMENT_THUNKS;
+
+use super::alignment::Place;
+use super::tree::Tree;
+
+/// Beside the rest.
+const MOST_CAUSES: usize = 19;
+/// Two amounts cancel if what is left is at most this share of them.
+const CANCELLING: f64 = 0.25;
+/// The instructions of a call, its return and the registers that it saves.
+const CALL_OVERHEAD: f64 = 12.0;
+/// A callee that came or went is a cause of its own if its caller's work changed by at least this
+/// share of it. Otherwise it took the place of other code there.
+const STANDING_SHARE: f64 = 2.0 / 3.0;
+/// The least cause is raised by this factor until few enough are left.
+const STEP: f64 = 1.25;
+
+/// A call path, with its work and its callees' on both sides, less that of the causes below it. Work
+/// that only moved to or from another caller is the rest's.
+pub struct Cause<'a> {
+    pub path: &'a [String],
+    pub work: [f64; 2],
+}
+
+impl Cause<'_> {
+    pub fn difference(&self) -> f64 {
+        self.work[1] - self.work[0]
+    }
+}
+
+/// The largest first. None is smaller than `least`, which must be above 0.
+pub fn causes<'a>(root: &'a Place, trees: &[Tree; 2], least: f64) -> Vec<Cause<'a>> {
+    let mut search = Search {
+        totals: trees.each_ref().map(Tree::total_by_function),
+        least,
+        lets_work_move: true,
+        moved: Vec::new(),
+        found: Vec::new(),
+    };
+    loop {
+        (search.found, search.moved) = Default::default();
+        for entry in &root.callees {
+            search.visit(entry);
+        }
+        // What moves must also arrive. Otherwise it only looked so, and would vanish into the rest.
+        let gross: f64 = search.moved.iter().map(|work| work.abs()).sum();
+        let lost = search.moved.iter().sum::<f64>().abs();
+        if lost > (CANCELLING * gross).max(CANCELLING * root.difference().abs()) {
+            search.lets_work_move = false;
+        } else if search.found.len() > MOST_CAUSES {
+            search.least *= STEP;
+        } else {
+            break;
+        }
+    }
+    let size = |cause: &Cause| cause.difference().abs();
+    (search.found).sort_by(|a, b| size(b).total_cmp(&size(a)));
+    search.found
+}
+
+/// What a place has that is in no cause yet.
+#[derive(Clone, Copy, Default)]
+struct Left {
+    work: [f64; 2],
+    /// The part of its difference that is only what a rename or inlining leaves over.
+    cancelled: f64,
+}
+
+impl Left {
+    fn cancelled(work: [f64; 2]) -> Self {
+        let cancelled = work[1] - work[0];
+        Self { work, cancelled }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.work = [0, 1].map(|side| self.work[side] + other.work[side]);
+        self.cancelled += other.cancelled;
+    }
+
+    fn difference(&self) -> f64 {
+        self.work[1] - self.work[0] - self.cancelled
+    }
+}
+
+struct Search<'a, 't> {
+    totals: [HashMap<&'t str, f64>; 2],
+    least: f64,
+    lets_work_move: bool,
+    /// The difference at each place whose work only moved.
+    moved: Vec<f64>,
+    found: Vec<Cause<'a>>,
+}
+
+impl<'a> Search<'a, '_> {
+    /// Works from the callees up: a place is a cause once enough has gathered in it.
+    fn visit(&mut self, place: &'a Place) -> Left {
+        // Both sides take these wherever the linker happened to put their code.
+        if place.function() == PLACEMENT_THUNKS && !place.is_one_sided {
+            return Left::default();
+        }
+        if self.only_moved(place) {
+            self.moved.push(place.difference());
+            return Left::default();
+        }
+        let left = match place.is_one_sided {
+            true => Left {
+                work: place.total,
+                cancelled: 0.0,
+            },
+            false => self.gather(place),
+        };
+        let whole = left.work[1] - left.work[0];
+        if left.difference().abs().min(whole.abs()) < self.least {
+            return left;
+        }
+        let (path, work) = (&place.path[..], left.work);
+        self.found.push(Cause { path, work });
+        Left::default()
+    }
+
+    fn gather(&mut self, place: &'a Place) -> Left {
+        let (mut one_sided, matched): (Vec<_>, Vec<_>) = (place.callees.iter())
+            .partition(|callee| callee.is_one_sided && !self.only_moved(callee));
+        one_sided.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
+        let came_and_went: f64 = one_sided.iter().map(|callee| callee.difference()).sum();
+        let mut unexplained = place.own[1] - place.own[0] + came_and_went;
+        let (mut own, mut replaced, mut standing) = (place.own, place.opened, Vec::new());
+        for callee in one_sided {
+            if unexplained / callee.difference() >= STANDING_SHARE {
+                unexplained -= callee.difference();
+                standing.push(callee);
+            } else {
+                own = [0, 1].map(|side| own[side] + callee.total[side]);
+                *replaced.get_or_insert(0.0) += callee.difference().abs();
+            }
+        }
+        let is_residue =
+            |replaced: f64| unexplained.abs() <= CALL_OVERHEAD.max(CANCELLING * replaced);
+        let mut left = match replaced.is_some_and(is_residue) {
+            true => Left::cancelled(own),
+            false => Left {
+                work: own,
+                cancelled: 0.0,
+            },
+        };
+        for callee in matched.into_iter().chain(standing) {
+            left.add(self.visit(callee));
+        }
+        left
+    }
+
+    /// Whether it is work that both sides do, only for other callers.
+    fn only_moved(&self, place: &Place) -> bool {
+        let size = place.difference().abs();
+        self.lets_work_move
+            && size >= self.least
+            && self.moved_work(place) >= (1.0 - CANCELLING) * size
+    }
+
+    /// A function has moved if its work changed here, and hardly at all over the whole tree.
+    fn moved_work(&self, place: &Place) -> f64 {
+        let size = place.difference().abs();
+        match self.totals.each_ref().map(|all| all.get(place.function())) {
+            [Some(old), Some(new)] if (new - old).abs() <= CANCELLING * size => size,
+            _ if place.is_one_sided => place
+                .callees
+                .iter()
+                .map(|callee| self.moved_work(callee))
+                .sum(),
+            _ => 0.0,
+        }
+    }
+}

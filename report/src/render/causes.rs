@@ -1,0 +1,103 @@
+//! A section's causes, in words.
+
+use super::document::{Table, Tone};
+use crate::explanation::{Kind, Line, REST, Section};
+use crate::words::{count, fine_percent, signed};
+
+/// How many causes a table or a mail shows by default.
+pub const USUALLY_SHOWN: usize = 5;
+/// How many callers a sentence names above a function.
+const CALLERS: usize = 2;
+
+/// Without the rest.
+pub fn of(section: &Section) -> impl Iterator<Item = &Line> {
+    (section.of_kind(Kind::Cause)).filter(|line| line.name != REST)
+}
+
+pub fn sentence(cause: &Line) -> String {
+    let mut upwards = cause.name.rsplit(';');
+    let function = upwards.next().unwrap_or_default();
+    let mut callers: Vec<_> = upwards.take(CALLERS).collect();
+    let way = if cause.difference > 0.0 {
+        "more"
+    } else {
+        "less"
+    };
+    match (callers.first(), cause.baseline_value, cause.value) {
+        (None, 0.0, _) => format!("{function} is new"),
+        (None, _, 0.0) => format!("{function} is gone"),
+        (None, ..) => format!("{function} does {way}"),
+        (Some(caller), 0.0, _) => format!("{caller} now calls {function}"),
+        (Some(caller), _, 0.0) => format!("{caller} no longer calls {function}"),
+        (Some(_), ..) => {
+            callers.reverse();
+            format!("{function} does {way}, under {}", callers.join(" > "))
+        }
+    }
+}
+
+/// What answers a suspicion, where the paths show that nothing does more.
+pub fn nothing_added(section: &Section) -> Option<&'static str> {
+    if !section.has_causes_to_tell() || of(section).any(|cause| cause.difference > 0.0) {
+        return None;
+    }
+    Some(match of(section).next() {
+        None if section.total.changed => {
+            "No work was added or removed: what differs is placement, inlining or luck."
+        }
+        _ => "No work was added.",
+    })
+}
+
+/// A line of a table of causes.
+pub struct Row {
+    pub change: f64,
+    /// Of the net change, if there is one.
+    pub share: String,
+    pub words: String,
+    is_cause: bool,
+}
+
+/// For the largest `shown`, and then for all that they leave.
+pub fn rows(section: &Section, shown: usize) -> Vec<Row> {
+    let net = &section.total;
+    let row = |change: f64, words, is_cause| Row {
+        change,
+        share: match net.changed {
+            true => fine_percent(100.0 * change / net.difference),
+            false => String::new(),
+        },
+        words,
+        is_cause,
+    };
+    let largest = of(section).take(shown);
+    let mut rows: Vec<_> = largest
+        .map(|cause| row(cause.difference, sentence(cause), true))
+        .collect();
+    let left = net.difference - rows.iter().map(|row| row.change).sum::<f64>();
+    let more = of(section).count() - rows.len();
+    if more > 0 {
+        let words = format!("{} and the rest", count(more, "smaller cause"));
+        rows.push(row(left, words, false));
+    } else if !rows.is_empty() && left.abs() >= 0.5 {
+        rows.push(row(left, "the rest".into(), false));
+    }
+    rows
+}
+
+pub fn table(section: &Section, shown: usize) -> Table {
+    let mut table = Table::new(&[">change", ">share", "cause"]);
+    for row in rows(section, shown) {
+        let tone = match (row.is_cause, row.change > 0.0) {
+            (false, _) => Tone::Plain,
+            (true, true) => Tone::Bad,
+            (true, false) => Tone::Good,
+        };
+        table.push([
+            tone.of(signed(row.change)),
+            row.share.into(),
+            row.words.into(),
+        ]);
+    }
+    table
+}

@@ -1,0 +1,58 @@
+//! An explanation as plain ASCII of at most 72 columns.
+
+use bootbench_record::profile::Method;
+
+use super::causes;
+use super::explanation::{event_changes, headline, title, top_functions};
+use super::next_steps::NextSteps;
+use super::plain_text::Mail;
+use crate::explanation::{Explanation, Section};
+use crate::words;
+
+const TOP_FUNCTIONS: usize = 5;
+
+pub fn explanation_mail(explanation: &Explanation, next_steps: &NextSteps) -> String {
+    let mut mail = Mail::default();
+    for section in &explanation.sections {
+        mail.paragraph(&format!("{}:", title(section)));
+        mail.line(
+            0,
+            &headline(section)
+                .replacen("insn/op", INSTRUCTIONS, 1)
+                .replace(" insn/op", ""),
+        );
+        add_changes(&mut mail, section, explanation.top);
+        event_changes(section).inspect(|events| mail.line(0, events));
+    }
+    if (explanation.sections.iter()).any(|section| section.method == Method::Counted) {
+        mail.paragraph("These are instructions under emulation, not time. They cannot see caches, TLBs or pipelines.");
+    }
+    (next_steps.provenance.sentence()).inspect(|sentence| mail.paragraph(sentence));
+    mail.finish()
+}
+
+pub const INSTRUCTIONS: &str = "instructions per operation";
+
+/// The causes, or without call paths the functions. `top` is how many, if the user said.
+pub fn add_changes(mail: &mut Mail, section: &Section, top: Option<usize>) {
+    if section.has_causes_to_tell() {
+        for row in causes::rows(section, top.unwrap_or(causes::USUALLY_SHOWN)) {
+            let lead = format!("{:>9} {:>7}  ", words::signed(row.change), row.share);
+            mail.item(&lead, &row.words);
+        }
+        causes::nothing_added(section).inspect(|sentence| mail.line(0, sentence));
+        return;
+    }
+    for line in top_functions(section, top.unwrap_or(TOP_FUNCTIONS)) {
+        let (figure, way) = match line.difference {
+            _ if section.is_alone() => (line.value, ""),
+            _ if !line.changed => continue,
+            ..0.0 => (-line.difference, " less"),
+            _ => (line.difference, " more"),
+        };
+        mail.line(
+            2,
+            &format!("{:>8}{way} in {}", words::value(figure), line.name),
+        );
+    }
+}
