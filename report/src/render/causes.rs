@@ -14,7 +14,21 @@ pub fn of(section: &Section) -> impl Iterator<Item = &Line> {
     (section.of_kind(Kind::Cause)).filter(|line| line.name != REST)
 }
 
-pub fn sentence(cause: &Line) -> String {
+/// Two paths can end alike. Each then also names its nearest caller that the other lacks.
+fn distinct_sentence(section: &Section, cause: &Line) -> String {
+    let own = sentence(cause);
+    let twin = of(section).find(|other| other.name != cause.name && sentence(other) == own);
+    let telling = twin.and_then(|twin| {
+        let mut upwards = cause.name.rsplit(';');
+        upwards.find(|caller| !twin.name.split(';').any(|other| other == *caller))
+    });
+    match telling {
+        Some(caller) => format!("{own} (from {caller})"),
+        None => own,
+    }
+}
+
+fn sentence(cause: &Line) -> String {
     let mut upwards = cause.name.rsplit(';');
     let function = upwards.next().unwrap_or_default();
     let mut callers: Vec<_> = upwards.take(CALLERS).collect();
@@ -72,7 +86,7 @@ pub fn rows(section: &Section, shown: usize) -> Vec<Row> {
     };
     let largest = of(section).take(shown);
     let mut rows: Vec<_> = largest
-        .map(|cause| row(cause.difference, sentence(cause), true))
+        .map(|cause| row(cause.difference, distinct_sentence(section, cause), true))
         .collect();
     let left = net.difference - rows.iter().map(|row| row.change).sum::<f64>();
     let more = of(section).count() - rows.len();

@@ -97,6 +97,16 @@ fn a_change_below_a_renamed_caller_is_still_found() {
 }
 
 #[test]
+fn causes_that_end_alike_are_told_apart() {
+    let tree = |own| format!("open=5 .a=5 ..b=5 ...c={own} unlink=5 .a=5 ..b=5 ...c={own}");
+    let text = words(&explained(&tree(10), &tree(50)));
+    assert!(
+        text.contains("c does more, under a > b (from unlink)"),
+        "{text}"
+    );
+}
+
+#[test]
 fn placement_thunks_are_a_cause_only_where_one_side_has_none() {
     let with = |thunks| format!("{OLD} [placement_thunks]={thunks}");
     assert!(causes(&with(10), &with(40)).is_empty());
