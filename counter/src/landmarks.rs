@@ -58,6 +58,7 @@ impl Landmark {
 pub enum Transfer {
     Call,
     Return,
+    /// Or from a system call.
     ReturnFromTrap,
 }
 
@@ -68,7 +69,7 @@ impl Transfer {
             [0xe8, ..] => Some(Self::Call),
             [0xff, modrm, ..] if modrm >> 3 & 7 == 2 => Some(Self::Call),
             [0xc3] => Some(Self::Return),
-            [0xcf] => Some(Self::ReturnFromTrap),
+            [0xcf] | [0x0f, 0x07] => Some(Self::ReturnFromTrap),
             _ => None,
         }
     }

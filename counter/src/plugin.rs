@@ -33,6 +33,7 @@ use self::counting::{
     BEGIN_PROGRAM, BEGIN_TEST, FLUSH, IDLE_NOPS, MARKERS, OFF, ON, SYMBOLS, TALLY, TALLY_LINE,
 };
 use self::following::{Following, Step};
+use self::landmarks::Transfer;
 use self::spelling::{Kind, Routines};
 
 type Id = u64;
@@ -69,9 +70,9 @@ unsafe extern "C" {
     fn qemu_plugin_mem_size_shift(access: u32) -> c_uint;
     fn qemu_plugin_register_vcpu_tb_exec_cb(
         block: Handle,
-        callback: extern "C" fn(c_uint, &Block),
+        callback: *const (),
         registers: c_int,
-        counts: &'static Block,
+        data: *const (),
     );
     fn qemu_plugin_register_vcpu_insn_exec_cb(
         instruction: Handle,
@@ -97,13 +98,16 @@ struct Instruction {
 
 /// What one execution of a translated block adds to the tally.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-#[repr(C)]
 struct Block {
     instructions: u64,
     thunks: u64,
     copy_instructions: u64,
     slob_instructions: u64,
     enters_routine: bool,
+    /// Its instructions in the kernel, how it ends, and whether it begins an allocator's refill.
+    kernel_instructions: u64,
+    transfer: Option<Transfer>,
+    enters_refill: bool,
 }
 
 /// What translated code calls back for. The less that is, the faster it runs.
@@ -141,6 +145,9 @@ static THUNKS: AtomicU64 = AtomicU64::new(0);
 static COPY_INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
 static COPIED_BYTES: AtomicU64 = AtomicU64::new(0);
 static SLOB_INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
+static REFILL_INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
+/// How many calls deep the kernel is in a refill, from 1. 0 outside.
+static REFILL_DEPTH: AtomicU64 = AtomicU64::new(0);
 /// The start and the end of what the running copy routine has written.
 static WRITTEN: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
@@ -244,6 +251,21 @@ extern "C" fn on_access_in_switch(_: c_uint, access: u32, address: u64, _: Handl
 }
 
 extern "C" fn on_block(_: c_uint, block: &Block) {
+    if !IS_COUNTING.load(Relaxed) {
+        return;
+    }
+    let depth = REFILL_DEPTH.load(Relaxed).max(block.enters_refill.into());
+    if depth > 0 {
+        add(&REFILL_INSTRUCTIONS, block.kernel_instructions);
+        let depth = match block.transfer {
+            None => depth,
+            Some(Transfer::Call) => depth + 1,
+            Some(Transfer::Return) => depth - 1,
+            // So a call that never returns does not make all that follows a refill.
+            Some(Transfer::ReturnFromTrap) => 0,
+        };
+        REFILL_DEPTH.store(depth, Relaxed);
+    }
     add(&INSTRUCTIONS, block.instructions);
     add(&THUNKS, block.thunks);
     add(&COPY_INSTRUCTIONS, block.copy_instructions);
@@ -338,8 +360,9 @@ impl Counter {
         }
         if block != Block::default() {
             let kept = (self.blocks.entry(block)).or_insert_with(|| Box::leak(Box::new(block)));
-            // SAFETY: as above.
-            unsafe { qemu_plugin_register_vcpu_tb_exec_cb(handle, on_block, NO_REGISTERS, kept) }
+            let (callback, data) = (on_block as *const (), ptr::from_ref(*kept).cast());
+            // SAFETY: as above, and the callback takes a `Block`.
+            unsafe { qemu_plugin_register_vcpu_tb_exec_cb(handle, callback, NO_REGISTERS, data) }
         }
     }
 
@@ -406,7 +429,13 @@ impl Counter {
         if self.routines.is_empty() || instruction.address >> 63 == 0 {
             return None;
         }
+        block.kernel_instructions += 1;
+        block.transfer = Transfer::of_x86(instruction.bytes());
         let on_access = match self.routines.at(instruction.address) {
+            Some((Kind::Refill, is_first)) => {
+                block.enters_refill |= is_first;
+                return None;
+            }
             Some((Kind::Thunk, _)) => {
                 block.thunks += 1;
                 return None;
@@ -489,10 +518,10 @@ impl Counter {
             tree.charge(UNCHARGED.swap(0, Relaxed));
             tree.write(&mut self.out)?;
         }
-        let [instructions, thunks, copies, bytes, slob] = take_totals();
+        let [instructions, thunks, copies, bytes, slob, refills] = take_totals();
         write!(self.out, "{TALLY_LINE} {instructions}")?;
         if !self.routines.is_empty() {
-            write!(self.out, " {thunks} {copies} {bytes} {slob}")?;
+            write!(self.out, " {thunks} {copies} {bytes} {slob} {refills}")?;
         }
         writeln!(self.out)
     }
@@ -514,13 +543,14 @@ fn call_before<T>(instruction: Handle, callback: extern "C" fn(c_uint, &T), data
     unsafe { qemu_plugin_register_vcpu_insn_exec_cb(instruction, callback, NO_REGISTERS, data) }
 }
 
-fn take_totals() -> [u64; 5] {
+fn take_totals() -> [u64; 6] {
     [
         &INSTRUCTIONS,
         &THUNKS,
         &COPY_INSTRUCTIONS,
         &COPIED_BYTES,
         &SLOB_INSTRUCTIONS,
+        &REFILL_INSTRUCTIONS,
     ]
     .map(|total| total.swap(0, Relaxed))
 }

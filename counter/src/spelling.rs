@@ -3,7 +3,8 @@
 //! The same copy takes 8 times as many steps with `rep movsb` as with `rep movsq`, and yet another
 //! number in a loop. And the mitigation of ITS sends a return through a thunk only if it lies in the
 //! lower half of a cache line. The SLOB allocator searches lists whose length depends on all that was
-//! ever allocated. The plugin is compiled with this module, which therefore uses no other.
+//! ever allocated, and so does how often the other allocators refill their caches. The plugin is
+//! compiled with this module, which therefore uses no other.
 
 use std::ops::Range;
 
@@ -36,6 +37,17 @@ const COPY_ROUTINES: [&str; 23] = [
 const THUNK_PREFIXES: [&str; 2] = ["its_return_thunk", "x86_indirect_its_thunk_"];
 /// Those of `mm/slob.c` that walk its lists. The compiler may add a suffix such as `.constprop.0`.
 const SLOB_PREFIXES: [&str; 2] = ["slob_", "set_slob"];
+/// Where the slab and page allocators leave their caches for each CPU, from Linux 5.10 to 7.2, without leading `_`.
+const REFILL_ROUTINES: [&str; 8] = [
+    "free_pcppages_bulk",
+    "pcs_replace_empty_main",
+    "pcs_replace_full_main",
+    "refill_objects",
+    "rmqueue_bulk",
+    "rmqueue_pcplist",
+    "slab_alloc",
+    "slab_free",
+];
 /// A routine writes its bytes in any order, but never further than this from those before.
 const WIDEST_GAP: u64 = 64;
 
@@ -44,9 +56,10 @@ pub enum Kind {
     Copy,
     Thunk,
     Slob,
+    Refill,
 }
 
-/// Where the kernel's copy routines, placement thunks and SLOB's searches lie.
+/// Where the kernel's copy routines, placement thunks, SLOB's searches and the allocators' refills lie.
 #[derive(Default)]
 pub struct Routines {
     found: Vec<(Range<u64>, Kind)>,
@@ -65,6 +78,8 @@ impl Routines {
         if let Some((start, kind)) = self.open.take_if(|(start, _)| *start < address) {
             self.found.push((start..address, kind));
         }
+        // `slab_alloc` and `slab_free` themselves are the fast paths.
+        let is_internal = !name.starts_with("slab_") && !name.ends_with(".cold");
         let name = name.trim_start_matches('_');
         if COPY_ROUTINES.contains(&name) {
             self.open = Some((address, Kind::Copy));
@@ -72,6 +87,8 @@ impl Routines {
             self.open = Some((address, Kind::Thunk));
         } else if SLOB_PREFIXES.iter().any(|start| name.starts_with(start)) {
             self.open = Some((address, Kind::Slob));
+        } else if is_internal && REFILL_ROUTINES.contains(&name.split('.').next().unwrap_or(name)) {
+            self.open = Some((address, Kind::Refill));
         }
     }
 
@@ -137,6 +154,16 @@ mod tests {
         symbols.lines().for_each(|line| routines.read(line));
         let found = [0x1ff, 0x200].map(|address| routines.at(address));
         assert_eq!(found, [Some((Kind::Slob, false)), None]);
+    }
+
+    #[test]
+    fn only_the_allocators_slow_paths_are_refills() {
+        let mut routines = Routines::default();
+        let symbols =
+            "100 t ___slab_alloc\n200 t slab_free.constprop.0\n300 t __slab_free.cold\n400 T next";
+        symbols.lines().for_each(|line| routines.read(line));
+        let found = [0x100, 0x200, 0x300].map(|address| routines.at(address));
+        assert_eq!(found, [Some((Kind::Refill, true)), None, None]);
     }
 
     #[test]

@@ -93,6 +93,7 @@ fn parse_tally(numbers: &str) -> Option<(u64, Option<Spelling>)> {
             copy_instructions,
             copied_bytes,
             slob_instructions,
+            refill_instructions,
         ] => Some((
             instructions,
             Some(Spelling {
@@ -100,6 +101,7 @@ fn parse_tally(numbers: &str) -> Option<(u64, Option<Spelling>)> {
                 copy_instructions,
                 copied_bytes,
                 slob_instructions,
+                refill_instructions,
             }),
         )),
         _ => None,

@@ -19,7 +19,7 @@ pub fn tallies(file: &str) -> Result<Vec<Tally>, String> {
 }
 
 /// Operations, instructions, and the figures of a `Spelling`.
-type Amounts = [i128; 6];
+type Amounts = [i128; 7];
 
 #[derive(Default)]
 struct Sum {
@@ -41,6 +41,7 @@ impl Sum {
             spelling.copy_instructions,
             spelling.copied_bytes,
             spelling.slob_instructions,
+            spelling.refill_instructions,
         ]
         .map(i128::from);
         self.has_spelling = stretch.spelling.is_some();
@@ -65,6 +66,7 @@ impl Sum {
             copy_instructions,
             copied_bytes,
             slob_instructions,
+            refill_instructions,
         ] = self.all.map(whole);
         let (value, mut draws) = Draws::of(&self.values, operations);
         draws.spelling = (self.has_spelling).then_some(Spelling {
@@ -72,6 +74,7 @@ impl Sum {
             copy_instructions,
             copied_bytes,
             slob_instructions,
+            refill_instructions,
         });
         Tally {
             test: test.into(),
@@ -94,8 +97,8 @@ mod tests {
     #[test]
     fn a_programs_start_and_end_are_subtracted_from_each_draw() {
         let found = read(
-            "tally 5100 1 2 3 0\nless a.b 1\ntally 5900 11 22 33 0\ndraw a.b 9\n\
-             tally 7100 1 2 3 0\nless a.b 1\ntally 8060 11 22 33 0\ndraw a.b 9\ndone a.b 2\n",
+            "tally 5100 1 2 3 0 0\nless a.b 1\ntally 5900 11 22 33 0 0\ndraw a.b 9\n\
+             tally 7100 1 2 3 0 0\nless a.b 1\ntally 8060 11 22 33 0 0\ndraw a.b 9\ndone a.b 2\n",
         );
         let draws = found[0].draws;
         assert_eq!(
@@ -109,7 +112,7 @@ mod tests {
     fn only_the_draws_that_the_guest_stands_by_are_used() {
         let found = read(
             "tally 10\ndraw a.b 1\ntally 7\ndraw a.failed 1\ntally 99\ndraw a.b 1\ndone a.b 1\n\
-             tally 0 4 5 6 0\ntest c.d 10 100\ntally 1",
+             tally 0 4 5 6 0 0\ntest c.d 10 100\ntally 1",
         );
         let values = Vec::from_iter(found.iter().map(|tally| (&*tally.test, tally.value)));
         assert_eq!(values, [("a.b", Some(10.0)), ("c.d", None)]);

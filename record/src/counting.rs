@@ -21,7 +21,7 @@ pub const FLUSH: u8 = 7;
 
 /// Stands between the symbols and the first count.
 pub const COUNTS_LINE: &str = "bootbench-counts/2\n";
-/// The plugin's: the instructions in all, and then the four figures of a `Spelling`, if it knows them.
+/// The plugin's: the instructions in all, and then the five figures of a `Spelling`, if it knows them.
 pub const TALLY_LINE: &str = "tally";
 /// The guest's, after the tally of all draws of a built-in test: its id, its operations, and its
 /// instructions by the guest's clock.

@@ -32,6 +32,10 @@ pub struct Spelling {
     /// Instructions of the SLOB allocator, which searches as long as all earlier work makes it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub slob_instructions: u64,
+    /// Instructions with which the slab and page allocators refill and empty their caches for each
+    /// CPU, callees included. How often they must depends on what earlier work left there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub refill_instructions: u64,
 }
 
 /// A program's count, or a built-in test's spelling, as QEMU's plugin found it.

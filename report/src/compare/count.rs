@@ -134,6 +134,15 @@ impl Count {
         Some(respelt).filter(|respelt| new.value - respelt > 0.0)
     }
 
+    /// How much more `new` spent on refilling the allocators' caches, where that can be a boot's own
+    /// luck. Several boots a side show such luck themselves.
+    pub fn more_refills(&self, new: &Self) -> Option<f64> {
+        let refills =
+            |count: &Self| count.per_operation(|draws| Some(draws.spelling?.refill_instructions));
+        let has_one_boot = self.boots.len().min(new.boots.len()) == 1;
+        Some(refills(new)? - refills(self)?).filter(|_| has_one_boot)
+    }
+
     /// The value of `new`, without what is `respelt`.
     pub fn judged_value(&self, new: &Self) -> f64 {
         new.value - self.respelt(new).unwrap_or(0.0)

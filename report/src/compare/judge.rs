@@ -6,7 +6,7 @@ use super::estimate::{Alpha, Difference, holm};
 use super::grid::{Grid, TestCase, speed_sign};
 use super::model::{Interval, LeftOut, Metric, Row, Verdict, WhyInconclusive};
 use super::side::Side;
-use super::ticks;
+use super::{refills, ticks};
 
 /// Beyond this, "more boots" is no useful advice.
 const MOST_BOOTS: u32 = 1000;
@@ -16,7 +16,7 @@ pub const ROUNDING: f64 = 1e-12;
 /// `threshold` is a fraction.
 pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
     let (mut rows, mut left_out, mut tested) = (Vec::new(), Vec::new(), Vec::new());
-    let mut blurred = Vec::new();
+    let (mut blurred, mut refilled) = (Vec::new(), Vec::new());
     for (side, variant) in grid.candidates() {
         let (own, baseline) = (&grid.measured[side], &grid.measured[0]);
         let shared = |place: &&usize| grid.cases[**place].side(0).is_some();
@@ -33,6 +33,9 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
                     let (row, difference) = measure(metric, &variant.name, sides, threshold);
                     tested.extend(difference.map(|difference| (rows.len(), difference)));
                     blurred.extend(ticks::blur(case.test, sides).map(|blur| (rows.len(), blur)));
+                    let counts = sides[0].count.as_ref().zip(sides[1].count.as_ref());
+                    let more = counts.and_then(|(old, new)| old.more_refills(new));
+                    refilled.extend(more.map(|more| (rows.len(), more)));
                     rows.push(row);
                 }
                 Err(reason) => left_out.push(LeftOut {
@@ -71,6 +74,9 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
     }
     for (index, blur) in blurred {
         blur.apply(&mut rows[index]);
+    }
+    for (index, more) in refilled {
+        refills::doubt(&mut rows[index], more, threshold);
     }
     (rows, left_out)
 }

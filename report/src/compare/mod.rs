@@ -10,6 +10,7 @@ pub(crate) mod grid;
 pub(crate) mod judge;
 mod model;
 pub(crate) mod pairs;
+mod refills;
 pub(crate) mod side;
 pub(crate) mod states;
 mod summaries;

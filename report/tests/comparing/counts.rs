@@ -33,7 +33,7 @@ fn spelt(value: f64, parts: [u64; 3]) -> Boot {
         thunks,
         copy_instructions,
         copied_bytes,
-        slob_instructions: 0,
+        ..Spelling::default()
     });
     (value, draws)
 }
@@ -198,6 +198,27 @@ fn slobs_searches_are_luck_unless_a_side_has_another_allocator() {
         Verdict::Slower
     );
     assert_eq!(verdict(with(1000.0, 0), with(1200.0, 200)), Verdict::Slower);
+}
+
+#[test]
+fn a_small_change_that_lies_in_the_allocators_refills_is_not_proved_by_one_boot() {
+    let with = |value, refills: u64| {
+        let (value, mut draws) = spelt(value, [0; 3]);
+        draws.spelling.as_mut().unwrap().refill_instructions = refills * OPERATIONS;
+        (value, draws)
+    };
+    let judged = |value, refills| row(&[with(1000.0, 50)], &[with(value, refills)]);
+    let doubted = judged(1040.0, 90);
+    assert_eq!(doubted.verdict, Verdict::Inconclusive);
+    let interval = doubted.interval.unwrap();
+    assert!(
+        interval.low < 1.0001 && interval.high > 1.0399,
+        "{interval:?}"
+    );
+    assert_eq!(judged(960.0, 10).verdict, Verdict::Inconclusive);
+    assert_eq!(judged(1080.0, 60).verdict, Verdict::Slower);
+    assert_eq!(judged(1500.0, 550).verdict, Verdict::Slower);
+    assert_eq!(judged(1000.0, 50).verdict, Verdict::Same);
 }
 
 #[test]

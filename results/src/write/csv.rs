@@ -37,7 +37,7 @@ pub const STATE_COLUMNS: [(&str, &str); 11] = [
 const LAST_COLUMNS: &str = "block,turns,emulator,sample_spread,wall_us,steal_us,others_us,facts,state,problems,date,command";
 
 /// The fields of an instruction count's `Draws`. They come last, where a baseline gains them too.
-pub const DRAW_COLUMNS: [&str; 8] = [
+pub const DRAW_COLUMNS: [&str; 9] = [
     "draws",
     "draw_spread_ppm",
     "operations",
@@ -46,6 +46,7 @@ pub const DRAW_COLUMNS: [&str; 8] = [
     "copy_instructions",
     "copied_bytes",
     "slob_instructions",
+    "refill_instructions",
 ];
 
 /// Keeps the file linear in size however many boots failed.
@@ -190,6 +191,7 @@ fn draw_cells(draws: Option<Draws>) -> [String; DRAW_COLUMNS.len()] {
         spelling.map(|spelling| spelling.copy_instructions),
         spelling.map(|spelling| spelling.copied_bytes),
         spelling.map(|spelling| spelling.slob_instructions),
+        spelling.map(|spelling| spelling.refill_instructions),
     ]
     .map(plain)
 }

@@ -100,7 +100,7 @@ fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
     let goal = Goal {
         error: WANTED_ERROR,
         least_draws: if is_varying { LEAST_VARYING_DRAWS } else { 0 },
-        usual_instructions: MOST_INSTRUCTIONS / 2,
+        usual_instructions: MOST_INSTRUCTIONS,
         most_instructions: MOST_INSTRUCTIONS,
     };
     let wanted = |number: usize, length| Wanted {

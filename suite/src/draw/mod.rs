@@ -18,7 +18,7 @@ use crate::error::{Context, Error, Result};
 use crate::helper::Helper;
 use crate::sampler::Sampler;
 use crate::sampler::clock::{SECOND, Watched, now};
-use crate::spec::Spec;
+use crate::spec::{Exact, Spec};
 use crate::sys::marker::say;
 use crate::sys::process::{allowed_cpus, fork};
 use crate::workload::{Setting, Workload, write_whole};
@@ -76,8 +76,10 @@ fn count(spec: &Spec, setting: &Setting, wanted: &Wanted) -> Result<Draw> {
     // The warm-up runs the very same code, or the count would begin with that code's page faults.
     let clock = Watched(|is_timed| say(if is_timed && is_warm.get() { ON } else { OFF }));
     // The first draw also fills the kernel's caches of objects, for the later ones too. A control
-    // must have all its heap, or it would enter the kernel after all.
-    let share = if wanted.is_first || spec.control {
+    // must have all its heap, or it would enter the kernel after all. And a file's page is dearer
+    // the second time that it is read, when the kernel moves it to its list of active pages.
+    let is_steady_file_test = spec.uses_files && matches!(spec.exact, Exact::Ops(_));
+    let share = if wanted.is_first || spec.control || is_steady_file_test {
         1
     } else {
         WARM_UP_DIVISOR

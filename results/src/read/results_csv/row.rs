@@ -126,6 +126,7 @@ impl Row<'_> {
             copies,
             bytes,
             slob,
+            refills,
         ] = DRAW_COLUMNS.map(|column| self.count(column));
         let Some(count) = count? else {
             return Ok(None);
@@ -139,6 +140,7 @@ impl Row<'_> {
                 copy_instructions,
                 copied_bytes,
                 slob_instructions: slob?.unwrap_or(0),
+                refill_instructions: refills?.unwrap_or(0),
             }),
             _ => None,
         };
