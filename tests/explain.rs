@@ -103,11 +103,18 @@ fn counts_name_what_pti_adds_and_repeat() {
         };
         assert!((sum("cause") - sum("function")).abs() < 0.01, "{test}");
     }
-    let spawn = causes(&rows, "unixbench.spawn");
+    let entry = causes(&rows, "kernel.getppid");
     assert!(
-        spawn.iter().any(|path| path.contains(";copy_process")),
-        "{spawn:?}"
+        entry
+            .iter()
+            .any(|path| path.ends_with(";syscall_return_via_sysret")),
+        "{entry:?}"
     );
+    // What PTI adds to a fork is within the count's luck, which is no proof that it adds nothing.
+    let spawn = bootbench(&place, "explain a --tests unixbench.spawn")
+        .expect(0)
+        .stdout;
+    assert!(!spawn.contains("No work was added"), "{spawn}");
     // A task that sleeps in `read` wakes there, whichever task ran meanwhile.
     let folded = bootbench(
         &place,

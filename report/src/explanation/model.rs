@@ -64,6 +64,8 @@ pub const REST: &str = "[rest]";
 pub(crate) struct Paths {
     pub trees: [Tree; 2],
     pub root: Place,
+    /// The count's luck, where that may hide causes which would otherwise be large enough to tell.
+    pub hidden_below: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

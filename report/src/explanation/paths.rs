@@ -23,12 +23,13 @@ pub fn of(sides: &Sides, total: &Line) -> Option<(Paths, Vec<Line>)> {
             count.value * count.error().map_or(0.0, |error| error.size)
         })
     });
-    let least = (LUCK * old_error.hypot(new_error))
-        .max(LEAST_SHARES.0 * total.baseline_value)
+    let luck = LUCK * old_error.hypot(new_error);
+    let least = (LEAST_SHARES.0 * total.baseline_value)
         .max(LEAST_SHARES.1 * total.difference.abs())
         .max(0.5);
+    let hidden_below = Some(luck).filter(|&luck| luck > least && trees[0] != trees[1]);
     let root = Place::of(&trees);
-    let found = causes(&root, &trees, least);
+    let found = causes(&root, &trees, least.max(luck));
     let line = |name: String, work: [f64; 2], changed| {
         let [baseline_value, value] = work.map(|work| rounded(work, 12));
         Line {
@@ -49,5 +50,12 @@ pub fn of(sides: &Sides, total: &Line) -> Option<(Paths, Vec<Line>)> {
     if !lines.is_empty() || total.difference != 0.0 {
         lines.push(line(REST.into(), rest, false));
     }
-    Some((Paths { trees, root }, lines))
+    Some((
+        Paths {
+            trees,
+            root,
+            hidden_below,
+        },
+        lines,
+    ))
 }

@@ -2,7 +2,7 @@
 
 use super::document::{Table, Tone};
 use crate::explanation::{Kind, Line, REST, Section};
-use crate::words::{count, fine_percent, signed};
+use crate::words::{count, fine_percent, signed, value};
 
 /// How many causes a table or a mail shows by default.
 pub const USUALLY_SHOWN: usize = 5;
@@ -51,16 +51,22 @@ fn sentence(cause: &Line) -> String {
 }
 
 /// What answers a suspicion, where the paths show that nothing does more.
-pub fn nothing_added(section: &Section) -> Option<&'static str> {
+pub fn nothing_added(section: &Section) -> Option<String> {
     if !section.has_causes_to_tell() || of(section).any(|cause| cause.difference > 0.0) {
         return None;
     }
-    Some(match of(section).next() {
-        None if section.total.changed => {
-            "No work was added or removed: what differs is placement, inlining or luck."
-        }
-        _ => "No work was added.",
-    })
+    Some(
+        match (section.paths.as_ref()?.hidden_below, of(section).next()) {
+            (Some(luck), _) => format!(
+                "No call path does more by {} or over. Less can be the count's luck; --top shows the functions.",
+                value(luck)
+            ),
+            (None, None) if section.total.changed => {
+                "No work was added or removed: what differs is placement or inlining.".into()
+            }
+            (None, _) => "No work was added.".into(),
+        },
+    )
 }
 
 /// A line of a table of causes.
