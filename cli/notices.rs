@@ -70,6 +70,12 @@ pub fn print(notice: &Notice) {
                 "counting takes one copy of a built-in test that waits for nothing, on one CPU"
             )
         )),
+        Notice::ReadingDebugInformation(kernel) => note(format_args!(
+            "reading the source lines of `{kernel}` from its debug information"
+        )),
+        Notice::NoSourceLines(cause) => warn(format_args!(
+            "no source lines from {cause}; put the kernel's own vmlinux or debug package there, or take that away"
+        )),
         Notice::ProfileBootFailed(folder) => note(format_args!(
             "a boot in {} failed; delete that folder to try again",
             folder.display()

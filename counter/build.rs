@@ -7,12 +7,9 @@ use std::{env, io};
 fn main() -> io::Result<()> {
     for source in [
         "build.rs",
-        "src/calls.rs",
-        "src/following.rs",
-        "src/landmarks.rs",
-        "src/plugin.rs",
-        "src/spelling.rs",
+        "src",
         "../record/src/counting.rs",
+        "../record/src/routines.rs",
         "../record/src/symbols.rs",
     ] {
         println!("cargo::rerun-if-changed={source}");

@@ -169,10 +169,11 @@ impl CallTree {
         }
     }
 
-    /// A load of that function. The first after its stores is of the next task's context.
-    pub fn load(&mut self, address: u64) {
+    /// A load of that function. Returns whether it is of the next task's context, as the first after
+    /// the stores is.
+    pub fn load(&mut self, address: u64) -> bool {
         let (Switch::Saving(Some(old)), Some(function)) = (self.switch, self.top_function()) else {
-            return;
+            return false;
         };
         self.switch = Switch::Outside;
         let next = self.parked.remove(&address).unwrap_or_default();
@@ -181,6 +182,7 @@ impl CallTree {
         if self.stack.is_empty() {
             self.push(ROOT, function, EnteredBy::Jump);
         }
+        true
     }
 
     /// Writes a `FRAME_LINE` for each node that ran or leads to one that did, and forgets the counts.
@@ -310,7 +312,7 @@ mod tests {
                 ("ret", _) => tree.transfer(Transfer::Return, 0),
                 ("iret", _) => tree.transfer(Transfer::ReturnFromTrap, 0),
                 (_, Some(("store", at))) => tree.save(at.parse().unwrap(), false),
-                (_, Some((_, at))) => tree.load(at.parse().unwrap()),
+                (_, Some((_, at))) => assert!(tree.load(at.parse().unwrap())),
                 _ => {
                     let (name, offset) = word.split_once('+').unwrap_or((word, "0"));
                     let (function, offset) = (tree.function(name), offset.parse().unwrap());

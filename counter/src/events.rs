@@ -3,7 +3,8 @@
 
 use bootbench_record::processor::Processor;
 use bootbench_record::profile::event::{
-    BUFFER_CLEAR, LFENCE, PAGE_TABLE_SWITCH, RETPOLINE, RETURN_STACK_FILL, STRING_STEP, SYSCALL,
+    BUFFER_CLEAR, INTERRUPT, LFENCE, PAGE_TABLE_SWITCH, RETPOLINE, RETURN_STACK_FILL, STRING_STEP,
+    SYSCALL, TASK_SWITCH, WAKEUP,
 };
 
 const ATOMIC: &str = "atomic";
@@ -12,7 +13,6 @@ const FIRMWARE_CALL: &str = "firmware_call";
 const INDIRECT_BRANCH: &str = "indirect_branch";
 const MSR_WRITE: &str = "msr_write";
 const PAGE_FAULT: &str = "page_fault";
-const TASK_SWITCH: &str = "task_switch";
 const TLB_FLUSH: &str = "tlb_flush";
 
 /// `RETURN_STACK_FILL` is seen as this many calls.
@@ -31,8 +31,16 @@ const CALLS: [(Processor, &str, &str); 8] = [
 ];
 
 pub fn of_call(arch: Processor, function: &str) -> Option<&'static str> {
-    let mut calls = CALLS.into_iter();
-    calls.find_map(|(own, name, event)| (name == function && own == arch).then_some(event))
+    match function {
+        "try_to_wake_up" => Some(WAKEUP),
+        // Of x86's own vectors and of its devices, before and since Linux 5.8; and of ARM's usual controller.
+        "smp_apic_timer_interrupt" | "do_IRQ" | "asm_common_interrupt" | "gic_handle_irq" => {
+            Some(INTERRUPT)
+        }
+        _ if function.starts_with("asm_sysvec_") => Some(INTERRUPT),
+        _ => (CALLS.into_iter())
+            .find_map(|(own, name, event)| (name == function && own == arch).then_some(event)),
+    }
 }
 
 pub fn of_instruction(arch: Processor, bytes: &[u8], function: &str) -> &'static [&'static str] {

@@ -1,5 +1,7 @@
 //! The functions and instructions at which a call path does something else than go on, on x86-64 and
-//! arm64. The plugin is compiled with this module, which therefore uses no other.
+//! arm64. The plugin is compiled with this module, which therefore uses only its others.
+
+use super::routines::is_placement_thunk;
 
 /// They pass a call or a return on. `__SCT__` begins the trampoline of a static call.
 const THUNKS: [&str; 6] = [
@@ -10,11 +12,13 @@ const THUNKS: [&str; 6] = [
     "retbleed_return_thunk",
     "call_depth_return_thunk",
 ];
-const PLACEMENT_THUNKS: [&str; 2] = ["its_return_thunk", "__x86_indirect_its_thunk_"];
 /// x86's tables with a stub for each device's interrupt.
 const INTERRUPT_TABLES: [&str; 2] = ["irq_entries_start", "spurious_entries_start"];
 /// arm64's table has 128 bytes for each kind of trap, and of every four the first is synchronous.
 const VECTOR_BYTES: u64 = 128;
+
+/// A task may take another name in these. The second is the first's name before Linux 5.8.
+pub const RENAMING: [&str; 3] = ["begin_new_exec", "flush_old_exec", "__set_task_comm"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Landmark {
@@ -37,7 +41,7 @@ impl Landmark {
     pub fn of(name: &str, offset: u64) -> Self {
         let begins = |prefixes: &[&str]| prefixes.iter().any(|start| name.starts_with(start));
         match (name, offset) {
-            _ if begins(&PLACEMENT_THUNKS) => Self::PlacementThunk,
+            _ if is_placement_thunk(name) => Self::PlacementThunk,
             _ if begins(&THUNKS) => Self::Thunk,
             _ if INTERRUPT_TABLES.contains(&name) => Self::Interrupt,
             ("__switch_to_asm" | "cpu_switch_to", _) => Self::Switch,

@@ -2,15 +2,15 @@
 //!
 //! `plugin` runs inside QEMU and only counts. `stretch` reads its file, `tally` sums that up for each
 //! test, and `profile` for each function. `events` and `spelling` know what the instructions are.
-//! `calls` follows the call paths inside the plugin, and `paths` adds them up.
+//! Inside the plugin, `calls` follows the call paths, and `tasks` names the tasks.
 
-/// Part of the plugin, and a module here for its tests, as are `landmarks` and `spelling`.
+/// Part of the plugin, and a module here for its tests, as are `landmarks`, `spelling` and `tasks`.
 #[cfg(all(test, not(clippy)))]
 mod calls;
 mod events;
 #[cfg(all(test, not(clippy)))]
+#[allow(dead_code)]
 mod landmarks;
-mod paths;
 /// `build.rs` compiles it by itself. It is a module here so that the lints see it.
 #[cfg(clippy)]
 #[allow(dead_code)]
@@ -20,10 +20,12 @@ mod profile;
 mod spelling;
 mod stretch;
 mod tally;
+#[cfg(all(test, not(clippy)))]
+mod tasks;
 
 #[cfg(all(test, not(clippy)))]
-use bootbench_record::counting;
-pub use profile::profiles;
+use bootbench_record::{counting, routines};
+pub use profile::{Counted, profiles};
 pub use tally::tallies;
 
 /// A shared library for QEMU's `-plugin FILE,out=COUNTS,interface=VERSION[,profile=on]`.

@@ -2,15 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use bootbench_record::paths::Paths;
 use bootbench_record::processor::Processor;
 use bootbench_record::profile::event::{PAGE_TABLE_SWITCH, RETURN_STACK_FILL, STRING_STEP};
-use bootbench_record::profile::{Method, Profile, UNNAMED, USER, add};
+use bootbench_record::profile::{Method, Profile, UNNAMED, USER, add, task_name};
+use bootbench_record::routines::is_placement_thunk;
 use bootbench_record::symbols::Symbols;
 
 use crate::events;
-use crate::paths::Paths;
 use crate::stretch::{self, Executed, Role};
 
+/// A path with less than this share of the work is stored as part of its caller's own.
+const LEAST_SHARE: f64 = 5e-5;
 const PAGE: u64 = 4096;
 const TRAMPOLINE: &str = "[pti_trampoline]";
 /// How far the plugin's total may be from that of the guest's clock.
@@ -21,8 +24,16 @@ const LEAST_ENTERED: f64 = 0.75;
 const ARM_VECTORS: u64 = 0xffff_0000;
 const ARM_USER_HELPERS: std::ops::Range<u64> = 0xffff_0f00..0xffff_1000;
 
+#[derive(Debug, PartialEq)]
+pub struct Counted {
+    pub profile: Profile,
+    /// How often each of the kernel's instructions ran, by its distance from `_stext`. Below 0 where a
+    /// program's shorter run happened to do more. Placement thunks are left out.
+    pub by_offset: HashMap<u64, i128>,
+}
+
 /// `system_map` names the functions if the guest could not.
-pub fn profiles(counts: &str, arch: Processor, system_map: &str) -> Result<Vec<Profile>, String> {
+pub fn profiles(counts: &str, arch: Processor, system_map: &str) -> Result<Vec<Counted>, String> {
     let (kallsyms, counts) = stretch::split(counts)
         .ok_or("QEMU's plugin did not hear the guest; try another version of QEMU")?;
     let own = Symbols::parse(kallsyms);
@@ -32,24 +43,46 @@ pub fn profiles(counts: &str, arch: Processor, system_map: &str) -> Result<Vec<P
     } else {
         own
     };
+    let code_start = Symbols::address_of("_stext", if from_map { system_map } else { kallsyms });
     if symbols.is_empty() {
         return Err("the kernel has no /proc/kallsyms, and no System.map came with it; build it with CONFIG_KALLSYMS=y, or give --kernel its tree or package".into());
     }
     // For each test, what was counted and what is subtracted from that.
     let (mut sums, mut entered) = (BTreeMap::<_, [Profile; 2]>::new(), HashMap::new());
-    let mut paths = BTreeMap::<_, Paths>::new();
+    let mut places = BTreeMap::<_, (Paths, HashMap<u64, i128>)>::new();
+    // The operations of the last stretch, if that was a shorter run.
+    let mut subtracted = 0;
     stretch::for_each(counts, |stretch| {
         let sign = if stretch.role == Role::Less { -1 } else { 1 };
-        (paths.entry(stretch.test).or_default()).add(&stretch.frames, sign);
+        let (paths, by_offset) = places.entry(stretch.test).or_default();
+        let fewer = std::mem::take(&mut subtracted);
+        for frames in &stretch.draws {
+            paths.add(frames, sign);
+            match stretch.role {
+                Role::Less => subtracted = stretch.operations,
+                _ => {
+                    let operations = stretch.operations.saturating_sub(fewer).max(1);
+                    paths.end_draw(operations as f64 / stretch.draws.len() as f64);
+                }
+            }
+        }
         let profile =
             &mut sums.entry(stretch.test).or_default()[usize::from(stretch.role == Role::Less)];
         let operations = profile.operations.get_or_insert(0);
         *operations = operations.saturating_add(stretch.operations);
+        for &(name, instructions) in &stretch.tasks {
+            add(&mut profile.tasks, task_name(name), instructions);
+        }
         let trampolines = pages_that_switch_tables(&stretch.executed, arch);
         for instruction in &stretch.executed {
             let mut function = symbols.function_at(instruction.address);
             if let Some((name, offset)) = function {
                 *entered.entry(name).or_insert(false) |= offset == 0;
+                let start = code_start.filter(|_| !is_placement_thunk(name));
+                if let Some(offset) = start.and_then(|start| instruction.address.checked_sub(start))
+                {
+                    *by_offset.entry(offset).or_default() += sign * i128::from(instruction.count);
+                }
             } else if trampolines.contains(&(instruction.address / PAGE)) {
                 function = Some((TRAMPOLINE, 0));
             }
@@ -65,13 +98,15 @@ pub fn profiles(counts: &str, arch: Processor, system_map: &str) -> Result<Vec<P
             "the System.map beside the kernel is that of another build; build both again".into(),
         );
     }
-    Ok(sums
-        .into_iter()
-        .map(|(test, sums)| Profile {
-            frames: paths.remove(test).unwrap_or_default().frames(),
+    let counted = |(test, sums)| {
+        let (paths, by_offset) = places.remove(test).unwrap_or_default();
+        let profile = Profile {
+            frames: paths.frames(LEAST_SHARE),
             ..finished(test, sums)
-        })
-        .collect())
+        };
+        Counted { profile, by_offset }
+    };
+    Ok(sums.into_iter().map(counted).collect())
 }
 
 /// Those of them that no symbol covers hold PTI's entry code, which runs at an alias address.
@@ -131,6 +166,7 @@ fn disagreement(profile: &Profile, clocked: u64) -> Option<String> {
 fn finished(test: &str, [mut profile, less]: [Profile; 2]) -> Profile {
     for (amounts, less) in [
         (&mut profile.functions, less.functions),
+        (&mut profile.tasks, less.tasks),
         (&mut profile.string_steps, less.string_steps),
         (&mut profile.events, less.events),
     ] {
@@ -166,11 +202,21 @@ mod tests {
                           fffffe0000006000 90 10\ntally 0\ntest a.b 10 100\n";
 
     fn read(counts: &str, kallsyms: &str, map: &str) -> Result<Vec<Profile>, String> {
-        profiles(
-            &format!("{kallsyms}{COUNTS_LINE}{counts}"),
-            Processor::X86_64,
-            map,
-        )
+        let file = format!("{kallsyms}{COUNTS_LINE}{counts}");
+        let found = profiles(&file, Processor::X86_64, map)?;
+        Ok(found.into_iter().map(|one| one.profile).collect())
+    }
+
+    #[test]
+    fn tasks_and_offsets_leave_out_a_programs_start_and_end_too() {
+        let file = format!(
+            "ffffffff81000000 T _stext\n{MAP}{COUNTS_LINE}\
+             ffffffff81000040 90 10\ntask 4 a b\ntask 6 kworker/0:1\ntally 10\nless a.b 1\n\
+             ffffffff81000040 90 90\ntask 4 a b\ntask 86 kworker/0:2\ntally 90\ndraw a.b 9\ndone a.b 1\n"
+        );
+        let found = &profiles(&file, Processor::X86_64, "").unwrap()[0];
+        assert_eq!(format!("{:?}", found.profile.tasks), r#"{"kworker": 80}"#);
+        assert_eq!(found.by_offset, HashMap::from([(0x40, 80)]));
     }
 
     #[test]

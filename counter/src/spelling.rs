@@ -4,37 +4,12 @@
 //! number in a loop. And the mitigation of ITS sends a return through a thunk only if it lies in the
 //! lower half of a cache line. The SLOB allocator searches lists whose length depends on all that was
 //! ever allocated, and so does how often the other allocators refill their caches. The plugin is
-//! compiled with this module, which therefore uses no other.
+//! compiled with this module, which therefore uses only its others.
 
 use std::ops::Range;
 
-/// Those of `arch/x86/lib` that only copy or fill, from Linux 4.4 to 7.2, without leading `_`.
-const COPY_ROUTINES: [&str; 23] = [
-    "clear_page",
-    "clear_page_erms",
-    "clear_page_orig",
-    "clear_page_rep",
-    "clear_pages_unrolled",
-    "clear_user_erms",
-    "clear_user_original",
-    "clear_user_rep_good",
-    "copy_page",
-    "copy_page_regs",
-    "copy_user_enhanced_fast_string",
-    "copy_user_generic_string",
-    "copy_user_generic_unrolled",
-    "copy_user_short_string",
-    "memcpy",
-    "memcpy_erms",
-    "memcpy_orig",
-    "memmove",
-    "memset",
-    "memset_erms",
-    "memset_orig",
-    "rep_movs_alternative",
-    "rep_stos_alternative",
-];
-const THUNK_PREFIXES: [&str; 2] = ["its_return_thunk", "x86_indirect_its_thunk_"];
+use super::routines::{is_copy_routine, is_placement_thunk};
+
 /// Those of `mm/slob.c` that walk its lists. The compiler may add a suffix such as `.constprop.0`.
 const SLOB_PREFIXES: [&str; 2] = ["slob_", "set_slob"];
 /// Where the slab and page allocators leave their caches for each CPU, from Linux 5.10 to 7.2, without leading `_`.
@@ -81,9 +56,9 @@ impl Routines {
         // `slab_alloc` and `slab_free` themselves are the fast paths.
         let is_internal = !name.starts_with("slab_") && !name.ends_with(".cold");
         let name = name.trim_start_matches('_');
-        if COPY_ROUTINES.contains(&name) {
+        if is_copy_routine(name) {
             self.open = Some((address, Kind::Copy));
-        } else if THUNK_PREFIXES.iter().any(|start| name.starts_with(start)) {
+        } else if is_placement_thunk(name) {
             self.open = Some((address, Kind::Thunk));
         } else if SLOB_PREFIXES.iter().any(|start| name.starts_with(start)) {
             self.open = Some((address, Kind::Slob));

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::mem::take;
 
 use bootbench_record::counting::{
-    COUNTS_LINE, DONE_LINE, DRAW_LINE, FRAME_LINE, LESS_LINE, TALLY_LINE, TEST_LINE,
+    COUNTS_LINE, DONE_LINE, DRAW_LINE, DRAWN_LINE, FRAME_LINE, LESS_LINE, TALLY_LINE, TASK_LINE,
+    TEST_LINE,
 };
 use bootbench_record::draws::Spelling;
+use bootbench_record::paths::Listed;
 
 /// One instruction, and how often it ran.
 pub struct Executed {
@@ -34,8 +36,10 @@ pub struct Stretch<'a> {
     pub spelling: Option<Spelling>,
     /// Empty unless the plugin profiled.
     pub executed: Vec<Executed>,
-    /// Each call path's depth, function and own instructions, callers first. Empty unless it followed calls too.
-    pub frames: Vec<(usize, &'a str, u64)>,
+    /// The call paths of each draw. Empty unless it followed calls too.
+    pub draws: Vec<Vec<Listed<'a>>>,
+    /// Each name of a task, with its instructions. Empty unless it could read the names too.
+    pub tasks: Vec<(&'a str, u64)>,
 }
 
 /// The text of `/proc/kallsyms`, and the rest without a last line that QEMU's end cut off.
@@ -47,16 +51,24 @@ pub fn split(file: &str) -> Option<(&str, &str)> {
 /// Leaves out the draws of a program that failed, and those of a round that did.
 pub fn for_each<'a>(counts: &'a str, mut visit: impl FnMut(Stretch<'a>)) -> Result<(), String> {
     let mut draws_left: HashMap<_, _> = counts.lines().filter_map(parse_done).collect();
-    let (mut executed, mut frames, mut tally) = (Vec::new(), Vec::new(), None);
+    let (mut executed, mut frames, mut tasks) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut draws, mut tally) = (Vec::new(), None);
     for line in counts.lines().filter(|line| parse_done(line).is_none()) {
+        if line == DRAWN_LINE {
+            draws.push(take(&mut frames));
+            continue;
+        }
         let damaged = || format!("QEMU's plugin wrote a damaged line: {line:.60}");
         match line.split_once(' ').ok_or_else(damaged)? {
             (TALLY_LINE, numbers) => tally = Some(parse_tally(numbers).ok_or_else(damaged)?),
             (FRAME_LINE, rest) => frames.push(parse_frame(rest).ok_or_else(damaged)?),
+            (TASK_LINE, rest) => tasks.push(parse_task(rest).ok_or_else(damaged)?),
             (word @ (TEST_LINE | DRAW_LINE | LESS_LINE), rest) => {
                 let (test, role, operations) = parse_role(word, rest).ok_or_else(damaged)?;
                 let (instructions, spelling) = tally.take().ok_or_else(damaged)?;
-                let (executed, frames) = (take(&mut executed), take(&mut frames));
+                draws.extend(Some(take(&mut frames)).filter(|last| !last.is_empty()));
+                let (executed, draws, tasks) =
+                    (take(&mut executed), take(&mut draws), take(&mut tasks));
                 match (role, draws_left.get_mut(test)) {
                     (Role::Test { .. }, _) | (Role::Less, Some(1..)) => {}
                     (Role::Draw, Some(left @ 1..)) => *left -= 1,
@@ -69,7 +81,8 @@ pub fn for_each<'a>(counts: &'a str, mut visit: impl FnMut(Stretch<'a>)) -> Resu
                     instructions,
                     spelling,
                     executed,
-                    frames,
+                    draws,
+                    tasks,
                 });
             }
             (address, rest) => executed.push(parse_executed(address, rest).ok_or_else(damaged)?),
@@ -121,10 +134,15 @@ fn parse_role<'a>(word: &str, rest: &'a str) -> Option<(&'a str, Role, u64)> {
     Some((test, role, operations))
 }
 
-fn parse_frame(rest: &str) -> Option<(usize, &str, u64)> {
+fn parse_frame(rest: &str) -> Option<Listed<'_>> {
     let (depth, rest) = rest.split_once(' ')?;
     let (function, own) = rest.split_once(' ')?;
     Some((depth.parse().ok()?, function, own.parse().ok()?))
+}
+
+fn parse_task(rest: &str) -> Option<(&str, u64)> {
+    let (instructions, name) = rest.split_once(' ')?;
+    Some((name, instructions.parse().ok()?))
 }
 
 fn parse_executed(address: &str, rest: &str) -> Option<Executed> {

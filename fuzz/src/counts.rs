@@ -18,9 +18,10 @@ fn feed(input: &[u8]) -> bool {
     let text = String::from_utf8_lossy(input);
     black_box(bootbench_counter::tallies(&text).ok());
     let variant = |arch: Processor| {
+        let counted = bootbench_counter::profiles(&text, arch, &text).ok()?;
         let boot = BootResults {
             measurements: vec![Measurement::measured("a.b", 1, 1.0, "insn/op")],
-            profiles: bootbench_counter::profiles(&text, arch, &text).ok()?,
+            profiles: counted.into_iter().map(|one| one.profile).collect(),
             ..BootResults::default()
         };
         Some(VariantResults {
@@ -36,7 +37,7 @@ fn feed(input: &[u8]) -> bool {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let counts = "401000 0f05 10\nffffffff81000000 0f22dc 20\nffffffff81000040 010000d4 70\nframe 0 entry 20\nframe 1 copy 70\ntally 0 1 2 3 4 5\ntest a.b 10 100\n\
+    let counts = "401000 0f05 10\nffffffff81000000 0f22dc 20\nffffffff81000040 010000d4 70\nframe 0 entry 20\nframe 1 copy 30\ndrawn\nframe 0 entry 0\nframe 1 copy 40\ndrawn\ntask 100 a name\ntally 0 1 2 3 4 5\ntest a.b 10 100\n\
                   401000 90 5\ntally 5\nless c.d 1\n401000 90 9\ntally 9\ndraw c.d 8\ndone c.d 1\n";
     let symbols = "ffffffff81000000 T entry\nffffffff81000040 t copy.isra.0\t[module]\n";
     vec![format!("{symbols}{COUNTS_LINE}{counts}").into()]

@@ -22,6 +22,8 @@ pub enum Compression {
     Xz,
     Lzma,
     Zstd,
+    /// The legacy format, which the kernel uses.
+    Lz4,
     Unsupported(&'static str),
 }
 
@@ -31,7 +33,7 @@ const MAGIC: [(&[u8], Compression); 7] = [
     (b"\x5d\0\0", Compression::Lzma),
     (b"\x28\xb5\x2f\xfd", Compression::Zstd),
     (b"BZh", Compression::Unsupported("bzip2")),
-    (b"\x02\x21\x4c\x18", Compression::Unsupported("LZ4")),
+    (b"\x02\x21\x4c\x18", Compression::Lz4),
     (b"\x89LZO", Compression::Unsupported("LZO")),
 ];
 
@@ -64,11 +66,30 @@ pub fn reader<'a>(mut input: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>
                 error => io::Error::other(error),
             })?))
         }
+        Some(Compression::Lz4) => Box::new(legacy_lz4(input)?),
         Some(Compression::Unsupported(name)) => {
             let problem = format!("it is compressed with {name}, which bootbench cannot read");
             return Err(io::Error::new(io::ErrorKind::Unsupported, problem));
         }
     })
+}
+
+/// The format marks no end, and the kernel puts other bytes after it. But only its last block is short.
+fn legacy_lz4(mut input: impl Read) -> io::Result<impl Read> {
+    const BLOCK: usize = 8 << 20;
+    let (mut word, mut block, mut is_last) = ([0; 4], io::Cursor::new(Vec::new()), false);
+    input.read_exact(&mut word)?;
+    Ok(ReadWith(move |buffer: &mut [u8]| {
+        if block.fill_buf()?.is_empty() && !is_last {
+            input.read_exact(&mut word)?;
+            let mut packed = input.by_ref().take(u32::from_le_bytes(word).into());
+            let packed = Allowance::of(2 * BLOCK as u64).read(&mut packed)?;
+            let unpacked = lz4_flex::decompress(&packed, BLOCK).map_err(io::Error::other)?;
+            is_last = unpacked.len() < BLOCK;
+            block = io::Cursor::new(unpacked);
+        }
+        block.read(buffer)
+    }))
 }
 
 /// `what` says which limit was passed, and follows the file's name.

@@ -14,4 +14,4 @@ pub use arch::{Arch, Board};
 pub use cache::cache_folder;
 pub use guest::{GuestError, GuestProgram};
 pub use initramfs::Initramfs;
-pub use kernel::{Kernel, KernelError, Module, Modules};
+pub use kernel::{Kernel, KernelError, LineTable, Module, Modules};

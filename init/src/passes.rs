@@ -13,7 +13,7 @@ use crate::thermal::ThermalMonitor;
 use crate::transcript::Transcript;
 use crate::watchdog::Watchdog;
 
-/// For reading the kernel's symbols, and sending every profile over a slow line.
+/// For reading the kernel's symbols and naming all samples, or for sending one profile over a slow line.
 const NAMING_TIME: Duration = Duration::from_secs(600);
 
 pub struct Passes<'a> {
@@ -59,6 +59,7 @@ impl Passes<'_> {
         }
         self.transcript.note(self.watchdog.allow(NAMING_TIME).err());
         for record in bootbench_suite::profile_records(profiles) {
+            self.transcript.note(self.watchdog.allow(NAMING_TIME).err());
             self.transcript.emit(record);
         }
     }

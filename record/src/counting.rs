@@ -18,6 +18,8 @@ pub const TALLY: u8 = 5;
 pub const SYMBOLS: u8 = 6;
 /// QEMU is killed, not ended, so its file must be written out before.
 pub const FLUSH: u8 = 7;
+/// A draw of a built-in test is over. The call paths of each are kept apart, to tell their luck.
+pub const END_DRAW: u8 = 8;
 
 /// Stands between the symbols and the first count.
 pub const COUNTS_LINE: &str = "bootbench-counts/2\n";
@@ -46,6 +48,12 @@ pub const IDLE_NOPS: usize = 254;
 
 /// A profiling plugin's, before a tally: a call path's depth from 0, its function, and its own instructions.
 pub const FRAME_LINE: &str = "frame";
+/// Likewise, after the call paths of each `END_DRAW`.
+pub const DRAWN_LINE: &str = "drawn";
+/// Likewise: the instructions of the tasks that have a name, and that name.
+pub const TASK_LINE: &str = "task";
+/// What it calls a task whose name it cannot read.
+pub const UNKNOWN_TASK: &str = "[unknown]";
 /// What it calls the code outside the kernel, the kernel's code that no symbol covers, and the thunks
 /// that a branch takes only because of where the linker put it.
 pub const USER_CODE: &str = "[user]";

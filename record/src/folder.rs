@@ -134,6 +134,11 @@ impl RunFolder {
         self.kernel_file(kernel, "image")
     }
 
+    /// The source line of each of its instructions, where it had debug information.
+    pub fn lines_path(&self, kernel: &PlannedKernel) -> PathBuf {
+        self.kernel_file(kernel, "lines")
+    }
+
     fn kernel_file(&self, kernel: &PlannedKernel, extension: &str) -> PathBuf {
         let hash = name::sanitise(kernel.hash.as_deref().unwrap_or_default());
         self.root

@@ -11,7 +11,7 @@ use crate::{BadValue, is_default};
 pub const USER: &str = crate::counting::USER_CODE;
 /// Kernel code that no symbol covers.
 pub const UNNAMED: &str = crate::counting::UNNAMED_CODE;
-/// The functions that a sampled profile had no room for.
+/// The functions or the tasks that a sampled profile had no room for.
 pub const OTHERS: &str = "[others]";
 
 /// The events that more than one part of bootbench knows by name.
@@ -23,6 +23,9 @@ pub mod event {
     pub const RETURN_STACK_FILL: &str = "return_stack_fill";
     pub const LFENCE: &str = "lfence";
     pub const STRING_STEP: &str = "string_step";
+    pub const TASK_SWITCH: &str = "task_switch";
+    pub const WAKEUP: &str = "wakeup";
+    pub const INTERRUPT: &str = "interrupt";
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,9 +65,32 @@ pub enum Method {
 
 pub type Amounts = BTreeMap<String, u64>;
 
-/// One node of a call tree: how many callers stand above it, its function, and its own instructions there.
+/// One node of a call tree: how many callers stand above it, its function, its own amount there,
+/// and the standard error that the draws of a count give that amount.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Frame(pub u32, pub String, pub u64);
+pub struct Frame(
+    pub u32,
+    pub String,
+    pub u64,
+    #[serde(default, skip_serializing_if = "is_default")] pub u64,
+);
+
+/// A line of a source file: its number, its instructions, and its text, which is empty if unknown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceLine(pub u32, pub u64, pub String);
+
+/// By the file's path in the kernel's tree, and in the order of the file.
+pub type SourceLines = BTreeMap<String, Vec<SourceLine>>;
+
+/// One node of a tree of sampled call chains. Each comes after its caller.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SampledAddress {
+    /// Its index.
+    pub caller: Option<u32>,
+    pub address: u64,
+    /// Those that were taken at this very address.
+    pub samples: u32,
+}
 
 /// Of one test, or one step of a payload, in one boot. All amounts are totals.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,7 +100,7 @@ pub struct Profile {
     pub tests: Vec<String>,
     pub copies: u32,
     pub method: Method,
-    /// Absent for a payload, whose amounts are given per second.
+    /// The first release stored none for a payload, whose amounts are then given per second.
     #[serde(skip_serializing_if = "is_default")]
     pub operations: Option<u64>,
     #[serde(skip_serializing_if = "is_default")]
@@ -85,9 +111,15 @@ pub struct Profile {
     /// Instructions or samples.
     #[serde(skip_serializing_if = "is_default")]
     pub functions: Amounts,
-    /// The same by call path, each caller before its callees. Only a counted profile has them.
+    /// The same by call path, each caller before its callees.
     #[serde(skip_serializing_if = "is_default")]
     pub frames: Vec<Frame>,
+    /// The same by the name of the task.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tasks: Amounts,
+    /// Only a counted profile has them, and only if the kernel has debug information.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lines: SourceLines,
     /// The part of a function's instructions that were steps of a repeated string instruction.
     #[serde(skip_serializing_if = "is_default")]
     pub string_steps: Amounts,
@@ -101,14 +133,25 @@ pub struct Profile {
     /// Why there is none.
     #[serde(skip_serializing_if = "is_default")]
     pub failure: Option<String>,
-    /// Samples by kernel address, until the guest has named them.
+    /// The kernel's samples, until the guest has named them.
     #[serde(skip)]
-    pub addresses: BTreeMap<u64, u64>,
+    pub addresses: Vec<SampledAddress>,
 }
 
 impl Profile {
     pub fn explains(&self, test: &str, copies: Option<u32>) -> bool {
         Some(self.copies) == copies && self.tests.iter().any(|own| own == test)
+    }
+}
+
+/// The name under which a task's work is filed.
+pub fn task_name(name: &str) -> &str {
+    match name {
+        // A workqueue takes whichever of its workers is free.
+        _ if name.starts_with("kworker/") => "kworker",
+        // The built-in tests run in the guest program.
+        "init" | "bootbench-init" => "bootbench",
+        _ => name,
     }
 }
 

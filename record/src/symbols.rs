@@ -42,6 +42,14 @@ impl<'a> Symbols<'a> {
         Self(symbols)
     }
 
+    /// Of any symbol in `text`, though it be a label or an alias.
+    pub fn address_of(name: &str, text: &str) -> Option<u64> {
+        let line = text
+            .lines()
+            .find(|line| line.split_ascii_whitespace().nth(2) == Some(name))?;
+        u64::from_str_radix(line.split_ascii_whitespace().next()?, 16).ok()
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.0.iter().any(|symbol| symbol.is_code)
     }

@@ -11,6 +11,8 @@ use crate::read::Input;
 /// Debian's has a quarter of a mebibyte.
 const LONGEST: u64 = 16 << 20;
 
+pub const COMPILER_OPTION: &str = "CC_VERSION_TEXT";
+
 /// By name, without `CONFIG_`.
 pub type Configuration = BTreeMap<String, Setting>;
 
@@ -66,7 +68,10 @@ pub fn parse(text: &str) -> Configuration {
             .trim()
             .strip_prefix("CONFIG_")
             .and_then(|rest| rest.split_once('='));
-        let (name, value) = set.or_else(unset)?;
+        // Before Linux 5.8 a comment names the compiler.
+        let compiler = line.trim().strip_prefix("# Compiler: ");
+        let quoted = compiler.map(|compiler| format!("\"{compiler}\""));
+        let (name, value) = (set.or_else(unset)).or(Some(COMPILER_OPTION).zip(quoted.as_deref()))?;
         Some((
             name.into(),
             Setting {

@@ -1,9 +1,10 @@
 //! A plan together with the files that it names, opened and checked.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use bootbench_image::payload::Packed;
-use bootbench_image::{Arch, Board, GuestProgram, Initramfs, Kernel};
+use bootbench_image::{Arch, Board, GuestProgram, Initramfs, Kernel, LineTable};
 use bootbench_record::orders::Orders;
 use bootbench_record::plan::{NamedCmdline, Plan};
 use bootbench_record::size::Size;
@@ -19,6 +20,8 @@ pub struct Experiment {
     pub arch: &'static Arch,
     pub guest: GuestProgram,
     pub payloads: Vec<Packed>,
+    /// For counted profiles, by the kernel's index.
+    pub line_tables: HashMap<usize, LineTable>,
 }
 
 impl Experiment {

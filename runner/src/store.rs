@@ -5,10 +5,11 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use bootbench_image::LineTable;
 use bootbench_image::replace::{Access, replace};
 use bootbench_record::boot::Boot;
 use bootbench_record::folder::{Report, RunFolder};
-use bootbench_record::plan::Plan;
+use bootbench_record::plan::{Plan, PlannedKernel};
 use bootbench_record::profile::Profiling;
 use bootbench_record::schedule::Slot;
 use bootbench_record::serial::Scanner;
@@ -74,7 +75,7 @@ impl Store {
     }
 
     /// Makes the folder ready for boots. A new run's gets its plan, its guest program and its
-    /// kernels' images and configurations; that of a resumed run gets those that it lacks.
+    /// kernels' images, configurations and source lines; that of a resumed run gets those that it lacks.
     pub fn adopt(&mut self, experiment: &Experiment) -> Result<(), RunError> {
         let Experiment { plan, guest, .. } = experiment;
         let (root, stored) = (self.folder.root().display(), self.stored_plan()?);
@@ -107,6 +108,10 @@ impl Store {
             // Only such a run can be profiled afterwards.
             if plan.target.is_local() && plan.profile != Profiling::Only {
                 self.keep(self.folder.image_path(planned), kernel.image())?;
+                let has_lines = self.folder.lines_path(planned).exists();
+                if !has_lines && let Some(table) = kernel.line_table_of_build() {
+                    self.keep_lines(planned, &table)?;
+                }
             }
         }
         Ok(())
@@ -115,6 +120,16 @@ impl Store {
     pub fn put_plan(&self, plan: &Plan) -> Result<(), RunError> {
         let text = plan.to_toml().map_err(RunError::bad_input)?;
         self.put(&self.folder.plan_path(), text.as_bytes())
+    }
+
+    pub fn keep_lines(
+        &mut self,
+        kernel: &PlannedKernel,
+        table: &LineTable,
+    ) -> Result<(), RunError> {
+        let path = self.folder.lines_path(kernel);
+        let bytes = table.stored().map_err(RunError::writing(&path))?;
+        self.keep(path, &bytes)
     }
 
     /// A kernel's file. Its name holds the kernel's hash, so one that is there has the same bytes.

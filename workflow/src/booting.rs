@@ -1,7 +1,9 @@
 //! The way from a request to a folder of logs, which every command that boots takes.
 
+use std::collections::HashMap;
 use std::path::Path;
 
+use bootbench_image::LineTable;
 use bootbench_record::plan::Plan;
 use bootbench_runner::{
     Comparing, Experiment, Folders, HandedJobs, Store, Target, Trial, carry_out,
@@ -131,6 +133,13 @@ impl Prepared<'_> {
     /// `None` if no boot is left to make.
     pub fn experiment(&self) -> Option<&Experiment> {
         self.experiment.as_ref()
+    }
+
+    /// For counted profiles, by the kernel's index.
+    pub fn use_line_tables(&mut self, tables: HashMap<usize, LineTable>) {
+        if let Some(experiment) = &mut self.experiment {
+            experiment.line_tables = tables;
+        }
     }
 
     /// Asks the user, stores the plan and the text of `judging.json`, and makes the boots that the

@@ -11,9 +11,9 @@ use crate::ending::{Exit, Failure};
 use crate::inputs::{load_quietly, tell_problems};
 use crate::judging::{self, Judging, RunJudging};
 use crate::notice::Notice;
-use crate::profiling::Profiler;
+use crate::profiling::{Profiler, lacks_lines};
 use crate::user::{Context, User};
-use crate::{compare, pages};
+use crate::{compare, kept_kernels, pages};
 
 pub struct Explained {
     pub explanation: Explanation,
@@ -47,11 +47,12 @@ pub fn explain(
     let mut exit = Exit::of_results(&results);
     for input in inputs {
         // Shards have the same variants, so the first one's profiles serve for all.
-        if !explanation.unexplained.is_empty()
-            && let Some(mut profiler) = Profiler::of(&input.path, context)?
-        {
-            let store = Store::open(&input.path)?;
-            exit = exit.max(profiler.count_or_sample(&rows)?);
+        let lacks_something = !explanation.unexplained.is_empty()
+            || explanation.sections.iter().any(lacks_lines)
+                && kept_kernels::has_debug_information(&input.path)?;
+        if lacks_something && let Some(mut profiler) = Profiler::of(&input.path, context)? {
+            let mut store = Store::open(&input.path)?;
+            exit = exit.max(profiler.count_or_sample(&mut store, &rows)?);
             // A page of one variant's values shows no profile.
             if profiler.results.variants.len() > 1 || RunJudging::of(&input.path)?.against.is_some()
             {

@@ -15,6 +15,7 @@ pub mod history;
 pub mod host;
 pub mod inputs;
 pub mod judging;
+mod kept_kernels;
 pub mod media;
 mod next_steps;
 mod notice;

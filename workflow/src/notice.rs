@@ -45,6 +45,10 @@ pub enum Notice {
         tests: Vec<String>,
         refusal: Option<String>,
     },
+    /// Of the kernel with this name. A debug package takes many seconds.
+    ReadingDebugInformation(String),
+    /// Which debug information cannot be used, and why.
+    NoSourceLines(String),
     /// A boot failed in this folder of profiles.
     ProfileBootFailed(PathBuf),
     /// These tests have no profile by their nature.

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::thread::available_parallelism;
 
-use bootbench_image::{Board, Kernel};
+use bootbench_image::Board;
 use bootbench_record::folder::RunFolder;
 use bootbench_record::operations::Operations;
 use bootbench_record::orders::Orders;
 use bootbench_record::plan::Plan;
-use bootbench_report::explanation::{Explanation, RowId, Unexplained, explain};
+use bootbench_record::profile::Method;
+use bootbench_report::explanation::{Explanation, RowId, Section, Unexplained, explain};
 use bootbench_results::Results;
 use bootbench_runner::{Comparing, Store};
 
@@ -20,7 +21,7 @@ use crate::request::Request;
 use crate::request::files::Files;
 use crate::request::guest::is_plans_outdated;
 use crate::user::Context;
-use crate::{booting, next_steps, pages};
+use crate::{booting, kept_kernels, next_steps, pages};
 
 /// Counts do not mind company, but each guest takes memory.
 const MOST_JOBS: usize = 4;
@@ -28,7 +29,7 @@ const MOST_JOBS: usize = 4;
 /// Counts the instructions of `rows`, and adds them to `own` and to the folder's page. The results
 /// stand without profiles, so only an interrupt is an error.
 pub fn add_counts(
-    store: &Store,
+    store: &mut Store,
     own: &mut Results,
     rows: &[RowId],
     context: Context,
@@ -36,7 +37,7 @@ pub fn add_counts(
     let Some(mut profiler) = Profiler::of(store.folder().root(), context)? else {
         return Ok(());
     };
-    let mut counted = profiler.count(rows);
+    let mut counted = profiler.count(store, rows);
     if profiler.results != *own {
         *own = profiler.results;
         counted = counted.and(pages::keep_page(store, own, context.user));
@@ -68,8 +69,7 @@ impl<'a> Profiler<'a> {
         for kernel in &mut plan.kernels {
             // The original goes first while it lasts, since its package may have modules too.
             let kept = RunFolder::at(folder).image_path(kernel);
-            let is_measured = |found: Kernel| kernel.hash.as_deref() == Some(found.hash());
-            if kept.is_file() && !Kernel::open(&kernel.path).is_ok_and(is_measured) {
+            if kept.is_file() && kept_kernels::original(kernel).is_none() {
                 kernel.path = std::path::absolute(&kept).unwrap_or(kept);
             }
         }
@@ -83,7 +83,7 @@ impl<'a> Profiler<'a> {
 
     /// Those of `rows` that lack a profile, and that exact mode can run. A program is counted only
     /// where the run counted it: a timed one may have lost its time in waiting.
-    fn count(&mut self, rows: &[RowId]) -> Result<(), Failure> {
+    fn count(&mut self, store: &mut Store, rows: &[RowId]) -> Result<(), Failure> {
         let mut countable = bootbench_suite::countable(&Orders {
             selection: self.plan.selection.clone(),
             ..Orders::default()
@@ -91,12 +91,24 @@ impl<'a> Profiler<'a> {
         let counted = self.results.rows().filter(|row| row.draws.is_some());
         countable.extend(counted.map(|row| row.test.clone()));
         let countable = BTreeSet::from_iter(countable);
-        let mut lacking = self.explained(rows).unexplained;
+        let Explanation {
+            sections,
+            unexplained: mut lacking,
+            ..
+        } = self.explained(rows);
         lacking.retain(|row| row.copies == Some(1) && countable.contains(&row.test));
-        if lacking.is_empty() || !has_one_cpu(&self.plan) {
+        let without_lines = Vec::from_iter(sections.into_iter().filter(lacks_lines));
+        if lacking.is_empty() && without_lines.is_empty() || !has_one_cpu(&self.plan) {
             return Ok(());
         }
-        let tests = tests_of(&lacking);
+        let mut tests = BTreeSet::from_iter(tests_of(&lacking));
+        if kept_kernels::keep_line_tables(store, &self.plan, self.context.user)? {
+            tests.extend(without_lines.into_iter().map(|section| section.test));
+        }
+        if tests.is_empty() {
+            return Ok(());
+        }
+        let tests = Vec::from_iter(tests);
         let is_most = 2 * tests.len() >= countable.len();
         // A failed boot is no error here, since sampling may still work.
         if !(self.plan.is_exact() && is_most) {
@@ -113,8 +125,8 @@ impl<'a> Profiler<'a> {
     }
 
     /// Samples what cannot be counted.
-    pub fn count_or_sample(&mut self, rows: &[RowId]) -> Result<Exit, Failure> {
-        self.count(rows)?;
+    pub fn count_or_sample(&mut self, store: &mut Store, rows: &[RowId]) -> Result<Exit, Failure> {
+        self.count(store, rows)?;
         let lacking = self.explained(rows).unexplained;
         if lacking.is_empty() {
             return Ok(Exit::Done);
@@ -139,7 +151,12 @@ impl<'a> Profiler<'a> {
     }
 
     fn boot(&mut self, plan: Plan) -> Result<Exit, Failure> {
-        let (out, user) = (self.folder.profile_path(&plan), self.context.user);
+        let (mut out, user) = (self.folder.profile_path(&plan), self.context.user);
+        let line_tables = kept_kernels::line_tables(&self.folder, &plan)?;
+        // The same plan may have been counted before there was debug information.
+        if !line_tables.is_empty() {
+            (out.as_mut_os_string()).push(format!("-lines{}", line_tables.len()));
+        }
         let cpus = available_parallelism().map_or(1, usize::from);
         let mut target = (self.context.profiler)(if plan.is_exact() {
             cpus.min(MOST_JOBS)
@@ -168,13 +185,14 @@ impl<'a> Profiler<'a> {
         } else {
             booting::prepare(&request, booting::only(&out), &mut *target, user, check)
         };
-        let prepared = prepared.map_err(|failure| match failure.exit {
+        let mut prepared = prepared.map_err(|failure| match failure.exit {
             Exit::BadInput => Failure::bad_input(format!(
                 "explaining must boot the run again, and cannot: {}",
                 failure.message
             )),
             _ => failure,
         })?;
+        prepared.use_line_tables(line_tables);
         let comparing = Comparing {
             operations: Operations::chosen_in(self.results.rows()),
             ..Comparing::default()
@@ -188,6 +206,11 @@ impl<'a> Profiler<'a> {
         }
         Ok(exit)
     }
+}
+
+/// Whether debug information would add to it.
+pub fn lacks_lines(section: &Section) -> bool {
+    section.method == Method::Counted && !section.has_lines()
 }
 
 /// Without the user's own programs, if its tests are all built in.

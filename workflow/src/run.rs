@@ -109,7 +109,7 @@ pub fn run(run: Run, target: &mut dyn Target, context: Context) -> Result<Outcom
     check_baseline(&plan, given.baseline.as_deref())?;
 
     let kept = RunJudging::of(out)?.updated(&given, stored.as_ref().map(Stored::to_keep));
-    let store = match boot(prepared, out, &kept, target, user)? {
+    let mut store = match boot(prepared, out, &kept, target, user)? {
         Booted::Folder(store) => store,
         Booted::HandedOver(jobs) => return Ok(Outcome::HandedOver(jobs)),
         Booted::Nothing => return Ok(Outcome::Nothing),
@@ -124,7 +124,7 @@ pub fn run(run: Run, target: &mut dyn Target, context: Context) -> Result<Outcom
     {
         // In boots of their own, since even a boot parameter can move a count.
         let rows = comparison.row_ids(|_, _| true);
-        interruption = profiling::add_counts(&store, &mut own, &rows, context).err();
+        interruption = profiling::add_counts(&mut store, &mut own, &rows, context).err();
     }
 
     let findings = match stored {

@@ -238,7 +238,7 @@ pub fn room_for_results(copies: impl Iterator<Item = u32>, profiling: Profiling)
     const REST_OF_A_BOOT: u64 = MIB / 2;
     let profile = match profiling {
         Profiling::Off => 0,
-        _ => 2048 + BLOCK as u64,
+        _ => 6144 + BLOCK as u64,
     };
     let result = |copies| 2 * BLOCK as u64 + profile + u64::from(copies) * SAMPLES_OF_A_COPY;
     REST_OF_A_BOOT + copies.map(result).sum::<u64>()

@@ -66,6 +66,14 @@ pub enum Problem {
     NoDeviceTree(String),
     #[error("its module {name} is unusable ({cause}); unpack or build the kernel's modules again")]
     BadModule { name: String, cause: String },
+    #[error("{0}")]
+    NoLines(io::Error),
+}
+
+impl KernelError {
+    pub(super) fn into_problem(self) -> Problem {
+        self.problem
+    }
 }
 
 impl Problem {

@@ -107,6 +107,11 @@ impl Image {
         Allowance::of(LARGEST_TEXT).unpack(&code[start..]).ok()
     }
 
+    /// `None` if the kernel proper cannot be unpacked.
+    pub fn contains(&self, bytes: &[u8]) -> Option<bool> {
+        Some(memmem::find(&self.uncompressed()?, bytes).is_some())
+    }
+
     /// The kernel proper, unless the image unpacks itself in a way that is not known here.
     fn uncompressed(&self) -> Option<Cow<'_, [u8]>> {
         let bytes = self.bytes.as_slice();

@@ -22,6 +22,8 @@ pub const SYSTEM_MAP: &str = "System.map";
 const MODULE_FOLDERS: [&str; 2] = ["lib/modules", "usr/lib/modules"];
 
 pub struct Located {
+    /// The package or the image, without links.
+    pub file: PathBuf,
     pub image: Image,
     pub release: Option<String>,
     pub config: Option<Config>,
@@ -105,6 +107,7 @@ fn package(path: &Path, format: Format) -> Result<Located, KernelError> {
         }
     }
     Ok(Located {
+        file: path.canonicalize().unwrap_or(path.into()),
         image,
         release,
         config,
@@ -244,6 +247,7 @@ fn bare_image(path: &Path) -> Result<Located, KernelError> {
     let mut folders: Vec<_> = folders.iter().flat_map(fs::canonicalize).collect();
     folders.dedup();
     Ok(Located {
+        file,
         image,
         release,
         config,

@@ -1,6 +1,7 @@
 //! A kernel, from an image, a package or a built tree.
 
 mod config;
+mod debug;
 mod error;
 mod format;
 mod locate;
@@ -19,6 +20,8 @@ use bootbench_record::hash::sha256;
 use crate::Arch;
 use crate::compression::{Allowance, LARGEST_IMAGE, LARGEST_TEXT};
 use config::Config;
+use debug::DebugSource;
+pub use debug::LineTable;
 pub use error::KernelError;
 use error::Problem;
 use format::Image;
@@ -29,6 +32,8 @@ use source::Source;
 
 pub struct Kernel {
     path: PathBuf,
+    /// The package or the image that `path` led to.
+    file: PathBuf,
     image: Image,
     hash: String,
     release: Option<String>,
@@ -43,6 +48,7 @@ impl Kernel {
         let found = locate::locate(path)?;
         Ok(Self {
             path: path.into(),
+            file: found.file,
             hash: sha256(&found.image.bytes),
             image: found.image,
             release: found.release,
@@ -131,6 +137,34 @@ impl Kernel {
             _ => None,
         };
         Ok(found.map(|map| String::from_utf8_lossy(&map).into_owned()))
+    }
+
+    /// Whether there is something for `line_table` to read.
+    pub fn has_debug_information(&self) -> bool {
+        !self.debug_sources().is_empty()
+    }
+
+    /// From the DWARF of its tree, or of a debug package beside it. A package takes seconds.
+    pub fn line_table(&self) -> Result<Option<LineTable>, KernelError> {
+        let mut refusal = None;
+        for source in self.debug_sources() {
+            match source.line_table(&self.image) {
+                Ok(table) => return Ok(Some(table)),
+                Err(error) => refusal = Some(error),
+            }
+        }
+        refusal.map_or(Ok(None), Err)
+    }
+
+    /// The same, if the next `make` would replace what it is read from. `line_table` tells why not.
+    pub fn line_table_of_build(&self) -> Option<LineTable> {
+        let mut sources = self.debug_sources();
+        sources.retain(|source| matches!(source, DebugSource::Built(_)));
+        (sources.iter()).find_map(|source| source.line_table(&self.image).ok())
+    }
+
+    fn debug_sources(&self) -> Vec<DebugSource> {
+        DebugSource::around(&self.file, self.release(), &self.image)
     }
 
     /// Reads a package to its end, which takes seconds: ask for all names at once.

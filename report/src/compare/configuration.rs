@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bootbench_record::selection::Selection;
 use bootbench_results::Results;
-use bootbench_results::configuration::{Configuration, Setting};
+use bootbench_results::configuration::{COMPILER_OPTION, Configuration, Setting};
 
 use super::model::{Comparison, ConfigDifference};
 
@@ -34,7 +34,13 @@ const HARMLESS: &str =
 /// Linux 6.12 made options of these mitigations, which were always built before.
 const ONCE_BUILT_IN: &str =
     "GDS L1TF MDS MMIO_STALE_DATA RETBLEED SPECTRE_V1 SPECTRE_V2 SRBDS SSB TAA";
+/// Kconfig sets these by itself, to say what the architecture or the tools can do.
+const CAPABILITIES: &str = "HAVE_* *_HAVE_* ARCH_HAS_* ARCH_SUPPORTS_* ARCH_WANT* ARCH_USE* ARCH_ENABLE_* ARCH_MIGHT_* ARCH_NO_* \
+    ARCH_SELECTS_* ARCH_DEFAULT_* ARCH_CORRECT_* ARCH_CONFIGURES_* ARCH_*_POSSIBLE ARCH_*_MIN ARCH_*_MAX HAS_* \
+    CC_HAS_* CC_CAN_* CC_IS_* CC_NO_* CC_IMPLICIT_* CC_MS_* AS_* LD_* LLD_VERSION GCC_VERSION CLANG_VERSION GCC1* GCC_NO_* GCC_ASM_* \
+    GCC_SUPPORTS_* CLANG_SUPPORTS_* TOOLS_SUPPORT_* TOOLCHAIN_* PAHOLE_* RUSTC_* RUST_IS_AVAILABLE BINDGEN_VERSION_TEXT *_SUPPORTS_*";
 const ABSENT: &str = "absent";
+const COMPILER: &str = "compiler";
 const OTHER: &str = "other";
 const DRIVERS: &str = "drivers";
 
@@ -43,7 +49,11 @@ const RENAMED: &str = "PAGE_TABLE_ISOLATION RETPOLINE RETHUNK SLS CALL_DEPTH_TRA
 
 impl ConfigDifference {
     pub(crate) fn is_costly(&self) -> bool {
-        ![OTHER, DRIVERS].contains(&self.group)
+        ![COMPILER, OTHER, DRIVERS].contains(&self.group)
+    }
+
+    pub(crate) fn is_compiler(&self) -> bool {
+        self.group == COMPILER
     }
 
     pub(crate) fn is_driver(&self) -> bool {
@@ -85,7 +95,16 @@ fn differences(variant: &str, sides: [&Configuration; 2]) -> Vec<ConfigDifferenc
     let globs = |list: &str| Selection::of(list.split(' ').map(String::from).collect());
     let (costly, harmless) = (COSTLY.map(|(_, list)| globs(list)), globs(HARMLESS));
     let [old, new] = sides.map(by_newest_name);
-    let names = BTreeSet::from_iter(old.keys().chain(new.keys()));
+    let (mut names, capabilities) = (
+        BTreeSet::from_iter(old.keys().chain(new.keys())),
+        globs(CAPABILITIES),
+    );
+    // A kernel that does not name its compiler may have had the same.
+    let has_compilers = [&old, &new]
+        .iter()
+        .all(|side| side.contains_key(COMPILER_OPTION));
+    names
+        .retain(|name| !capabilities.includes(name) && (has_compilers || *name != COMPILER_OPTION));
     let difference = |name: &String| {
         let settings = [&old, &new].map(|side| side.get(name));
         let [baseline_value, value] =
@@ -106,9 +125,11 @@ fn differences(variant: &str, sides: [&Configuration; 2]) -> Vec<ConfigDifferenc
             .map(|(group, _)| *group)
             .chain([OTHER, DRIVERS])
             .nth(rank)?;
+        let is_compiler = name == COMPILER_OPTION;
+        let group = if is_compiler { COMPILER } else { group };
         let (variant, option) = (variant.into(), name.clone());
         (old != new).then_some((
-            rank,
+            (!is_compiler, rank),
             ConfigDifference {
                 variant,
                 option,
@@ -168,5 +189,26 @@ mod tests {
             "drivers: DEBUG_GPIO m absent",
         ];
         assert_eq!(Vec::from_iter(found), expected);
+    }
+
+    #[test]
+    fn the_compiler_comes_first_and_what_only_can_be_done_is_left_out() {
+        let old = parse("# Compiler: gcc 8\nCONFIG_GCC_VERSION=8\nCONFIG_HZ=250\n");
+        let new = "CONFIG_GCC_VERSION=12\nCONFIG_HZ=100\nCONFIG_HAVE_ARCH_STACKLEAK=y\n\
+            CONFIG_ARCH_HAS_DEBUG_WX=y\nCONFIG_CC_HAS_SLS=y\nCONFIG_ARCH_BCM=y\n";
+        let options = |new: &str| {
+            let found = differences("new", [&old, &parse(new)]).into_iter();
+            Vec::from_iter(found.map(|it| format!("{} {}", it.group, it.option)))
+        };
+        let expected = ["compiler CC_VERSION_TEXT", "tick rate HZ", "other ARCH_BCM"];
+        assert_eq!(
+            options(&format!("{new}CONFIG_CC_VERSION_TEXT=\"gcc 12\"")),
+            expected
+        );
+        assert_eq!(
+            options(&format!("{new}CONFIG_CC_VERSION_TEXT=\"gcc 8\"")),
+            expected[1..]
+        );
+        assert_eq!(options(new), expected[1..]);
     }
 }

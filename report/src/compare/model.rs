@@ -135,7 +135,7 @@ pub struct ConfigDifference {
     /// `n` where it is off, and `absent` where the kernel does not offer it.
     pub baseline_value: String,
     pub value: String,
-    /// `mitigations`, `hardening`, `debugging`, `preemption`, `tick rate`, `other` or `drivers`.
+    /// `compiler`, `mitigations`, `hardening`, `debugging`, `preemption`, `tick rate`, `other` or `drivers`.
     pub group: &'static str,
 }
 

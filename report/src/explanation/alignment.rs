@@ -27,6 +27,8 @@ pub struct Place {
     pub opened: Option<f64>,
     /// With the callees.
     pub total: [f64; 2],
+    /// The standard errors of all that is in `total`, added up over both sides.
+    pub luck: f64,
     /// Only one side has it. Its callees then have no counterparts either.
     pub is_one_sided: bool,
     pub callees: Vec<Place>,
@@ -63,6 +65,9 @@ fn align(trees: &[Tree; 2], groups: [Group; 2]) -> Place {
         own: [0, 1].map(|side| sum(side, &groups[side], |node| node.own)),
         opened: None,
         total: [0, 1].map(|side| sum(side, &groups[side], |node| node.total)),
+        luck: (0..2)
+            .map(|side| sum(side, &groups[side], |node| node.total_luck))
+            .sum(),
         is_one_sided: groups.iter().any(Vec::is_empty),
         callees: Vec::new(),
     };

@@ -18,6 +18,8 @@ const CALL_OVERHEAD: f64 = 12.0;
 const STANDING_SHARE: f64 = 2.0 / 3.0;
 /// The least cause is raised by this factor until few enough are left.
 const STEP: f64 = 1.25;
+/// A path's luck, in standard errors. Three draws know those poorly, and there are thousands of paths.
+const PATHS_LUCK: f64 = 5.0;
 
 /// A call path, with its work and its callees' on both sides, less that of the causes below it. Work
 /// that only moved to or from another caller is the rest's.
@@ -32,11 +34,33 @@ impl Cause<'_> {
     }
 }
 
-/// The largest first. None is smaller than `least`, which must be above 0.
-pub fn causes<'a>(root: &'a Place, trees: &[Tree; 2], least: f64) -> Vec<Cause<'a>> {
+/// What a difference must reach to be a cause.
+#[derive(Clone, Copy)]
+pub struct Floor {
+    /// Above 0.
+    pub least: f64,
+    /// That of the whole count. A path whose own draws agree need not reach it.
+    pub luck: f64,
+}
+
+impl Floor {
+    /// `errors` is the sum of the standard errors in the path's work.
+    fn of(self, errors: f64) -> f64 {
+        self.least.max(self.luck.min(PATHS_LUCK * errors))
+    }
+}
+
+/// The largest first. The own work of the `respelt` functions is the rest's.
+pub fn causes<'a>(
+    root: &'a Place,
+    trees: &[Tree; 2],
+    floor: Floor,
+    respelt: &[&str],
+) -> Vec<Cause<'a>> {
     let mut search = Search {
+        respelt,
         totals: trees.each_ref().map(Tree::total_by_function),
-        least,
+        floor,
         lets_work_move: true,
         moved: Vec::new(),
         found: Vec::new(),
@@ -52,7 +76,7 @@ pub fn causes<'a>(root: &'a Place, trees: &[Tree; 2], least: f64) -> Vec<Cause<'
         if lost > (CANCELLING * gross).max(CANCELLING * root.difference().abs()) {
             search.lets_work_move = false;
         } else if search.found.len() > MOST_CAUSES {
-            search.least *= STEP;
+            search.floor.least *= STEP;
         } else {
             break;
         }
@@ -68,17 +92,33 @@ struct Left {
     work: [f64; 2],
     /// The part of its difference that is only what a rename or inlining leaves over.
     cancelled: f64,
+    /// As a `Place`'s.
+    luck: f64,
 }
 
 impl Left {
-    fn cancelled(work: [f64; 2]) -> Self {
-        let cancelled = work[1] - work[0];
-        Self { work, cancelled }
+    fn of(work: [f64; 2], luck: f64) -> Self {
+        let cancelled = 0.0;
+        Self {
+            work,
+            cancelled,
+            luck,
+        }
+    }
+
+    fn reaches(&self, floor: Floor) -> bool {
+        let whole = self.work[1] - self.work[0];
+        self.difference().abs().min(whole.abs()) >= floor.of(self.luck)
+    }
+
+    fn is_luck(&self, floor: Floor) -> bool {
+        floor.of(self.luck) > floor.least
     }
 
     fn add(&mut self, other: Self) {
         self.work = [0, 1].map(|side| self.work[side] + other.work[side]);
         self.cancelled += other.cancelled;
+        self.luck += other.luck;
     }
 
     fn difference(&self) -> f64 {
@@ -87,8 +127,9 @@ impl Left {
 }
 
 struct Search<'a, 't> {
+    respelt: &'t [&'t str],
     totals: [HashMap<&'t str, f64>; 2],
-    least: f64,
+    floor: Floor,
     lets_work_move: bool,
     /// The difference at each place whose work only moved.
     moved: Vec<f64>,
@@ -106,29 +147,38 @@ impl<'a> Search<'a, '_> {
             self.moved.push(place.difference());
             return Left::default();
         }
-        let left = match place.is_one_sided {
-            true => Left {
-                work: place.total,
-                cancelled: 0.0,
-            },
+        let (own, below) = match place.is_one_sided && !self.is_respelt(place) {
+            true => (Left::of(place.total, place.luck), Left::default()),
             false => self.gather(place),
         };
-        let whole = left.work[1] - left.work[0];
-        if left.difference().abs().min(whole.abs()) < self.least {
-            return left;
-        }
-        let (path, work) = (&place.path[..], left.work);
+        let mut whole = own;
+        whole.add(below);
+        // The luck of its callees must not hide a steady change of its own.
+        let (cause, left) = match [whole, own].map(|part| part.reaches(self.floor)) {
+            [true, _] => (whole, Left::default()),
+            [false, true] if below.is_luck(self.floor) => (own, below),
+            _ => return whole,
+        };
+        let (path, work) = (&place.path[..], cause.work);
         self.found.push(Cause { path, work });
-        Left::default()
+        left
     }
 
-    fn gather(&mut self, place: &'a Place) -> Left {
-        let (mut one_sided, matched): (Vec<_>, Vec<_>) = (place.callees.iter())
-            .partition(|callee| callee.is_one_sided && !self.only_moved(callee));
+    /// Its own part, with the callees that took the place of other code; and what the others leave.
+    fn gather(&mut self, place: &'a Place) -> (Left, Left) {
+        let (mut one_sided, matched): (Vec<_>, Vec<_>) =
+            (place.callees.iter()).partition(|callee| {
+                callee.is_one_sided && !self.only_moved(callee) && !self.is_respelt(callee)
+            });
         one_sided.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
         let came_and_went: f64 = one_sided.iter().map(|callee| callee.difference()).sum();
-        let mut unexplained = place.own[1] - place.own[0] + came_and_went;
-        let (mut own, mut replaced, mut standing) = (place.own, place.opened, Vec::new());
+        let mut own = if self.is_respelt(place) {
+            [0.0; 2]
+        } else {
+            place.own
+        };
+        let mut unexplained = own[1] - own[0] + came_and_went;
+        let (mut replaced, mut standing) = (place.opened, Vec::new());
         for callee in one_sided {
             if unexplained / callee.difference() >= STANDING_SHARE {
                 unexplained -= callee.difference();
@@ -140,24 +190,32 @@ impl<'a> Search<'a, '_> {
         }
         let is_residue =
             |replaced: f64| unexplained.abs() <= CALL_OVERHEAD.max(CANCELLING * replaced);
-        let mut left = match replaced.is_some_and(is_residue) {
-            true => Left::cancelled(own),
-            false => Left {
-                work: own,
-                cancelled: 0.0,
+        let apart = Vec::from_iter(matched.into_iter().chain(standing));
+        let own = Left {
+            work: own,
+            cancelled: if replaced.is_some_and(is_residue) {
+                own[1] - own[0]
+            } else {
+                0.0
             },
+            luck: place.luck - apart.iter().map(|callee| callee.luck).sum::<f64>(),
         };
-        for callee in matched.into_iter().chain(standing) {
-            left.add(self.visit(callee));
+        let mut below = Left::default();
+        for callee in apart {
+            below.add(self.visit(callee));
         }
-        left
+        (own, below)
+    }
+
+    fn is_respelt(&self, place: &Place) -> bool {
+        self.respelt.contains(&place.function())
     }
 
     /// Whether it is work that both sides do, only for other callers.
     fn only_moved(&self, place: &Place) -> bool {
         let size = place.difference().abs();
         self.lets_work_move
-            && size >= self.least
+            && size >= self.floor.of(place.luck)
             && self.moved_work(place) >= (1.0 - CANCELLING) * size
     }
 

@@ -11,7 +11,7 @@ use crate::compare::pairs::groups_of;
 use crate::compare::side::{LogValue, LogsByMachine};
 
 /// A counted difference below this, per operation, is a timer tick's, and is not pointed out.
-const LEAST_COUNTED: f64 = 0.05;
+pub const LEAST_COUNTED: f64 = 0.05;
 /// Nor is a fraction of an event that is under this share of its count: the scheduler chose otherwise.
 const LEAST_EVENT_SHARE: f64 = 0.02;
 /// A sampled function is tested if it has this share of both sides' work together. That choice does
@@ -40,9 +40,9 @@ pub fn of_kind(sides: &Sides, kind: Kind) -> Vec<Tested> {
     let names: BTreeSet<_> = all()
         .flat_map(|reading| reading.amounts(kind).keys())
         .collect();
-    let least = mean(all().map(|reading| match kind {
-        Kind::Function => reading.scale(kind) * reading.sum(kind) * LEAST_SHARE,
-        _ => (reading.scale(kind) * LEAST_COUNT).max(LEAST_COUNTED),
+    let least = mean(all().map(|reading| match kind.is_work() {
+        true => reading.scale(kind) * reading.sum(kind) * LEAST_SHARE,
+        false => (reading.scale(kind) * LEAST_COUNT).max(LEAST_COUNTED),
     }));
     let named = |name: &String| {
         let amount = |reading: &Reading| reading.amounts(kind).get(name).map_or(0.0, |&n| n as f64);
@@ -66,15 +66,15 @@ pub fn of_kind(sides: &Sides, kind: Kind) -> Vec<Tested> {
     lines
 }
 
-type Amount<'a> = &'a dyn Fn(&Reading) -> f64;
+pub type Amount<'a> = &'a dyn Fn(&Reading) -> f64;
 
 fn line(sides: &Sides, kind: Kind, name: &str, amount: Amount, least: f64) -> Tested {
     let [baseline_value, value] = means(sides, kind, amount).map(|mean| rounded(mean, 12));
     let is_counted = sides[0][0].profile.method == Method::Counted;
     let difference = rounded(value - baseline_value, 9);
-    let least_counted = match kind {
-        Kind::Function => LEAST_COUNTED,
-        _ => (LEAST_EVENT_SHARE * baseline_value).clamp(LEAST_COUNTED, 0.5),
+    let least_counted = match kind.is_work() {
+        true => LEAST_COUNTED,
+        false => (LEAST_EVENT_SHARE * baseline_value).clamp(LEAST_COUNTED, 0.5),
     };
     let is_tested = !is_counted && baseline_value.midpoint(value) >= least;
     let line = Line {
@@ -86,6 +86,7 @@ fn line(sides: &Sides, kind: Kind, name: &str, amount: Amount, least: f64) -> Te
         difference,
         changed: is_counted && difference.abs() >= least_counted,
         string_steps: 0.0,
+        text: None,
     };
     (
         line,
@@ -110,7 +111,7 @@ fn mean(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// The test of a comparison's rows, on values raised by `floor`: a function is often absent.
-fn chance(sides: &Sides, kind: Kind, amount: Amount, floor: f64) -> Option<f64> {
+pub fn chance(sides: &Sides, kind: Kind, amount: Amount, floor: f64) -> Option<f64> {
     let [old, new] = sides.each_ref().map(|side| {
         let logs = side.iter().map(|reading| LogValue {
             boot: reading.boot,

@@ -7,6 +7,7 @@ mod lines;
 mod model;
 mod paths;
 mod sides;
+mod source_lines;
 mod tree;
 
 use std::collections::{HashMap, HashSet};
@@ -25,7 +26,7 @@ use crate::compare::estimate::holm;
 use crate::compare::{self, Comparison, Verdict};
 use crate::words;
 
-/// The chance of a false alarm in a whole report is 5%: most of it for functions, the rest for counts.
+/// The chance of a false alarm in a whole report is 5%: most of it for work, the rest for counts.
 const ALPHAS: [(bool, f64); 2] = [(true, 0.04), (false, 0.01)];
 /// String steps are flagged from this share of the net change, and of the baseline's count.
 const ARTEFACT_SHARES: (f64, f64) = (0.25, 0.01);
@@ -77,9 +78,7 @@ pub fn explain(results: &Results, baseline: &str, rows: &[RowId]) -> Explanation
             // What the run itself sampled is the closer to what it measured.
             let mut methods = [Method::Cycles, Method::Timer, Method::Counted].into_iter();
             let readings = |method| Some(sides.map(|side| side.by(method)));
-            match methods
-                .find_map(|method| readings(method).filter(|both| !both.iter().any(Vec::is_empty)))
-            {
+            match methods.find_map(|method| readings(method).filter(are_comparable)) {
                 // The rows of a payload's step share one profile.
                 Some(both) if !seen.insert((&both[1][0].profile.tests, copies, &new.name)) => {}
                 Some(both) => {
@@ -103,7 +102,17 @@ pub fn explain(results: &Results, baseline: &str, rows: &[RowId]) -> Explanation
         }
     }
     mark_beyond_noise(&mut explanation.sections, &chances);
+    explanation.sections.iter_mut().for_each(paths::add_rest);
     explanation
+}
+
+/// Figures per second, as the first release's of a payload are, say nothing beside those per operation.
+fn are_comparable(sides: &Sides) -> bool {
+    let units = sides
+        .iter()
+        .flatten()
+        .map(|one| one.profile.operations.is_some());
+    !sides.iter().any(Vec::is_empty) && HashSet::<_>::from_iter(units).len() == 1
 }
 
 /// Also returns the chances of its total and then of each line.
@@ -113,11 +122,13 @@ fn section(
     [baseline, variant]: [&str; 2],
 ) -> (Section, Vec<Option<f64>>) {
     let (total, chance) = lines::total(sides);
+    let (first, all) = (sides[1][0], || sides.iter().flatten());
+    let has_tasks = all().all(|reading| !reading.profile.tasks.is_empty());
     let kinds = [Kind::Function, Kind::Event, Kind::Counter].into_iter();
+    let kinds = kinds.chain(has_tasks.then_some(Kind::Task));
     let (lines, mut chances): (Vec<_>, Vec<_>) =
         kinds.flat_map(|kind| lines::of_kind(sides, kind)).unzip();
     chances.insert(0, chance);
-    let (first, all) = (sides[1][0], || sides.iter().flatten());
     let mut section = Section {
         test: test.into(),
         copies: first.profile.copies,
@@ -137,6 +148,7 @@ fn section(
         paths: None,
         gaps: words::distinct(all().flat_map(|reading| reading.profile.gaps.clone())),
     };
+    let mut respelt = None;
     if section.method == Method::Counted {
         let turnover: f64 = section
             .of_kind(Kind::Function)
@@ -144,18 +156,21 @@ fn section(
             .sum();
         section.moved = ((turnover - section.total.difference.abs()) / 2.0).max(0.0);
         let [old, new] = sides.each_ref().map(|side| side[0].count());
-        let respelt = old.zip(new).and_then(|(old, new)| old.respelt(&new));
+        respelt = old.zip(new).and_then(|(old, new)| old.respelt(&new));
         section.artefact = artefact(&section, respelt);
         if Processor::of(&first.boot.state) == Some(Processor::X86_64) {
             let cpu = first.boot.state.get(CPU_MODEL).map_or("", String::as_str);
             section.estimated_cycles = cycles::estimates(&section, cpu);
             section.unpriced_events = cycles::unpriced(&section);
         }
-        if let Some((paths, causes)) = paths::of(sides, &section.total) {
-            chances.extend(causes.iter().map(|_| None));
-            section.lines.extend(causes);
-            section.paths = Some(paths);
-        }
+        section.lines.extend(source_lines::of(sides));
+        chances.resize(1 + section.lines.len(), None);
+    }
+    if let Some((paths, causes)) = paths::of(sides, &section, respelt) {
+        let (causes, own): (Vec<_>, Vec<_>) = causes.into_iter().unzip();
+        section.lines.extend(causes);
+        chances.extend(own);
+        section.paths = Some(paths);
     }
     (section, chances)
 }
@@ -183,11 +198,11 @@ fn artefact(section: &Section, respelt: Option<f64>) -> Option<Artefact> {
 
 /// With Holm's correction over the whole report. `chances` are in the order of `section`'s.
 fn mark_beyond_noise(sections: &mut [Section], chances: &[Option<f64>]) {
-    for (of_functions, alpha) in ALPHAS {
+    for (of_work, alpha) in ALPHAS {
         let lines = (sections.iter_mut())
             .flat_map(|section| std::iter::once(&mut section.total).chain(&mut section.lines));
         let (lines, chances): (Vec<_>, Vec<_>) = (lines.zip(chances))
-            .filter(|(line, _)| (line.kind == Kind::Function) == of_functions)
+            .filter(|(line, _)| line.kind.is_work() == of_work)
             .filter_map(|(line, chance)| Some((line, (*chance)?)))
             .unzip();
         for (line, corrected) in lines.into_iter().zip(holm(&chances)) {

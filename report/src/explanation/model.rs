@@ -78,6 +78,11 @@ pub enum Kind {
     /// A call path, outermost first and joined by `;`, or `[rest]`. Its work includes its callees',
     /// less that of the causes below it. A section's causes add up to its total.
     Cause,
+    /// `PATH:LINE` in the kernel's tree, with its own work. The number is the variant's, if that runs the line.
+    #[serde(rename = "line")]
+    SourceLine,
+    /// The work of all tasks with this name.
+    Task,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -95,6 +100,9 @@ pub struct Line {
     pub changed: bool,
     /// The part of `difference` that is steps of a repeated string instruction.
     pub string_steps: f64,
+    /// Of a source line, where the kernel's tree still had it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -134,7 +142,14 @@ impl Kind {
             Self::Event => "event",
             Self::Counter => "counter",
             Self::Cause => "cause",
+            Self::SourceLine => "line",
+            Self::Task => "task",
         }
+    }
+
+    /// Whether its lines share out the work, and count no events.
+    pub(crate) fn is_work(self) -> bool {
+        !matches!(self, Self::Event | Self::Counter)
     }
 }
 
@@ -147,9 +162,28 @@ impl Section {
         self.baseline == self.variant
     }
 
-    /// Whether it sets two sides' call paths beside each other, even if it found no cause.
+    /// Whether its causes say what changed. Counted paths do so even where they show none.
     pub(crate) fn has_causes_to_tell(&self) -> bool {
-        self.paths.is_some() && !self.is_alone()
+        let has_any = || self.of_kind(Kind::Cause).any(|cause| cause.changed);
+        self.paths.is_some() && !self.is_alone() && (self.method == Method::Counted || has_any())
+    }
+
+    /// A count's luck, or 0 where that is too small to matter.
+    pub(crate) fn luck(&self) -> f64 {
+        let paths = self.paths.as_ref();
+        paths.and_then(|paths| paths.hidden_below).unwrap_or(0.0)
+    }
+
+    pub fn has_lines(&self) -> bool {
+        self.of_kind(Kind::SourceLine).next().is_some()
+    }
+
+    /// What its figures are given for, in words.
+    pub(crate) fn per(&self) -> &'static str {
+        match self.total.unit.ends_with("/s") {
+            true => "per second",
+            false => "per operation",
+        }
     }
 
     pub(crate) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Line> {

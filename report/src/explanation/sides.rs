@@ -91,8 +91,11 @@ impl<'a> Side<'a> {
         let all = self.usable.iter().copied();
         let all = all.filter(|reading| reading.profile.method == method);
         match method {
-            // Counts repeat, so one is enough: that of the boot with most of the run's tests.
-            Method::Counted => Vec::from_iter(all.max_by_key(|one| one.boot.profiles.len())),
+            // Counts repeat, so one is enough: that with source lines, and then that of the boot with
+            // most of the run's tests.
+            Method::Counted => Vec::from_iter(
+                all.max_by_key(|one| (!one.profile.lines.is_empty(), one.boot.profiles.len())),
+            ),
             _ => all.collect(),
         }
     }
@@ -134,7 +137,8 @@ impl<'a> Reading<'a> {
 
     pub fn amounts(&self, kind: Kind) -> &'a Amounts {
         match kind {
-            Kind::Function | Kind::Cause => &self.profile.functions,
+            Kind::Function | Kind::Cause | Kind::SourceLine => &self.profile.functions,
+            Kind::Task => &self.profile.tasks,
             Kind::Event => &self.profile.events,
             Kind::Counter => &self.profile.counters,
         }
@@ -146,8 +150,8 @@ impl<'a> Reading<'a> {
         let per = profile
             .operations
             .map_or(profile.wall_us as f64 / 1e6, |count| count as f64);
-        let each = match (kind, profile.method) {
-            (Kind::Function, Method::Cycles | Method::Timer) => {
+        let each = match (kind.is_work(), profile.method) {
+            (true, Method::Cycles | Method::Timer) => {
                 profile.busy_us as f64 * 1e3 / self.sum(kind).max(1.0)
             }
             _ => 1.0,
@@ -163,9 +167,9 @@ impl<'a> Reading<'a> {
     }
 
     pub fn unit(&self, kind: Kind) -> String {
-        let what = match (kind, self.profile.method) {
-            (Kind::Function, Method::Counted) => "insn",
-            (Kind::Function, _) => "ns",
+        let what = match (kind.is_work(), self.profile.method) {
+            (true, Method::Counted) => "insn",
+            (true, _) => "ns",
             _ => "",
         };
         format!("{what}/{}", self.profile.operations.map_or("s", |_| "op"))

@@ -15,6 +15,9 @@ pub struct Node {
     pub own: f64,
     /// With its callees.
     pub total: f64,
+    /// The standard error of `own`, and the sum of those in `total`.
+    pub own_luck: f64,
+    pub total_luck: f64,
 }
 
 /// The first node has no function, and calls those by which the kernel is entered.
@@ -24,27 +27,46 @@ pub struct Tree(pub Vec<Node>);
 impl Tree {
     pub const ROOT: usize = 0;
 
-    /// `scale` is what one instruction of `frames` is worth.
-    pub fn of(frames: &[Frame], scale: f64) -> Self {
-        let node = |function: &str, caller, own| Node {
+    /// The sum of several profiles' frames, each with what one of its amounts is worth.
+    pub fn of<'a>(profiles: impl IntoIterator<Item = (&'a [Frame], f64)>) -> Self {
+        let node = |function: &str, caller| Node {
             // It joins the functions of a path.
             function: function.replace(';', "_"),
             caller,
             callees: Vec::new(),
-            own,
-            total: own,
+            own: 0.0,
+            total: 0.0,
+            own_luck: 0.0,
+            total_luck: 0.0,
         };
-        let (mut nodes, mut path) = (vec![node("", Self::ROOT, 0.0)], Vec::new());
-        for Frame(depth, function, own) in frames {
-            path.truncate(DEEPEST.min(*depth as usize));
-            let (caller, index) = (path.last().copied().unwrap_or(Self::ROOT), nodes.len());
-            nodes[caller].callees.push(index);
-            nodes.push(node(function, caller, *own as f64 * scale));
-            path.push(index);
+        let (mut nodes, mut known) = (vec![node("", Self::ROOT)], HashMap::new());
+        for (frames, scale) in profiles {
+            let mut path = Vec::new();
+            for Frame(depth, function, own, luck) in frames {
+                path.truncate(DEEPEST.min(*depth as usize));
+                let (caller, next) = (path.last().copied().unwrap_or(Self::ROOT), nodes.len());
+                let index = *known.entry((caller, function)).or_insert(next);
+                if index == next {
+                    nodes[caller].callees.push(index);
+                    nodes.push(node(function, caller));
+                }
+                nodes[index].own += *own as f64 * scale;
+                nodes[index].own_luck += *luck as f64 * scale;
+                path.push(index);
+            }
         }
         for index in (1..nodes.len()).rev() {
-            let Node { caller, total, .. } = nodes[index];
+            let node = &mut nodes[index];
+            node.total += node.own;
+            node.total_luck += node.own_luck;
+            let Node {
+                caller,
+                total,
+                total_luck,
+                ..
+            } = *node;
             nodes[caller].total += total;
+            nodes[caller].total_luck += total_luck;
         }
         Self(nodes)
     }

@@ -1,5 +1,7 @@
 //! A section's causes, in words.
 
+use bootbench_record::profile::Method;
+
 use super::document::{Table, Tone};
 use crate::explanation::{Kind, Line, REST, Section};
 use crate::words::{count, fine_percent, signed, value};
@@ -16,6 +18,7 @@ pub fn of(section: &Section) -> impl Iterator<Item = &Line> {
 
 /// Two paths can end alike. Each then also names its nearest caller that the other lacks.
 fn distinct_sentence(section: &Section, cause: &Line) -> String {
+    let sentence = |cause| sentence(cause, section.method == Method::Counted);
     let own = sentence(cause);
     let twin = of(section).find(|other| other.name != cause.name && sentence(other) == own);
     let telling = twin.and_then(|twin| {
@@ -28,31 +31,35 @@ fn distinct_sentence(section: &Section, cause: &Line) -> String {
     }
 }
 
-fn sentence(cause: &Line) -> String {
+/// A sampled path without samples may still have run, so it never came or went.
+fn sentence(cause: &Line, is_counted: bool) -> String {
     let mut upwards = cause.name.rsplit(';');
     let function = upwards.next().unwrap_or_default();
     let mut callers: Vec<_> = upwards.take(CALLERS).collect();
-    let way = if cause.difference > 0.0 {
-        "more"
-    } else {
-        "less"
+    let way = match (is_counted, cause.difference > 0.0) {
+        (true, true) => "does more",
+        (true, false) => "does less",
+        (false, true) => "takes longer",
+        (false, false) => "takes less time",
     };
-    match (callers.first(), cause.baseline_value, cause.value) {
-        (None, 0.0, _) => format!("{function} is new"),
-        (None, _, 0.0) => format!("{function} is gone"),
-        (None, ..) => format!("{function} does {way}"),
-        (Some(caller), 0.0, _) => format!("{caller} now calls {function}"),
-        (Some(caller), _, 0.0) => format!("{caller} no longer calls {function}"),
-        (Some(_), ..) => {
+    let [came, went] = [cause.baseline_value, cause.value].map(|work| is_counted && work == 0.0);
+    match callers.first() {
+        None if came => format!("{function} is new"),
+        None if went => format!("{function} is gone"),
+        None => format!("{function} {way}"),
+        Some(caller) if came => format!("{caller} now calls {function}"),
+        Some(caller) if went => format!("{caller} no longer calls {function}"),
+        Some(_) => {
             callers.reverse();
-            format!("{function} does {way}, under {}", callers.join(" > "))
+            format!("{function} {way}, under {}", callers.join(" > "))
         }
     }
 }
 
 /// What answers a suspicion, where the paths show that nothing does more.
 pub fn nothing_added(section: &Section) -> Option<String> {
-    if !section.has_causes_to_tell() || of(section).any(|cause| cause.difference > 0.0) {
+    let knows_all = section.has_causes_to_tell() && section.method == Method::Counted;
+    if !knows_all || of(section).any(|cause| cause.difference > 0.0) {
         return None;
     }
     Some(
@@ -62,7 +69,8 @@ pub fn nothing_added(section: &Section) -> Option<String> {
                 value(luck)
             ),
             (None, None) if section.total.changed => {
-                "No work was added or removed: what differs is placement or inlining.".into()
+                "No work was added or removed: what differs is placement, inlining or spelling."
+                    .into()
             }
             (None, _) => "No work was added.".into(),
         },
@@ -100,7 +108,11 @@ pub fn rows(section: &Section, shown: usize) -> Vec<Row> {
         let words = format!("{} and the rest", count(more, "smaller cause"));
         rows.push(row(left, words, false));
     } else if !rows.is_empty() && left.abs() >= 0.5 {
-        rows.push(row(left, "the rest".into(), false));
+        let words = match left.abs() <= section.luck() {
+            true => "the rest, which is within the count's luck",
+            false => "the rest",
+        };
+        rows.push(row(left, words.into(), false));
     }
     rows
 }

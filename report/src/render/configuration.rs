@@ -12,14 +12,26 @@ pub fn by_variant(comparison: &Comparison) -> impl Iterator<Item = &[ConfigDiffe
 }
 
 pub fn tally(all: &[ConfigDifference]) -> String {
-    let costly = all.iter().filter(|option| option.is_costly()).count();
-    let drivers = all.iter().filter(|option| option.is_driver()).count();
-    format!(
-        "The configuration of {} differs in {}: {costly} known to cost time, {drivers} of drivers, {} other",
-        all[0].variant,
-        count(all.len(), "option"),
-        all.len() - costly - drivers
-    )
+    let number = |is: fn(&ConfigDifference) -> bool| all.iter().filter(|option| is(option)).count();
+    let costly = number(ConfigDifference::is_costly);
+    let drivers = number(ConfigDifference::is_driver);
+    let (variant, options) = (
+        &all[0].variant,
+        all.len() - number(ConfigDifference::is_compiler),
+    );
+    let compiler = if options < all.len() {
+        "its compiler and "
+    } else {
+        ""
+    };
+    match options {
+        0 => format!("The configuration of {variant} differs in its compiler"),
+        _ => format!(
+            "The configuration of {variant} differs in {compiler}{}: {costly} known to cost time, {drivers} of drivers, {} other",
+            count(options, "option"),
+            options - costly - drivers
+        ),
+    }
 }
 
 /// Those worth the room, and the rest.
@@ -27,7 +39,7 @@ pub fn split(all: &[ConfigDifference]) -> (&[ConfigDifference], &[ConfigDifferen
     all.split_at(if all.len() <= FEW {
         all.len()
     } else {
-        all.partition_point(ConfigDifference::is_costly)
+        all.partition_point(|option| option.is_compiler() || option.is_costly())
     })
 }
 

@@ -1,8 +1,8 @@
 //! What an explanation says.
 
-use bootbench_record::profile::event::STRING_STEP;
 use bootbench_record::profile::{Method, OTHERS};
 
+use super::brief::{self, VITAL_SIGNS};
 use super::causes;
 use super::document::{Block, Finding, Table, Tone};
 use crate::explanation::{Artefact, Explanation, Kind, Line, Section, cycles};
@@ -12,26 +12,27 @@ use crate::words::{self, count, fine_percent, signed, some_of, value};
 const NOTABLE_MOVE: f64 = 0.25;
 /// How many functions a table or a plot shows by default.
 pub const USUAL_TOP: usize = 10;
-/// How many events a sentence names.
-const TOP_EVENTS: usize = 6;
-/// Shown whether they changed or not.
-const VITAL_SIGNS: [&str; 4] = ["syscall", "ctxt", "pgfault", "intr"];
+/// How many take the place of causes in a short explanation.
+pub const BRIEF_TOP: usize = 5;
 
 pub fn document(explanation: &Explanation) -> Vec<Block> {
-    let mut blocks = Vec::new();
+    let (mut blocks, top) = (Vec::new(), explanation.top);
     for section in &explanation.sections {
         blocks.extend(opening(section));
-        let (top, is_brief) = (explanation.top, section.has_causes_to_tell());
         blocks.extend(causes::table(section, top.unwrap_or(causes::USUALLY_SHOWN)).block());
-        if is_brief && top.is_none() {
-            blocks.extend(event_changes(section).map(Block::Text));
-            blocks.extend(estimates(section));
-        } else {
+        blocks.extend(brief::source_table(section, top).block());
+        if top.is_some() || section.is_alone() {
             blocks.extend(function_table(section, top.unwrap_or(USUAL_TOP)).block());
             blocks.extend(closing(section));
+            continue;
         }
+        if !section.has_causes_to_tell() {
+            blocks.extend(function_table(section, BRIEF_TOP).block());
+        }
+        blocks.extend(brief::tasks_and_events(section).map(Block::Text));
+        blocks.extend(estimates(section));
     }
-    blocks.extend(legend(explanation, explanation.top.is_some()));
+    blocks.extend(legend(explanation, top.is_some()));
     blocks
 }
 
@@ -192,7 +193,7 @@ fn table(section: &Section, title: &str, lines: Vec<&Line>) -> Table {
     for line in lines {
         let [old, new, change] = figures(section, line);
         let (share, remark) = match (line.kind, section.method) {
-            (Kind::Function, _) => (share(section, line), remark(section, line)),
+            (Kind::Function | Kind::Task, _) => (share(section, line), remark(section, line)),
             (_, Method::Counted) => Default::default(),
             _ => (String::new(), remark(section, line)),
         };
@@ -213,40 +214,21 @@ fn function_table(section: &Section, top: usize) -> Table {
     table(section, "function", top_functions(section, top))
 }
 
-/// Events, counters, and what they would cost.
+/// Tasks, events, counters, and what they would cost.
 pub fn closing(section: &Section) -> Vec<Block> {
     let is_shown = |line: &&Line| {
-        matches!(line.kind, Kind::Event | Kind::Counter)
+        !line.kind.is_work()
             && (line.changed || section.is_alone() || VITAL_SIGNS.contains(&line.name.as_str()))
     };
-    let per = if section.total.unit.ends_with("/s") {
-        "per second"
-    } else {
-        "per operation"
-    };
-    let mut blocks = Vec::from_iter(
-        table(
-            section,
-            per,
-            section.lines.iter().filter(is_shown).collect(),
-        )
-        .block(),
-    );
-    blocks.extend(estimates(section));
-    blocks
-}
-
-/// The counted events that changed, in one sentence.
-pub fn event_changes(section: &Section) -> Option<String> {
-    let events = section.of_kind(Kind::Event);
-    let changed = events.filter(|line| line.changed && line.name != STRING_STEP);
-    let change = |line: &Line| format!("{} {}", line.name, signed(line.difference));
-    let changes: Vec<_> = changed.map(change).collect();
-    let shown = changes[..changes.len().min(TOP_EVENTS)].join(", ");
-    let more =
-        (changes.len() > TOP_EVENTS).then(|| format!(" and {} more", changes.len() - TOP_EVENTS));
-    (!changes.is_empty())
-        .then(|| format!("Events per operation: {shown}{}.", more.unwrap_or_default()))
+    let tasks = section.of_kind(Kind::Task);
+    let tasks = tasks.filter(|task| task.changed || section.is_alone());
+    let events = section.lines.iter().filter(is_shown);
+    let tables = [
+        table(section, "task", tasks.take(BRIEF_TOP).collect()),
+        table(section, section.per(), events.collect()),
+    ];
+    let tables = tables.into_iter().filter_map(Table::block);
+    tables.chain(estimates(section)).collect()
 }
 
 fn estimates(section: &Section) -> Option<Block> {

@@ -2,14 +2,12 @@
 
 use bootbench_record::profile::Method;
 
-use super::causes;
-use super::explanation::{event_changes, headline, title, top_functions};
+use super::explanation::{BRIEF_TOP, headline, title, top_functions};
 use super::next_steps::NextSteps;
 use super::plain_text::Mail;
+use super::{brief, causes};
 use crate::explanation::{Explanation, Section};
 use crate::words;
-
-const TOP_FUNCTIONS: usize = 5;
 
 pub fn explanation_mail(explanation: &Explanation, next_steps: &NextSteps) -> String {
     let mut mail = Mail::default();
@@ -22,7 +20,7 @@ pub fn explanation_mail(explanation: &Explanation, next_steps: &NextSteps) -> St
                 .replace(" insn/op", ""),
         );
         add_changes(&mut mail, section, explanation.top);
-        event_changes(section).inspect(|events| mail.line(0, events));
+        brief::tasks_and_events(section).inspect(|text| mail.line(0, text));
     }
     if (explanation.sections.iter()).any(|section| section.method == Method::Counted) {
         mail.paragraph("These are instructions under emulation, not time. They cannot see caches, TLBs or pipelines.");
@@ -33,17 +31,22 @@ pub fn explanation_mail(explanation: &Explanation, next_steps: &NextSteps) -> St
 
 pub const INSTRUCTIONS: &str = "instructions per operation";
 
-/// The causes, or without call paths the functions. `top` is how many, if the user said.
+/// The causes and source lines, or without causes the functions. `top` is how many, if the user said.
 pub fn add_changes(mail: &mut Mail, section: &Section, top: Option<usize>) {
     if section.has_causes_to_tell() {
         for row in causes::rows(section, top.unwrap_or(causes::USUALLY_SHOWN)) {
             let lead = format!("{:>9} {:>7}  ", words::signed(row.change), row.share);
             mail.item(&lead, &row.words);
         }
+        for line in brief::source_lines(section, top) {
+            let lead = format!("{:>9} {:>7}  ", words::signed(line.difference), "in");
+            mail.item(&lead, &brief::place(section, line));
+            (line.text.iter()).for_each(|text| mail.item(&" ".repeat(lead.len() + 2), text));
+        }
         causes::nothing_added(section).inspect(|sentence| mail.line(0, sentence));
         return;
     }
-    for line in top_functions(section, top.unwrap_or(TOP_FUNCTIONS)) {
+    for line in top_functions(section, top.unwrap_or(BRIEF_TOP)) {
         let (figure, way) = match line.difference {
             _ if section.is_alone() => (line.value, ""),
             _ if !line.changed => continue,

@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod attribution;
+mod brief;
 mod causes;
 mod comparison;
 mod configuration;

@@ -22,6 +22,7 @@ fn profile(tree: &str) -> Profile {
             depth.try_into().expect("a node"),
             function.into(),
             own,
+            0,
         ));
     }
     profile

@@ -5,6 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use bootbench_counter::Counted;
+use bootbench_record::profile::Profile;
 use bootbench_record::record::Witness;
 use bootbench_record::schedule::Slot;
 use bootbench_record::symbols::Symbols;
@@ -116,7 +118,18 @@ impl<'a> Counting<'a> {
         if succeeded && self.experiment.plan.is_counted() {
             let (processor, map) = (self.experiment.arch.processor, self.system_map(slot));
             let profiles = bootbench_counter::profiles(&counts, processor, map.unwrap_or_default());
-            witness.profiles = profiles.map_err(named)?;
+            let table = self.experiment.line_tables.get(&slot.variant.kernel);
+            let with_lines = |Counted { profile, by_offset }| Profile {
+                lines: table
+                    .map(|table| table.lines(&by_offset))
+                    .unwrap_or_default(),
+                ..profile
+            };
+            witness.profiles = profiles
+                .map_err(named)?
+                .into_iter()
+                .map(with_lines)
+                .collect();
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use bootbench_record::catalogue::EXACT_UNIT;
-use bootbench_record::counting::{BEGIN_TEST, TEST_LINE};
+use bootbench_record::counting::{BEGIN_TEST, END_DRAW, TEST_LINE};
 use bootbench_record::draws::Draws;
 use bootbench_record::measurement::{Measurement, Sample, rounded};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -129,6 +129,7 @@ fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
         let cost = PROCESS_INSTRUCTIONS + draw.preparing + draw.instructions;
         series.add(draw.instructions as f64 / draw.operations as f64, cost);
         all.push(draw);
+        say(END_DRAW);
     }
     let sum = |part: fn(&Draw) -> u64| all.iter().map(part).sum::<u64>();
     let (operations, instructions) = (sum(|draw| draw.operations), sum(|draw| draw.instructions));

@@ -2,10 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
+use std::thread;
+use std::time::Duration;
 
-use bootbench_record::counting::{COUNTS_LINE, FLUSH, SYMBOLS, TALLY};
+use bootbench_record::counting::{BEGIN_TEST, COUNTS_LINE, FLUSH, SYMBOLS, TALLY};
 
 use crate::sys::marker::say;
+
+/// Longer than any work that the kernel still has from booting.
+const NAP: Duration = Duration::from_millis(20);
 
 /// Before the first test. The plugin finds the kernel's copy routines by them. Reading them takes a
 /// second, so it ends with the kernel's own code, unless there are modules to name too.
@@ -25,6 +30,9 @@ pub fn send_symbols() {
     }
     say(FLUSH);
     say_text(COUNTS_LINE.as_bytes());
+    // The plugin learns from the idle task where tasks keep their names, and no draw lets that run.
+    say(BEGIN_TEST);
+    thread::sleep(NAP);
 }
 
 /// Has the plugin write what it has counted, and then `line`, which says what that was.

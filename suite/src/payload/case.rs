@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use bootbench_record::catalogue::Better;
+use bootbench_record::catalogue::{Better, is_per_second};
 use bootbench_record::payload::{Command, Place, Test};
 
 use super::command::{Fault, Launcher, Times, Variables};
@@ -24,16 +24,20 @@ pub fn longest(time: Duration) -> Duration {
     time * (LENGTHS.iter().sum::<u32>() + 1) + GRACE
 }
 
-/// Repeats the command until `time` is spent.
-pub fn measure(run: &Run, time: Duration) -> Result<(Vec<Times>, Vec<Result<f64>>)> {
+/// Repeats the command until `time` is spent. Gives each run's times, the figure, and the operations
+/// of all runs: those that the program prints, or that its rate implies, or else the runs themselves.
+pub fn measure(run: &Run, time: Duration) -> Result<(Vec<Times>, f64, f64)> {
     let (mut runs, mut figures, mut spent) = (Vec::new(), Vec::new(), Duration::ZERO);
+    let mut operations = 0.0;
     while spent < time {
         let (times, figure) = run.long_enough(time)?;
+        let by_rate = is_per_second(&run.test.unit).then_some(figure * times.wall.as_secs_f64());
+        operations += run.operations()?.or(by_rate).unwrap_or(1.0);
         spent += times.wall;
         runs.push(times);
         figures.push(figure);
     }
-    Ok((runs, vec![Ok(mean(&figures, run.test.better))]))
+    Ok((runs, mean(&figures, run.test.better), operations))
 }
 
 /// Of runs that did the same work: all work over all time.

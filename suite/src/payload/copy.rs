@@ -52,6 +52,8 @@ pub struct Measured {
     pub background: Duration,
     /// How many operations a counted program was asked for, if the guest chose that.
     pub chosen_operations: Option<u32>,
+    /// Of all runs of a timed test. A step's are its runs.
+    pub operations: Option<f64>,
 }
 
 impl Measured {
@@ -125,10 +127,12 @@ impl Copy<'_> {
                 launcher: &launcher,
                 log: &log,
             };
-            let mut chosen_operations = None;
+            let (mut chosen_operations, mut operations) = (None, None);
             let measured = self.watch(&background, || {
                 if !self.exact {
-                    return case::measure(&run, self.time);
+                    let (runs, figure, done) = case::measure(&run, self.time)?;
+                    operations = Some(done);
+                    return Ok((runs, vec![Ok(figure)]));
                 }
                 let case = counted::Case {
                     id: &id,
@@ -142,6 +146,7 @@ impl Copy<'_> {
             });
             let measured = measured.map(|measured| Measured {
                 chosen_operations,
+                operations,
                 ..measured
             });
             let files = [Some(&log), test.file.as_ref()].into_iter().flatten();
@@ -177,6 +182,7 @@ impl Copy<'_> {
             runs,
             figures,
             chosen_operations: None,
+            operations: None,
         })
     }
 }

@@ -114,6 +114,18 @@ pub fn counted(payload: &Payload, copies: &Result<Vec<Vec<Outcome>>>) -> Vec<Mea
         .collect()
 }
 
+/// Of all copies, in the step or the case with this index.
+#[allow(
+    clippy::cast_possible_truncation,
+    clippy::cast_sign_loss,
+    reason = "the cast saturates"
+)]
+pub fn operations(copies: &Result<Vec<Vec<Outcome>>>, index: usize) -> Option<u64> {
+    let each = |copy: &Measured| copy.operations.unwrap_or(copy.runs.len() as f64);
+    let measured = all_copies(copies.as_ref().ok()?, index).ok()?;
+    Some(measured.iter().map(each).sum::<f64>().round() as u64).filter(|&sum| sum > 0)
+}
+
 /// One failure is the reason for many rows. The first keeps it, and the others name that one.
 pub fn tell_each_failure_once(rows: &mut [Measurement]) {
     let mut told: Vec<(String, String)> = Vec::new();

@@ -160,10 +160,12 @@ impl Work for Run {
         let steps = self.payload.steps().iter().map(Step::test_ids);
         let parts = Vec::from_iter(steps.chain(self.payload.cases().map(|(id, ..)| vec![id])));
         self.keep_selected(&mut rows);
-        for (tests, stretch) in parts.into_iter().zip(stretches) {
+        for (index, (tests, stretch)) in parts.into_iter().zip(stretches).enumerate() {
             let mut measured = rows.iter_mut().filter(|row| row.value.is_some());
             if let Some(row) = measured.find(|row| tests.contains(&row.test)) {
-                row.profile = Some(stretch.into_profile(tests, self.count).into());
+                let mut profile = stretch.into_profile(tests, self.count);
+                profile.operations = measurements::operations(&copies, index);
+                row.profile = Some(profile.into());
             }
         }
         measurements::tell_each_failure_once(&mut rows);

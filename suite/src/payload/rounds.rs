@@ -133,6 +133,7 @@ mod tests {
                 noise: Noise::default(),
                 background: Duration::ZERO,
                 chosen_operations: None,
+                operations: None,
             });
             let measured = measured.ok_or_else(|| Error::failed("it exists"));
             let output = String::new();

@@ -1,6 +1,7 @@
-//! The guest's side of profiles: `counted` speaks to QEMU's plugin, `recorder` samples, and `summary`
-//! names the samples and fits them into a record.
+//! Sampled profiles: `recorder` takes the samples, `stretch` gathers them, and `summary` names them and
+//! fits them into a record.
 
 mod counters;
 pub mod recorder;
+pub mod stretch;
 pub mod summary;

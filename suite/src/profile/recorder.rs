@@ -1,24 +1,23 @@
 //! Samples a job's CPUs between its barriers. It lives in the supervisor.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
 use bootbench_record::profile::event::SYSCALL;
-use bootbench_record::profile::{Amounts, Method, Profile, USER, add};
-use serde::{Deserialize, Serialize};
+use bootbench_record::profile::{Amounts, Method, Profile, add};
 
 use super::counters::{Counters, drop_impossible};
+use super::stretch::Stretch;
 use crate::error::{Error, Result};
 use crate::noise::Reading;
-use crate::sys::perf::{Event, Ring, Sampled, Source};
+use crate::sys::perf::{Event, Ring, Source};
 
 /// Primes, so that samples fall in step with no loop and no tick: about 2,000 a second.
 const CYCLES_PER_SAMPLE: u64 = 1_200_007;
 const NANOSECONDS_PER_SAMPLE: u64 = 499_979;
 /// How often `drain` must be called.
-pub const DRAIN_INTERVAL: Duration = Duration::from_secs(1);
+pub const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
 /// A thousand samples.
 pub const LEAST_TIME: Duration = Duration::from_millis(500);
 
@@ -29,25 +28,6 @@ pub enum Recording {
     Samples,
     /// For work whose system calls no catalogue knows.
     SamplesAndSystemCalls,
-}
-
-/// From one barrier to the next.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Stretch {
-    profile: Profile,
-    addresses: BTreeMap<u64, u64>,
-}
-
-impl Stretch {
-    pub fn into_profile(self, tests: Vec<String>, copies: u32) -> Profile {
-        let Self { profile, addresses } = self;
-        Profile {
-            tests,
-            copies,
-            addresses,
-            ..profile
-        }
-    }
 }
 
 pub struct Recorder<'a> {
@@ -102,10 +82,7 @@ impl<'a> Recorder<'a> {
 
     pub fn begin(&self) {
         self.drain();
-        let stretch = Stretch {
-            profile: self.blank.clone(),
-            ..Stretch::default()
-        };
+        let stretch = Stretch::beginning_as(self.blank.clone());
         let totals = self.counters.read();
         self.open
             .replace(Some((stretch, Reading::now(self.cpus), totals)));
@@ -128,20 +105,9 @@ impl<'a> Recorder<'a> {
     pub fn drain(&self) {
         let mut open = self.open.borrow_mut();
         for ring in &self.rings {
-            ring.drain(|sampled| match (open.as_mut(), sampled) {
-                (None, _) => {}
-                (Some((stretch, ..)), Sampled::Kernel(address)) => {
-                    *stretch.addresses.entry(address).or_default() += 1;
-                }
-                (Some((stretch, ..)), Sampled::User) => {
-                    add(&mut stretch.profile.functions, USER, 1)
-                }
-                (Some((stretch, ..)), Sampled::Lost) => {
-                    stretch
-                        .profile
-                        .gaps
-                        .push("the kernel dropped samples".into());
-                    stretch.profile.gaps.dedup();
+            ring.drain(|sampled| {
+                if let Some((stretch, ..)) = open.as_mut() {
+                    stretch.add(sampled);
                 }
             });
         }

@@ -43,7 +43,12 @@ struct Attributes {
 
 const DISABLED: u64 = 1;
 const EXCLUDE_IDLE: u64 = 1 << 7;
-const SAMPLE_IP: u64 = 1;
+/// Records of new names and of new tasks.
+const REPORT_TASKS: u64 = 1 << 9 | 1 << 13;
+/// Since Linux 3.7.
+const EXCLUDE_USER_CHAIN: u64 = 1 << 22;
+/// The address, the thread, and the call chain.
+const SAMPLED_FIELDS: u64 = 1 | 1 << 1 | 1 << 5;
 const READ_TIMES: u64 = 3;
 const ENABLE: u16 = 0x2400;
 const DISABLE: u16 = 0x2401;
@@ -54,15 +59,24 @@ pub struct Event(File);
 impl Event {
     /// With a `period` of 0 it only counts.
     pub fn open(source: Source, cpu: usize, period: u64) -> io::Result<Self> {
+        let open = |flags| Self::with_flags(source, cpu, period, flags);
+        match period {
+            0 => open(0),
+            _ => open(REPORT_TASKS | EXCLUDE_USER_CHAIN).or_else(|_| open(REPORT_TASKS)),
+        }
+    }
+
+    fn with_flags(source: Source, cpu: usize, period: u64, flags: u64) -> io::Result<Self> {
         let attributes = Attributes {
             kind: source.0,
             size: 64,
             config: source.1,
             period,
-            sample_type: SAMPLE_IP,
+            sample_type: SAMPLED_FIELDS,
             read_format: READ_TIMES,
             // An idle CPU counts no cycles, and some PMUs refuse to be told so.
             flags: DISABLED
+                | flags
                 | if source == Source::CPU_CLOCK {
                     EXCLUDE_IDLE
                 } else {
@@ -100,19 +114,70 @@ impl Event {
     }
 }
 
-/// Holds five seconds of samples. A power of two, and of any page size.
-const RING_BYTES: usize = 256 << 10;
+/// Holds a second of samples with the deepest usual chains. A power of two, and of any page size.
+const RING_BYTES: usize = 1 << 20;
 /// Offsets into the ring's first page.
 const HEAD: usize = 1024;
 const TAIL: usize = 1032;
 const RECORD_LOST: u64 = 2;
+const RECORD_NAME: u64 = 3;
+const RECORD_FORK: u64 = 7;
 const RECORD_SAMPLE: u64 = 9;
 const MODE_KERNEL: u64 = 1;
+/// In a call chain, the words from here up are no addresses, but say whose addresses follow.
+const FIRST_CONTEXT: u64 = 4095_u64.wrapping_neg();
+const KERNEL_CONTEXT: u64 = 128_u64.wrapping_neg();
 
-pub enum Sampled {
-    Kernel(u64),
-    User,
+pub enum Sampled<'a> {
+    /// With the kernel's call chain, the innermost address first. That is empty in a program's own code.
+    Work {
+        thread: u32,
+        chain: &'a [u64],
+    },
+    Named {
+        thread: u32,
+        name: String,
+    },
+    Forked {
+        thread: u32,
+        parent: u32,
+    },
     Lost,
+}
+
+impl<'a> Sampled<'a> {
+    /// From a record's header and its other words.
+    fn of(header: u64, body: &'a [u64]) -> Option<Self> {
+        let halves = |word: u64| {
+            [word & 0xffff_ffff, word >> 32].map(|half| u32::try_from(half).unwrap_or(0))
+        };
+        Some(match (header & 0xffff_ffff, body) {
+            (RECORD_SAMPLE, [address, ids, _length, chain @ ..]) => Self::Work {
+                thread: halves(*ids)[1],
+                chain: match (header >> 32 & 7, chain) {
+                    (MODE_KERNEL, [KERNEL_CONTEXT, own @ ..]) if own.first() == Some(address) => {
+                        own.split(|&word| word >= FIRST_CONTEXT).next()?
+                    }
+                    (MODE_KERNEL, _) => std::slice::from_ref(address),
+                    _ => &[],
+                },
+            },
+            (RECORD_NAME, [ids, name @ ..]) => {
+                let bytes = name.iter().flat_map(|word| word.to_ne_bytes());
+                let bytes = Vec::from_iter(bytes.take_while(|&byte| byte != 0));
+                Self::Named {
+                    thread: halves(*ids)[1],
+                    name: String::from_utf8_lossy(&bytes).into(),
+                }
+            }
+            (RECORD_FORK, [_processes, threads, ..]) => {
+                let [thread, parent] = halves(*threads);
+                Self::Forked { thread, parent }
+            }
+            (RECORD_LOST, _) => Self::Lost,
+            _ => return None,
+        })
+    }
 }
 
 pub struct Ring {
@@ -133,15 +198,14 @@ impl Ring {
         };
         let head = self.memory.word(HEAD).load(Acquire);
         let mut tail = self.memory.word(TAIL).load(Relaxed);
+        let mut body = Vec::new();
         while tail < head {
             let header = word(tail);
-            match (header & 0xffff_ffff, header >> 32 & 7) {
-                (RECORD_SAMPLE, MODE_KERNEL) => take(Sampled::Kernel(word(tail + 8))),
-                (RECORD_SAMPLE, _) => take(Sampled::User),
-                (RECORD_LOST, _) => take(Sampled::Lost),
-                _ => {}
-            }
-            tail += (header >> 48).max(8);
+            let end = tail + (header >> 48).max(8);
+            body.clear();
+            body.extend((tail + 8..end).step_by(8).map(word));
+            Sampled::of(header, &body).into_iter().for_each(&mut take);
+            tail = end;
         }
         self.memory.word(TAIL).store(head, Release);
     }

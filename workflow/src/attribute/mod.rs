@@ -58,7 +58,7 @@ pub fn attribute(
         attribution: true,
         ..RunJudging::of(out)?.updated(given, None)
     };
-    let Booted::Folder(store) = run::boot(prepared, out, &kept, target, user)? else {
+    let Booted::Folder(mut store) = run::boot(prepared, out, &kept, target, user)? else {
         return Ok(Outcome::Nothing);
     };
     let mut results = load(&[Input::unnamed(out)], user)?;
@@ -67,7 +67,7 @@ pub fn attribute(
     let rows = compare::attributed(&results, &judging)?
         .attribution
         .billed_rows();
-    let interruption = profiling::add_counts(&store, &mut results, &rows, context).err();
+    let interruption = profiling::add_counts(&mut store, &mut results, &rows, context).err();
     let findings = Findings::Attributed(compare::attributed(&results, &judging)?);
     Ok(measured(findings, interruption))
 }

@@ -1,6 +1,6 @@
 //! Opens the files that a request names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use bootbench_image::payload::{Packed, shipped};
@@ -167,6 +167,7 @@ impl Files {
             arch: self.arch,
             guest,
             payloads: self.payloads,
+            line_tables: HashMap::new(),
         }
     }
 }

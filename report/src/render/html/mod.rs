@@ -19,7 +19,7 @@ use serde::Serialize;
 use super::document::{Block, Finding, Table, Tone, opening};
 use super::next_steps::NextSteps;
 use super::{
-    attribution, causes, comparison, configuration, explanation, findings, history, markup,
+    attribution, brief, causes, comparison, configuration, explanation, findings, history, markup,
 };
 use crate::attribution::Attribution;
 use crate::compare::{Comparison, Level, Order, Row, Values, Variant, Verdict, Warning};
@@ -27,7 +27,7 @@ use crate::explanation::Explanation;
 use crate::history::History;
 use crate::words::{self, count, some_of};
 
-const SPEED: &str = "Speed is the variant's over the baseline's, whatever the unit: 0.5 is half the rate, or twice the time.";
+const SPEED: &str = "Speed is the variant's over the baseline's, whatever the unit: 0.5 is half the rate, or twice the time. So for a time or a count it is the inverse of the ratio in the terminal and the CSV.";
 
 #[derive(Serialize)]
 struct Page<'a> {
@@ -234,6 +234,7 @@ impl<'a> Page<'a> {
                 opening: [finding]
                     .into_iter()
                     .chain(causes::table(section, top).block())
+                    .chain(brief::source_table(section, has_cause.then_some(top)).block())
                     .collect(),
                 flames: flames::Flames::new(section).filter(|_| has_cause),
                 gains: gains::Gains::new(section, top),
