@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 
+use super::arena::Arena;
 use super::calls::{Arrival, CallTree};
 use super::counting::{DRAWN_LINE, PLACEMENT_THUNKS, UNNAMED_CODE, USER_CODE};
 use super::landmarks::{Landmark, RENAMING, Transfer};
@@ -24,6 +25,13 @@ pub struct Step {
     renames: bool,
 }
 
+impl Step {
+    /// Whether the instructions before it must have been counted, and none after it.
+    pub fn charges(&self) -> bool {
+        self.arrival.is_some()
+    }
+}
+
 pub struct Following {
     tree: CallTree,
     tasks: Tasks,
@@ -31,8 +39,8 @@ pub struct Following {
     draws: Vec<u8>,
     symbols: Symbols<'static>,
     is_x86: bool,
-    /// QEMU keeps their addresses, so they are never freed.
     steps: HashSet<&'static Step>,
+    arena: Arena<Step>,
 }
 
 impl Following {
@@ -51,6 +59,7 @@ impl Following {
             symbols,
             is_x86,
             steps: HashSet::new(),
+            arena: Arena::default(),
         })
     }
 
@@ -110,7 +119,7 @@ impl Following {
 
     fn keep(&mut self, step: Step) -> &'static Step {
         self.steps.get(&step).copied().unwrap_or_else(|| {
-            let kept = &*Box::leak(Box::new(step));
+            let kept = self.arena.keep(step);
             self.steps.insert(kept);
             kept
         })

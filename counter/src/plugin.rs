@@ -3,6 +3,8 @@
 //!
 //! Its arguments are `out=FILE,interface=VERSION[,profile=on]`.
 
+#[path = "arena.rs"]
+mod arena;
 #[path = "calls.rs"]
 mod calls;
 #[path = "../../record/src/counting.rs"]
@@ -16,6 +18,8 @@ mod landmarks;
 mod qemu;
 #[path = "../../record/src/routines.rs"]
 mod routines;
+#[path = "runs.rs"]
+mod runs;
 #[path = "spelling.rs"]
 mod spelling;
 #[path = "../../record/src/symbols.rs"]
@@ -26,13 +30,12 @@ mod tasks;
 #[path = "totals.rs"]
 mod totals;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::{c_char, c_int, c_uint};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use self::counting::{
     BEGIN_PROGRAM, BEGIN_TEST, END_DRAW, FLUSH, IDLE_NOPS, MARKERS, OFF, ON, SYMBOLS, TALLY,
@@ -41,6 +44,7 @@ use self::counting::{
 use self::following::{Following, Step};
 use self::landmarks::Transfer;
 use self::qemu::{Access, Handle, Id, Info, Instruction, OnAccess, Qemu, Site, Translation};
+use self::runs::Runs;
 use self::spelling::{Kind, Routines};
 use self::totals::Block;
 
@@ -59,17 +63,21 @@ struct Counter {
     is_profiling: bool,
     /// What a profiling plugin has heard of `/proc/kallsyms`, where it can follow calls.
     kallsyms: Option<String>,
-    following: Option<Following>,
     watched: Watched,
     /// The unfinished line, while the guest sends its symbols.
     symbol: Option<Vec<u8>>,
     routines: Routines,
-    /// QEMU keeps their addresses, so like the counts they are never freed.
+    /// QEMU keeps their addresses, so they are never freed.
     blocks: HashMap<Block, &'static Block>,
-    counts: HashMap<Instruction, &'static AtomicU64>,
+    runs: Runs,
 }
 
 static COUNTER: Mutex<Option<Counter>> = Mutex::new(None);
+
+thread_local! {
+    /// Under `-icount` one thread runs all guest code, so each of its steps can do without a lock.
+    static FOLLOWING: RefCell<Option<&'static mut Following>> = const { RefCell::new(None) };
+}
 
 /// # Safety
 /// Only QEMU calls it.
@@ -94,12 +102,11 @@ pub unsafe extern "C" fn qemu_plugin_install(
         is_x86: target == "x86_64",
         is_profiling,
         kallsyms: (is_profiling && target != "arm").then(String::new),
-        following: None,
         watched: Watched::Markers,
         symbol: None,
         routines: Routines::default(),
         blocks: HashMap::new(),
-        counts: HashMap::new(),
+        runs: Runs::default(),
     });
     counter.watch_translations();
     0
@@ -140,8 +147,9 @@ fn with_counter(work: impl FnOnce(&mut Counter)) {
     }
 }
 
-fn with_following(work: impl FnOnce(&mut Following)) {
-    with_counter(|counter| counter.following.as_mut().map_or((), work));
+/// `None` unless calls are followed.
+fn with_following<T>(work: impl FnOnce(&mut Following) -> T) -> Option<T> {
+    FOLLOWING.with_borrow_mut(|following| following.as_deref_mut().map(work))
 }
 
 impl Counter {
@@ -159,55 +167,53 @@ impl Counter {
         if instructions.get(..IDLE_NOPS / 2).is_some_and(is_idle) {
             return;
         }
-        let (mut block, mut function) = (Block::default(), None);
+        let (mut block, mut function, mut run) = (Block::default(), None, Vec::new());
         for (site, instruction) in instructions {
-            // Before the count, so that a function's first instruction is charged to it.
-            let is_switch = is_watched && self.follow_instruction(site, instruction, &mut function);
+            let translate =
+                |following: &mut Following| following.translate(site, instruction, &mut function);
+            let followed = is_watched.then(|| with_following(translate));
+            let (step, is_switch) = followed.flatten().unwrap_or_default();
+            // The step comes before the count, so that a function's first instruction is charged to it.
+            if let Some(step) = step {
+                if step.charges() {
+                    self.end_run(&mut run);
+                }
+                site.call_before(on_step, step);
+            }
+            if is_watched && self.is_profiling {
+                if runs::may_enter_a_page(instruction.address) {
+                    self.end_run(&mut run);
+                }
+                run.push((site, instruction));
+                if !(self.is_x86 && runs::cannot_fault_on_x86(instruction.bytes())) {
+                    self.end_run(&mut run);
+                }
+            }
             let on_access = match MARKERS.contains(&instruction.bytes()) {
                 true => Some(on_marker as OnAccess),
-                false if is_watched => self.count_instruction(site, instruction, &mut block),
+                false if is_watched => self.count_instruction(instruction, &mut block),
                 false => None,
             };
             if let Some(callback) = on_access.or(is_switch.then_some(on_access_in_switch)) {
                 site.call_on_access(callback);
             }
         }
+        self.end_run(&mut run);
         if block != Block::default() {
             let kept = (self.blocks.entry(block)).or_insert_with(|| Box::leak(Box::new(block)));
             translation.call_before(totals::on_block, *kept);
         }
     }
 
-    /// Returns whether it lies in the function that switches tasks. `function` is for `translate`.
-    fn follow_instruction(
-        &mut self,
-        site: Site,
-        instruction: Instruction,
-        function: &mut Option<usize>,
-    ) -> bool {
-        let Some(following) = &mut self.following else {
-            return false;
-        };
-        let (step, is_switch) = following.translate(site, instruction, function);
-        if let Some(step) = step {
-            site.call_before(on_step, step);
+    fn end_run(&mut self, run: &mut Vec<(Site, Instruction)>) {
+        if let Some(&(first, _)) = run.first() {
+            let instructions = run.drain(..).map(|(_, instruction)| instruction);
+            first.call_before(totals::on_run, self.runs.of(instructions.collect()));
         }
-        is_switch
     }
 
     /// Adds it to `block`, and returns what must hear of its loads and stores.
-    fn count_instruction(
-        &mut self,
-        site: Site,
-        instruction: Instruction,
-        block: &mut Block,
-    ) -> Option<OnAccess> {
-        if self.is_profiling {
-            // By instruction and not by block, since a fault leaves a block halfway.
-            let count =
-                (self.counts.entry(instruction)).or_insert_with(|| Box::leak(Box::default()));
-            site.call_before(totals::on_execution, *count);
-        }
+    fn count_instruction(&self, instruction: Instruction, block: &mut Block) -> Option<OnAccess> {
         block.instructions += u64::from(self.watched == Watched::Program);
         if self.routines.is_empty() || instruction.address >> 63 == 0 {
             return None;
@@ -243,13 +249,14 @@ impl Counter {
             ON | OFF => totals::switch(byte == ON),
             BEGIN_TEST => self.begin(Watched::Test),
             BEGIN_PROGRAM => self.begin(Watched::Program),
-            END_DRAW => (self.following.as_mut()).map_or(Ok(()), Following::end_draw)?,
+            END_DRAW => with_following(Following::end_draw).unwrap_or(Ok(()))?,
             TALLY => self.write_tally()?,
             SYMBOLS => self.symbol = Some(Vec::new()),
             FLUSH => {
                 self.symbol = None;
                 if let Some(kallsyms) = self.kallsyms.take() {
-                    self.following = Following::new(kallsyms.leak(), self.is_x86);
+                    let following = Following::new(kallsyms.leak(), self.is_x86);
+                    FOLLOWING.set(following.map(|following| Box::leak(Box::new(following))));
                 }
                 self.out.flush()?;
             }
@@ -280,39 +287,29 @@ impl Counter {
     fn begin(&mut self, watched: Watched) {
         totals::switch(false);
         totals::take();
-        self.take_counts();
-        self.following.iter_mut().for_each(Following::forget_counts);
+        self.runs.forget_counts();
+        with_following(Following::forget_counts);
         if std::mem::replace(&mut self.watched, watched) != watched {
             self.qemu.reset(on_reset);
         }
     }
 
     fn write_tally(&mut self) -> io::Result<()> {
-        for (instruction, count) in self.take_counts() {
+        for (instruction, count) in self.runs.counts() {
             write!(self.out, "{:x} ", instruction.address)?;
             for byte in instruction.bytes() {
                 write!(self.out, "{byte:02x}")?;
             }
             writeln!(self.out, " {count}")?;
         }
-        if let Some(following) = &mut self.following {
-            following.write(&mut self.out)?;
-        }
+        self.runs.forget_counts();
+        with_following(|following| following.write(&mut self.out)).transpose()?;
         let [instructions, thunks, copies, bytes, slob, refills] = totals::take();
         write!(self.out, "{TALLY_LINE} {instructions}")?;
         if !self.routines.is_empty() {
             write!(self.out, " {thunks} {copies} {bytes} {slob} {refills}")?;
         }
         writeln!(self.out)
-    }
-
-    fn take_counts(&self) -> Vec<(Instruction, u64)> {
-        let ran = self
-            .counts
-            .iter()
-            .filter(|(_, count)| count.load(Relaxed) > 0);
-        ran.map(|(instruction, count)| (*instruction, count.swap(0, Relaxed)))
-            .collect()
     }
 }
 

@@ -23,6 +23,12 @@ pub struct Block {
     pub enters_refill: bool,
 }
 
+/// In a profile, instructions that always begin equally often.
+pub struct Run {
+    pub count: AtomicU64,
+    pub length: u64,
+}
+
 static IS_COUNTING: AtomicBool = AtomicBool::new(false);
 static INSTRUCTIONS: AtomicU64 = AtomicU64::new(0);
 /// A profile's instructions that no call path has been charged with yet.
@@ -67,10 +73,9 @@ fn add(count: &AtomicU64, amount: u64) {
     }
 }
 
-/// `count` is the instruction's own, in a profile.
-pub extern "C" fn on_execution(_: c_uint, count: &AtomicU64) {
-    add(count, 1);
-    add(&UNCHARGED, 1);
+pub extern "C" fn on_run(_: c_uint, run: &Run) {
+    add(&run.count, 1);
+    add(&UNCHARGED, run.length);
 }
 
 pub extern "C" fn on_block(_: c_uint, block: &Block) {
