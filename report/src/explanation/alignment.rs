@@ -23,8 +23,8 @@ pub struct Place {
     pub path: Vec<String>,
     /// The baseline's and the variant's. It includes that of the callees which were opened.
     pub own: [f64; 2],
-    /// The part of `own` that came from those, on both sides together. `None` if none was opened.
-    pub opened: Option<f64>,
+    /// The part of `own` that came from those. `None` if none was opened.
+    pub opened: Option<[f64; 2]>,
     /// With the callees.
     pub total: [f64; 2],
     /// The standard errors of all that is in `total`, added up over both sides.
@@ -85,7 +85,7 @@ fn align(trees: &[Tree; 2], groups: [Group; 2]) -> Place {
         let group = callees[side].remove(name).unwrap_or_default();
         let own = sum(side, &group, |node| node.own);
         place.own[side] += own;
-        *place.opened.get_or_insert(0.0) += own;
+        place.opened.get_or_insert_default()[side] += own;
         add_callees(&trees[side], &group, &mut callees[side]);
     }
     let [mut old, new] = callees;

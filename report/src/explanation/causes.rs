@@ -13,6 +13,10 @@ const MOST_CAUSES: usize = 19;
 const CANCELLING: f64 = 0.25;
 /// The instructions of a call, its return and the registers that it saves.
 const CALL_OVERHEAD: f64 = 12.0;
+/// The same with every register saved, a stack protector, and a hook for tracing.
+const DEAREST_CALL: f64 = 30.0;
+/// What a timer tick can take from a share.
+const ROUNDING: f64 = 0.01;
 /// A callee that came or went is a cause of its own if its caller's work changed by at least this
 /// share of it. Otherwise it took the place of other code there.
 const STANDING_SHARE: f64 = 2.0 / 3.0;
@@ -126,6 +130,31 @@ impl Left {
     }
 }
 
+/// The callees of a place that were only rearranged.
+#[derive(Clone, Copy, Default)]
+struct Replaced {
+    /// The work of those that only one side has as functions, on each side.
+    inlined: [f64; 2],
+    /// That of those which the other side calls elsewhere.
+    moved: f64,
+}
+
+impl Replaced {
+    fn inlined(inlined: [f64; 2]) -> Self {
+        let moved = 0.0;
+        Self { inlined, moved }
+    }
+
+    /// Whether that accounts for this change in the place's work. Calls cost instructions, so the side
+    /// with more of them may be much dearer. The other may not.
+    fn can_leave(self, change: f64) -> bool {
+        let [old, new] = self.inlined;
+        let either_way = CALL_OVERHEAD.max(CANCELLING * (old + new + self.moved));
+        let for_calls = DEAREST_CALL.max(STANDING_SHARE * (new - old).abs());
+        change.abs() <= either_way || change * (new - old) > 0.0 && change.abs() <= for_calls
+    }
+}
+
 struct Search<'a, 't> {
     respelt: &'t [&'t str],
     totals: [HashMap<&'t str, f64>; 2],
@@ -166,38 +195,41 @@ impl<'a> Search<'a, '_> {
 
     /// Its own part, with the callees that took the place of other code; and what the others leave.
     fn gather(&mut self, place: &'a Place) -> (Left, Left) {
-        let (mut one_sided, matched): (Vec<_>, Vec<_>) =
-            (place.callees.iter()).partition(|callee| {
-                callee.is_one_sided && !self.only_moved(callee) && !self.is_respelt(callee)
-            });
-        one_sided.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
-        let came_and_went: f64 = one_sided.iter().map(|callee| callee.difference()).sum();
-        let mut own = if self.is_respelt(place) {
-            [0.0; 2]
-        } else {
-            place.own
-        };
-        let mut unexplained = own[1] - own[0] + came_and_went;
-        let (mut replaced, mut standing) = (place.opened, Vec::new());
-        for callee in one_sided {
-            if unexplained / callee.difference() >= STANDING_SHARE {
-                unexplained -= callee.difference();
-                standing.push(callee);
-            } else {
-                own = [0, 1].map(|side| own[side] + callee.total[side]);
-                *replaced.get_or_insert(0.0) += callee.difference().abs();
+        let (mut own, mut replaced) = (place.own, place.opened.map(Replaced::inlined));
+        if self.is_respelt(place) {
+            own = [0.0; 2];
+        }
+        let (mut one_sided, mut apart) = (Vec::new(), Vec::new());
+        for callee in &place.callees {
+            let has_moved = self.only_moved(callee);
+            if has_moved {
+                replaced.get_or_insert_default().moved += callee.difference().abs();
+            }
+            match callee.is_one_sided && !has_moved && !self.is_respelt(callee) {
+                true => one_sided.push(callee),
+                false => apart.push(callee),
             }
         }
-        let is_residue =
-            |replaced: f64| unexplained.abs() <= CALL_OVERHEAD.max(CANCELLING * replaced);
-        let apart = Vec::from_iter(matched.into_iter().chain(standing));
+        one_sided.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
+        let came_and_went: f64 = one_sided.iter().map(|callee| callee.difference()).sum();
+        let mut unexplained = own[1] - own[0] + came_and_went;
+        for callee in one_sided {
+            // Most of a tiny function is its call, so inlining it gives its caller very little.
+            let is_tiny = callee.callees.is_empty() && callee.difference().abs() <= DEAREST_CALL;
+            let standing_share = if is_tiny { 1.0 } else { STANDING_SHARE };
+            if unexplained / callee.difference() >= standing_share - ROUNDING {
+                unexplained -= callee.difference();
+                apart.push(callee);
+            } else {
+                let inlined = &mut replaced.get_or_insert_default().inlined;
+                *inlined = [0, 1].map(|side| inlined[side] + callee.total[side]);
+                own = [0, 1].map(|side| own[side] + callee.total[side]);
+            }
+        }
+        let is_residue = replaced.is_some_and(|replaced| replaced.can_leave(unexplained));
         let own = Left {
             work: own,
-            cancelled: if replaced.is_some_and(is_residue) {
-                own[1] - own[0]
-            } else {
-                0.0
-            },
+            cancelled: if is_residue { own[1] - own[0] } else { 0.0 },
             luck: place.luck - apart.iter().map(|callee| callee.luck).sum::<f64>(),
         };
         let mut below = Left::default();

@@ -1,10 +1,12 @@
 //! Causes, from made-up call trees.
 
+use bootbench_record::draws::{Draws, Spelling};
 use bootbench_record::profile::{Frame, Profile, add};
 use bootbench_report::explanation::{Explanation, Kind, REST};
 use bootbench_report::render::{NextSteps, explanation_mail, folded};
+use bootbench_results::Measurement;
 
-use crate::explanations::{OPERATIONS, between, counted, words};
+use crate::explanations::{OPERATIONS, between, boot, counted, words};
 use crate::made_up::Unprofiled;
 
 /// Each word is a node, callers first: a dot for each caller, the function, and its own work.
@@ -73,7 +75,13 @@ fn a_rename_a_wrapper_inlining_and_a_move_are_no_cause() {
         OLD.replace("create=100 ..alloc=80 ...clear", "create=172 ..clear"),
         OLD.replace("create=100", "create=153")
             .replace("..stamp=60", ""),
+        OLD.replace("create=100", "create=130")
+            .replace("..stamp=60", ""),
         OLD.replace("..stamp=60", "") + " ..stamp=60",
+        OLD.replace("create=100", "create=92")
+            .replace("close=40", "close=44")
+            .replace("..stamp=60", "")
+            + " ..stamp=60",
         OLD.replace("..stamp=60", "") + " ..at_once=6 ...stamp=60",
         OLD.into(),
     ] {
@@ -95,6 +103,91 @@ fn a_change_below_a_renamed_caller_is_still_found() {
     assert_eq!(causes(OLD, &new), ["sys;make;alloc;clear +60"]);
     let grown = new.replace("..stamp=60", "..stamp=3060");
     assert_eq!(causes(OLD, &grown)[0], "sys;make;stamp +3000");
+}
+
+#[test]
+fn a_tiny_helper_may_be_inlined_but_a_new_one_is_a_cause_and_so_is_one_that_grew_on_the_way() {
+    let old = format!("{OLD} ..tiny=10");
+    assert!(causes(&old, &OLD.replace("close=40", "close=41")).is_empty());
+    assert_eq!(causes(OLD, &old), ["sys;close;tiny +10"]);
+    let grown = OLD
+        .replace("create=100", "create=200")
+        .replace("..stamp=60", "");
+    assert_eq!(causes(OLD, &grown), ["sys;create +40"]);
+}
+
+/// Each side's own boot counted it, in draws that spread by `spread_ppm`.
+fn drawn(sides: [Profile; 2], spread_ppm: u64, spelling: [Spelling; 2]) -> Explanation {
+    crate::explanations::explained([0, 1].map(|side| {
+        let mut boot = boot(vec![sides[side].clone()]);
+        let each = sides[side].functions.values().sum::<u64>() / OPERATIONS;
+        boot.measurements[0] = Measurement {
+            draws: Some(Draws {
+                count: 4,
+                spread_ppm,
+                operations: OPERATIONS,
+                untimed: 0,
+                spelling: Some(spelling[side]),
+            }),
+            ..Measurement::measured("t.0", 1, each as f64, "insn/op")
+        };
+        vec![boot]
+    }))
+}
+
+#[test]
+fn a_steady_path_is_a_cause_within_the_counts_luck_and_an_unsteady_one_is_not() {
+    let sides = ["entry=100 .schedule=9000", "entry=140 .schedule=9090"].map(|tree| {
+        let mut profile = profile(tree);
+        profile.frames[1].3 = 50 * OPERATIONS;
+        profile
+    });
+    let text = words(&drawn(sides, 10_000, Default::default()));
+    let expected =
+        "+40.00 30.8% entry does more +90.00 69.2% the rest, which is within the count's luck";
+    assert!(text.contains(expected), "{text}");
+}
+
+#[test]
+fn a_copy_is_a_cause_for_more_bytes_and_not_for_other_instructions() {
+    let text = |bytes: u64| {
+        let sides = ["sys=100 .memset=100", "sys=100 .memset_orig=300"].map(profile);
+        let spelling = [(100, 800), (300, bytes)].map(|(instructions, bytes)| Spelling {
+            copy_instructions: instructions * OPERATIONS,
+            copied_bytes: bytes * OPERATIONS,
+            ..Spelling::default()
+        });
+        words(&drawn(sides, 0, spelling))
+    };
+    assert!(text(800).contains("No work was added"), "{}", text(800));
+    assert!(
+        text(2400).contains("memset_orig does more"),
+        "{}",
+        text(2400)
+    );
+}
+
+#[test]
+fn the_task_and_the_schedule_are_told() {
+    let text = |switches| {
+        let sides = [
+            (OLD.into(), 100, 2),
+            (format!("{OLD} ..more=500"), 600, switches),
+        ];
+        let [old, new] = sides.map(|(tree, worker, switches): (String, u64, u64)| Profile {
+            tasks: [
+                ("server".into(), 500 * OPERATIONS),
+                ("kworker".into(), worker * OPERATIONS),
+            ]
+            .into(),
+            events: [("task_switch".into(), switches * OPERATIONS)].into(),
+            ..profile(&tree)
+        });
+        words(&between(old, new))
+    };
+    let same = "By task: kworker +500.0. Switches, waits and interrupts are unchanged.";
+    assert!(text(2).contains(same), "{}", text(2));
+    assert!(text(3).contains("task_switch +1.000.") && !text(3).contains("unchanged"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Explanations of made-up profiles.
 
-use bootbench_record::profile::{Amounts, Method, Profile};
+use bootbench_record::profile::{Amounts, Frame, Method, Profile};
 use bootbench_report::explanation::{Explanation, Kind, explain};
 use bootbench_report::render::{Report, folded};
 use bootbench_results::{BootResults, Measurement, Results, VariantResults};
@@ -28,7 +28,7 @@ pub fn counted(functions: &[(&str, u64)], events: &[(&str, u64)]) -> Profile {
     }
 }
 
-fn boot(profiles: Vec<Profile>) -> BootResults {
+pub fn boot(profiles: Vec<Profile>) -> BootResults {
     let measured = |profile: &Profile| Measurement::measured(&profile.tests[0], 1, 1.0, "ns/op");
     BootResults {
         state: [("arch", "x86_64"), ("pti", "on")]
@@ -61,7 +61,7 @@ fn profiled_later(measured: &[Vec<BootResults>; 2], later: &[Vec<BootResults>]) 
     results
 }
 
-fn explained(sides: [Vec<BootResults>; 2]) -> Explanation {
+pub fn explained(sides: [Vec<BootResults>; 2]) -> Explanation {
     let rows = sides[0][0]
         .measurements
         .iter()
@@ -238,10 +238,13 @@ fn sampled(random: &mut fastrand::Rng, planted: bool) -> Vec<BootResults> {
             };
             *functions.entry(name).or_default() += 1;
         }
+        let callees = (functions.iter()).map(|(name, &own)| Frame(1, name.clone(), own, 0));
+        let frames = [Frame(0, "entry".into(), 0, 0)].into_iter().chain(callees);
         Profile {
             tests: vec![format!("t.{test}")],
             method: Method::Timer,
             busy_us: random.u64(400_000..600_000) << u8::from(is_planted),
+            frames: frames.collect(),
             functions,
             ..counted(&[], &[])
         }
@@ -268,5 +271,7 @@ fn sampling_noise_is_rarely_highlighted_and_a_large_change_always() {
             (first.kind, &*first.name, first.changed),
             (Kind::Function, "planted", true)
         );
+        let text = words(&explanation);
+        assert!(text.contains("planted takes longer, under entry"), "{text}");
     }
 }

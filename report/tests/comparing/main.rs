@@ -17,6 +17,7 @@ mod nights;
 mod omissions;
 mod pairs;
 mod simulations;
+mod source_lines;
 mod ticks;
 mod verdicts;
 mod warnings;
