@@ -115,7 +115,7 @@ fn debians_newest_kernel_runs_the_suite() {
 #[ignore = "slow: builds a kernel; needs flex, bison, bc and libelf-dev"]
 fn tinyconfig_with_the_fragment_runs_the_suite() {
     let place = Place::new();
-    support::build_tiny_kernel(&place);
+    support::build_tiny_kernel(&place, "");
     assert_runs_the_suite(place.path("linux-source-6.1").to_str().unwrap());
 }
 

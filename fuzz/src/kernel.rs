@@ -10,7 +10,7 @@ use crate::{Parser, files};
 
 #[allow(dead_code, reason = "the image's own tests use the rest")]
 #[path = "../../image/tests/kernels/fixtures.rs"]
-mod fixtures;
+pub mod fixtures;
 
 pub const PARSER: Parser = Parser {
     name: "kernel",
@@ -53,7 +53,11 @@ fn seeds() -> Vec<Vec<u8>> {
     let wrapped = gzip(&arm64_image());
     let sizes = [16, size(&wrapped)].map(u32::to_le_bytes).concat();
     let zboot = [b"MZ\0\0zimg".as_slice(), &sizes, &wrapped].concat();
-    let images = [bzimage(), arm64_image(), zimage(), zboot];
+    // One block of LZ4, which is all one literal.
+    let plain = arm64_image();
+    let block = [&[0xf0, u8::try_from(plain.len() - 15).unwrap()], &plain[..]].concat();
+    let lz4 = [b"\x02\x21\x4c\x18", &size(&block).to_le_bytes()[..], &block].concat();
+    let images = [bzimage(), plain, zimage(), zboot, lz4];
     let beside =
         |image: &Vec<u8>| files::join(&[image, GOOD_CONFIG.as_bytes(), &module, b"fs/jbd2.ko\n"]);
     let packages = [deb(&packed), rpm(&packed), plain_rpm(&packed)];

@@ -10,6 +10,7 @@ mod extremes;
 mod files;
 mod journal;
 mod kernel;
+mod lines;
 mod listings;
 mod machine;
 mod payload;
@@ -31,7 +32,7 @@ pub struct Parser {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
-const PARSERS: [Parser; 12] = [
+const PARSERS: [Parser; 13] = [
     baseline::PARSER,
     counts::PARSER,
     dates::PARSER,
@@ -42,6 +43,7 @@ const PARSERS: [Parser; 12] = [
     shell::PARSER,
     readers::PARSER,
     kernel::PARSER,
+    lines::PARSER,
     machine::PARSER,
     listings::PARSER,
 ];

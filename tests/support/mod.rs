@@ -60,18 +60,22 @@ pub fn quick_kernel() -> String {
 }
 
 /// Builds Debian's Linux 6.1 from `tinyconfig` and our fragment, in the folder `linux-source-6.1`.
-pub fn build_tiny_kernel(place: &Place) {
+/// `options` are turned on too, and are parted by spaces.
+pub fn build_tiny_kernel(place: &Place, options: &str) {
     let recipe = r#"
         apt-get download linux-source-6.1
         dpkg-deb --fsys-tarfile linux-source*.deb | tar xO ./usr/src/linux-source-6.1.tar.xz | tar xJ
         cd linux-source-6.1
         make tinyconfig
         scripts/kconfig/merge_config.sh -m .config "$0"
+        for option in $1; do scripts/config --enable "$option"; done
         make olddefconfig
         make -j"$(nproc)""#;
     let mut build = place.command("sh");
     build.args(["-ec", recipe]);
-    build.arg(repository().join("kernel/bootbench.config"));
+    build
+        .arg(repository().join("kernel/bootbench.config"))
+        .arg(options);
     Ran::from(build.output().unwrap()).expect(0);
 }
 

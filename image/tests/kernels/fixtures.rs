@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use bootbench_image::Kernel;
 use flate2::write::GzEncoder;
@@ -172,4 +173,35 @@ pub fn assert_refused(file: Vec<u8>, words: &str) {
 #[track_caller]
 pub fn assert_says(message: &str, words: &str) {
     assert!(message.contains(words), "{words:?} is not in {message:?}");
+}
+
+/// Line 4 is inlined into the second function, which begins 64 bytes after the first.
+const MAIN_C: &str = "void _stext(void) {}
+static inline __attribute__((always_inline)) void helper(void)
+{
+\t__asm__ volatile(\"nop\");
+}
+__attribute__((aligned(64))) void second(void) { helper(); }
+";
+
+/// Writes `init/main.c` into `tree`, and compiles it in `build`, where it has the path `source`.
+pub fn build_vmlinux(tree: &Path, build: &Path, source: &str, flags: &[&str]) -> Vec<u8> {
+    for folder in [&tree.join("init"), build] {
+        fs::create_dir_all(folder).unwrap();
+    }
+    fs::write(tree.join("init/main.c"), MAIN_C).unwrap();
+    let mut compiler = Command::new("cc");
+    compiler.args(
+        "-O2 -nostdlib -static -fcf-protection=none -Wl,--build-id,-e,_stext -o vmlinux".split(' '),
+    );
+    assert!(
+        compiler
+            .args(flags)
+            .arg(source)
+            .current_dir(build)
+            .status()
+            .unwrap()
+            .success()
+    );
+    fs::read(build.join("vmlinux")).unwrap()
 }

@@ -195,3 +195,15 @@ fn a_configuration_that_cannot_be_read_refuses_nothing() {
         .check_config(true)
         .unwrap();
 }
+
+#[test]
+fn lz4_ends_with_its_short_block_whatever_follows() {
+    let image = [arm64_image(), vec![7; 8 << 20]].concat();
+    let mut file = b"\x02\x21\x4c\x18".to_vec();
+    for block in image.chunks(8 << 20).map(lz4_flex::compress) {
+        file.extend(size(&block).to_le_bytes().iter().chain(&block));
+    }
+    assert_refused(file[..file.len() - 1].into(), "truncated");
+    file.extend(size(&image).to_le_bytes());
+    assert!(open(file).image() == image);
+}

@@ -5,5 +5,6 @@ mod fixtures;
 mod images;
 mod initramfs;
 mod limits;
+mod lines;
 mod modules;
 mod packages;

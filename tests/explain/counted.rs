@@ -1,75 +1,12 @@
-//! `explain` and `--profile`, on real kernels.
-#![cfg(test)]
+//! Counted profiles of Debian's kernels.
 
-mod support;
-
-use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
-use support::{Place, Ran, fetch_kernel, quick_kernel, repository};
-
-type Row = BTreeMap<String, String>;
-
-const PTI: &str = "--variant off:nopti on:pti=on";
-
-fn bootbench(place: &Place, words: &str) -> Ran {
-    place.bootbench(&Vec::from_iter(words.split_whitespace()))
-}
-
-fn explained(place: &Place, words: &str) -> Vec<Row> {
-    let ran = bootbench(place, &format!("explain {words} --format csv"));
-    ran.expect(0).rows()
-}
-
-fn number(row: &Row, column: &str) -> f64 {
-    row[column].parse().unwrap()
-}
-
-/// The baseline's figure and the variant's, to the nearest whole number.
-fn figures(rows: &[Row], test: &str, name: &str) -> [f64; 2] {
-    let row = rows
-        .iter()
-        .find(|row| row["test"] == test && row["name"] == name);
-    let row = row.unwrap_or_else(|| panic!("no {name} in {test}"));
-    ["baseline_value", "value"].map(|column| number(row, column).round())
-}
-
-/// Their paths, the largest first.
-fn causes<'a>(rows: &'a [Row], test: &str) -> Vec<&'a str> {
-    let own = rows
-        .iter()
-        .filter(|row| row["test"] == test && row["kind"] == "cause");
-    own.map(|row| &*row["name"])
-        .filter(|&name| name != "[rest]")
-        .collect()
-}
-
-/// Runs in exact mode, explains every row, and holds each profile's sum to its row.
-fn counted(place: &Place, out: &str, options: &str) -> Vec<Row> {
-    let run =
-        format!("run {options} --accel icount --jobs 2 --timeout 300s --format csv --out {out}");
-    let compared = bootbench(place, &run).expect(0).rows();
-    let rows = explained(place, &format!("{out} --tests * --timeout 300s"));
-    let counts: Vec<_> = compared
-        .iter()
-        .filter(|row| row["unit"] == "insn/op")
-        .collect();
-    assert!(!counts.is_empty(), "{compared:?}");
-    for exact in counts {
-        let own = || {
-            rows.iter()
-                .filter(|row| row["test"] == exact["test"] && row["kind"] == "function")
-        };
-        assert!(own().all(|row| row["unit"] == "insn/op"), "{exact:?}");
-        for column in ["baseline_value", "value"] {
-            let sum: f64 = own().map(|row| number(row, column)).sum();
-            let ratio = sum / number(exact, column);
-            assert!((0.99..1.01).contains(&ratio), "{sum} for {exact:?}");
-        }
-    }
-    rows
-}
+use crate::support::{Place, Ran, fetch_kernel, quick_kernel, repository};
+use crate::{
+    PTI, Row, bootbench, causes, counted, explained, figures, net_change, number, of_kind,
+};
 
 #[test]
 fn counts_name_what_pti_adds_and_repeat() {
@@ -95,14 +32,13 @@ fn counts_name_what_pti_adds_and_repeat() {
     }
 
     for test in tests.split(',') {
-        let sum = |kind: &str| {
-            let own = rows
-                .iter()
-                .filter(|row| row["test"] == test && row["kind"] == kind);
-            own.map(|row| number(row, "difference")).sum::<f64>()
-        };
-        assert!((sum("cause") - sum("function")).abs() < 0.01, "{test}");
+        let [functions, causes, tasks] =
+            ["function", "cause", "task"].map(|kind| net_change(&rows, test, kind));
+        assert!((causes - functions).abs() < 0.01, "{test}");
+        assert!((tasks - functions).abs() < 0.01, "{test}");
     }
+    assert_eq!(added("kernel.getppid", "bootbench"), 8.0);
+    assert_eq!(figures(&rows, "unixbench.context1", "wakeup"), [2.0, 2.0]);
     let entry = causes(&rows, "kernel.getppid");
     assert!(
         entry
@@ -167,39 +103,6 @@ fn a_timed_run_of_a_kernel_against_itself_shows_no_difference_even_after_the_nex
 }
 
 #[test]
-fn a_profiled_run_samples_tests_and_payloads_apart_from_their_results() {
-    let place = Place::new();
-    let step = "i=0; while [ $i -lt 300 ]; do echo x >file; i=$((i + 1)); done";
-    let payload = format!("format = 1\nname = 'own'\n[[step]]\nname = 'write'\nrun = '{step}'\n");
-    place.write("own.toml", payload);
-    let kernel = quick_kernel();
-    let run = format!(
-        "run --kernel {kernel} {PTI} --accel tcg --payload own.toml --tests kernel.getppid,own.* \
-        --time 20ms --boots 1 --profile --out out"
-    );
-    bootbench(&place, &run).expect(0);
-    let results = bootbench(&place, "collect out --format csv").rows();
-    let timed = results.iter().filter(|row| row["test"] == "kernel.getppid");
-    assert_eq!(timed.count(), 2);
-
-    let rows = explained(&place, "out");
-    assert!(!place.path("out/profile").exists());
-    let has = |test: &str, name: &str, unit: &str| {
-        let mut own = rows.iter().filter(|row| row["test"].starts_with(test));
-        own.any(|row| row["name"].contains(name) && row["unit"] == unit)
-    };
-    assert!(has("kernel.getppid", "syscall", "ns/op"), "{rows:?}");
-    assert!(has("own.", "[user]", "ns/s"), "{rows:?}");
-    for name in ["syscall", "ctxt", "pgfault"] {
-        assert!(has("own.", name, "/s"), "no {name} in {rows:?}");
-    }
-    // A serial log alone holds as much.
-    let logs = place.logs();
-    let log = logs[0].to_str().unwrap();
-    assert!(!explained(&place, log).is_empty());
-}
-
-#[test]
 #[ignore = "slow: four more boots for a rule that the report's own tests cover"]
 fn a_change_of_string_instruction_is_an_artefact_and_no_verdict() {
     let place = Place::new();
@@ -233,6 +136,10 @@ fn debians_oldest_and_newest_kernels_are_counted() {
         let rows = assert_counts_system_calls(&fetch_kernel(&["--suite", suite, "--deb"]), PTI);
         let switches = figures(&rows, "kernel.getppid", "page_table_switch");
         assert_eq!(switches, [0.0, 2.0], "{suite}");
+        assert_eq!(
+            of_kind(&rows, "unixbench.spawn", "task")[0]["name"],
+            "bootbench"
+        );
     }
 }
 
@@ -281,6 +188,8 @@ fn arm_kernels_are_counted() {
         let rows = assert_counts_system_calls(&fetch_kernel(&["--arch", arch]), variants);
         let has_trampoline = rows.iter().any(|row| row["name"] == "[pti_trampoline]");
         assert_eq!(has_trampoline, arch == "aarch64");
+        let names_tasks = rows.iter().any(|row| row["name"] == "bootbench");
+        assert_eq!(names_tasks, arch == "aarch64");
     }
 }
 
@@ -295,30 +204,50 @@ fn the_whole_suite_adds_up_and_does_not_differ_from_itself() {
 }
 
 #[test]
-#[ignore = "slow: builds a kernel; needs flex, bison, bc and libelf-dev"]
-fn a_planted_slowdown_is_named_first() {
-    let place = Place::new();
-    support::build_tiny_kernel(&place);
-    let recipe = r#"
-        cd linux-source-6.1
-        cp arch/x86/boot/bzImage ../clean
-        cp kernel/sys.c ../sys.c
-        for added in 7 3000; do
-            sed "/^SYSCALL_DEFINE0(getppid)/,/^}/ s/rcu_read_lock();/asm volatile(\".rept $added; incq %%r11; .endr\" ::: \"r11\"); &/" ../sys.c >kernel/sys.c
-            make -j"$(nproc)"
-            cp arch/x86/boot/bzImage ../plus$added
-        done"#;
-    Ran::from(place.command("sh").args(["-ec", recipe]).output().unwrap()).expect(0);
+#[ignore = "slow: downloads a debug package of 300 MB, and counts Redis"]
+fn ptis_cost_for_each_redis_request_comes_out_and_a_debug_package_adds_its_lines() {
+    let (place, package) = (
+        Place::new(),
+        fetch_kernel(&["--series", "6.12", "--flavour", "cloud", "--deb"]),
+    );
+    let name = package.rsplit('/').next().unwrap();
+    fs::copy(&package, place.path(name)).unwrap();
+    let rows = counted(
+        &place,
+        "out",
+        &format!("--kernel {name} {PTI} --tests redis.get,kernel.getppid"),
+    );
+    let [_, calls] = figures(&rows, "redis.get", "syscall");
+    assert_eq!(
+        figures(&rows, "redis.get", "page_table_switch")[1]
+            - figures(&rows, "redis.get", "page_table_switch")[0],
+        2.0 * calls
+    );
+    for function in ["entry_SYSCALL_64", "syscall_return_via_sysret"] {
+        let mut found = of_kind(&rows, "redis.get", "cause").into_iter();
+        let cause = found
+            .find(|row| row["name"].ends_with(function))
+            .expect(function);
+        assert_eq!(
+            (number(cause, "difference") / calls).round(),
+            4.0,
+            "{cause:?}"
+        );
+    }
+    for task in ["redis-server", "redis-benchmark"] {
+        assert!(figures(&rows, "redis.get", task)[0] > 10_000.0, "{task}");
+    }
+    assert!(of_kind(&rows, "kernel.getppid", "line").is_empty());
 
-    let few = "--kernel old=clean --kernel new=plus7 --tests kernel.getppid";
-    let first = &counted(&place, "few", few)[0];
-    assert!(first["name"].ends_with("sys_getppid"), "{first:?}");
-    assert_eq!(number(first, "difference").round(), 7.0);
-
-    let many = "run --kernel old=clean --kernel new=plus3000 --tests kernel.getppid --accel tcg \
-        --profile --out many";
-    bootbench(&place, many).expect(0);
-    let first = &explained(&place, "many")[0];
-    assert!(first["name"].ends_with("sys_getppid"), "{first:?}");
-    assert_eq!(first["unit"], "ns/op");
+    let debug = format!("{}-dbg", name.split('_').next().unwrap());
+    let download = place.command("apt-get").args(["download", &debug]).output();
+    Ran::from(download.unwrap()).expect(0);
+    let rows = explained(&place, "out --tests kernel.getppid");
+    for line in &of_kind(&rows, "kernel.getppid", "line")[..2] {
+        assert!(
+            line["name"].starts_with("arch/x86/entry/entry_64.S:"),
+            "{line:?}"
+        );
+        assert_eq!(number(line, "difference"), 4.0);
+    }
 }
