@@ -156,8 +156,9 @@ fn what_the_programs_of_each_debian_release_print_is_read_rightly() {
         let last_test = shipped.rsplit("[[test]]").next().unwrap().lines();
         let is_reading = |line: &&str| READING_KEYS.contains(&line.split(' ').next().unwrap());
         let keys = Vec::from_iter(last_test.filter(is_reading)).join("\n");
-        let replay =
-            "set -- $BOOTBENCH_CASE; cat $1.output; tee result.json <$1.file >result.yaml; exit $2";
+        // Redis's definition prints that line itself, before it starts the program.
+        let replay = "echo Asking for 3000; set -- $BOOTBENCH_CASE; cat $1.output; \
+                      tee result.json <$1.file >result.yaml; exit $2";
         place.write(
             "p.toml",
             format!("format = 1\nname = '{name}'\n[[test]]\nrun = '{replay}'\n{keys}\n[test.cases]\n{cases}"),

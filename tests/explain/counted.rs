@@ -38,7 +38,9 @@ fn counts_name_what_pti_adds_and_repeat() {
         assert!((tasks - functions).abs() < 0.01, "{test}");
     }
     assert_eq!(added("kernel.getppid", "bootbench"), 8.0);
-    assert_eq!(figures(&rows, "unixbench.context1", "wakeup"), [2.0, 2.0]);
+    // A waker that is preempted at once does not sleep, and needs no wake-up itself.
+    let wakeups = figures(&rows, "unixbench.context1", "wakeup");
+    assert!(wakeups.iter().all(|each| (1.0..=2.0).contains(each)));
     let entry = causes(&rows, "kernel.getppid");
     assert!(
         entry
