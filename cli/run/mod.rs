@@ -73,6 +73,12 @@ pub struct RunArgs {
     /// Compare with stored results, such as a run folder or a CSV file, as the baseline
     #[arg(long, value_name = "[NAME=]RESULTS", help_heading = "Report")]
     against: Option<OsString>,
+    /// Also find the cache lines that two CPUs would contend for. It implies --accel icount
+    #[arg(long, overrides_with = "no_sharing", help_heading = "Machine")]
+    sharing: bool,
+    /// Leave that out, though a plan asks for it
+    #[arg(long, help_heading = "Machine")]
+    no_sharing: bool,
     #[command(flatten)]
     lava: LavaArgs,
 }
@@ -81,10 +87,16 @@ pub fn execute(
     RunArgs {
         common: args,
         against,
+        sharing,
+        no_sharing,
         lava,
     }: &RunArgs,
 ) -> Ended {
     let (mut request, against) = (args.request()?, against.as_deref().map(Input::parse));
+    if *sharing {
+        request.ask_for_sharing();
+    }
+    request.sharing &= !no_sharing;
     let wanted_target = WantedTarget {
         lab: lava.wanted(),
         ..args.target(against.as_ref())?

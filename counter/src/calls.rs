@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use super::counting::FRAME_LINE;
+use super::counting::{FRAME_LINE, UNNAMED_CODE};
 use super::landmarks::{Landmark, Transfer};
 
 /// No kernel stack holds as many frames. A shadow stack that does has lost its way, and begins anew.
@@ -51,6 +51,7 @@ struct Frame {
 }
 
 struct Node {
+    caller: usize,
     function: usize,
     own: u64,
     /// Each callee's function and node.
@@ -58,8 +59,9 @@ struct Node {
 }
 
 /// How far the function that switches tasks has come.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 enum Switch {
+    #[default]
     Outside,
     /// With the address that the old task will be known by, once something is stored.
     Saving(Option<u64>),
@@ -77,24 +79,28 @@ pub struct CallTree {
     switch: Switch,
     /// The node of the instructions that run now.
     charged: usize,
+    /// The stack, what is pending and the switch of the CPU that does not run now, if there are two.
+    other_cpu: (Vec<Frame>, Pending, Switch),
 }
 
 impl Default for CallTree {
     fn default() -> Self {
         let root = Node {
-            function: usize::MAX,
+            caller: ROOT,
+            function: 0,
             own: 0,
             callees: Vec::new(),
         };
         Self {
-            names: Vec::new(),
-            functions: HashMap::new(),
+            names: vec![UNNAMED_CODE],
+            functions: HashMap::from([(UNNAMED_CODE, 0)]),
             nodes: vec![root],
             stack: Vec::new(),
             parked: HashMap::new(),
             pending: Pending::default(),
             switch: Switch::Outside,
             charged: ROOT,
+            other_cpu: Default::default(),
         }
     }
 }
@@ -106,6 +112,34 @@ impl CallTree {
             self.names.push(name);
             self.names.len() - 1
         })
+    }
+
+    pub fn name(&self, function: usize) -> &'static str {
+        self.names[function]
+    }
+
+    pub fn charged(&self) -> usize {
+        self.charged
+    }
+
+    pub fn caller_and_function(&self, node: usize) -> (usize, usize) {
+        (self.nodes[node].caller, self.nodes[node].function)
+    }
+
+    /// Outermost first.
+    pub fn path(&self, node: usize) -> Vec<&'static str> {
+        let callers = std::iter::successors(Some(node), |&node| Some(self.nodes[node].caller));
+        let own = callers.take_while(|&node| node != ROOT);
+        let mut path = Vec::from_iter(own.map(|node| self.names[self.nodes[node].function]));
+        path.reverse();
+        path
+    }
+
+    /// Call it before the other CPU's next arrival.
+    pub fn turn_to_other_cpu(&mut self) {
+        let own = (std::mem::take(&mut self.stack), self.pending, self.switch);
+        (self.stack, self.pending, self.switch) = std::mem::replace(&mut self.other_cpu, own);
+        self.charged = self.top();
     }
 
     /// Call it before each arrival, with the instructions since the last time.
@@ -282,6 +316,7 @@ impl CallTree {
         let node = self.nodes.len();
         self.nodes[caller].callees.push((function, node));
         self.nodes.push(Node {
+            caller,
             function,
             own: 0,
             callees: Vec::new(),

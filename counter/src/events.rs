@@ -7,6 +7,8 @@ use bootbench_record::profile::event::{
     SYSCALL, TASK_SWITCH, WAKEUP,
 };
 
+use crate::memory_use;
+
 const ATOMIC: &str = "atomic";
 const FENCE: &str = "fence";
 const FIRMWARE_CALL: &str = "firmware_call";
@@ -46,6 +48,7 @@ pub fn of_call(arch: Processor, function: &str) -> Option<&'static str> {
 pub fn of_instruction(arch: Processor, bytes: &[u8], function: &str) -> &'static [&'static str] {
     match (arch, bytes) {
         (Processor::X86_64, _) => x86(bytes, function),
+        (Processor::Aarch64, _) if memory_use::is_atomic_on_arm64(bytes) => &[ATOMIC],
         (Processor::Aarch64, &[a, b, c, d]) => find(A64, u32::from_le_bytes([a, b, c, d])),
         (Processor::Armv7, &[a, b]) => find(THUMB_16, u16::from_le_bytes([a, b]).into()),
         // Nothing says which set a word belongs to, but these patterns are unused in the other.
@@ -58,16 +61,11 @@ pub fn of_instruction(arch: Processor, bytes: &[u8], function: &str) -> &'static
 }
 
 fn x86(bytes: &[u8], function: &str) -> &'static [&'static str] {
-    let is_prefix = |byte: &&u8| matches!(byte, 0x26 | 0x2e | 0x36 | 0x3e | 0x40..=0x4f | 0x64..=0x67 | 0xf0 | 0xf2 | 0xf3);
-    let (prefixes, code) = bytes.split_at(bytes.iter().take_while(is_prefix).count());
+    let (prefixes, code) = memory_use::split_x86(bytes);
     let repeats = prefixes.contains(&0xf3) || prefixes.contains(&0xf2);
     let register = |modrm: u8| modrm >> 3 & 7;
     match *code {
-        _ if prefixes.contains(&0xf0) => &[ATOMIC],
-        // On one CPU the kernel rewrites each `lock` to this prefix, which does nothing.
-        _ if prefixes.contains(&0x3e) && can_be_locked(code) => &[ATOMIC],
-        // An exchange with memory locks without the prefix.
-        [0x86 | 0x87, 0..0xc0, ..] => &[ATOMIC],
+        _ if memory_use::is_atomic_on_x86(bytes) => &[ATOMIC],
         [0x0f, 0x05 | 0x34] | [0xcd, 0x80] => &[SYSCALL],
         [0x0f, 0x22, modrm] if register(modrm) == 3 => &[PAGE_TABLE_SWITCH],
         [0x0f, 0x00, modrm, ..] if register(modrm) == 5 => &[BUFFER_CLEAR],
@@ -82,22 +80,6 @@ fn x86(bytes: &[u8], function: &str) -> &'static [&'static str] {
         [0x89, modrm, 0x24] if modrm & 0xc7 == 4 && is_thunk(function) => &[RETPOLINE],
         [0xe8, ..] if function == "__switch_to_asm" => &[RETURN_STACK_FILL],
         _ => &[],
-    }
-}
-
-/// Whether it changes a value in memory, by arithmetic, a bit operation or an exchange.
-fn can_be_locked(code: &[u8]) -> bool {
-    match *code {
-        [0xfe | 0xff, modrm @ ..0xc0, ..] => modrm >> 3 & 7 <= 1,
-        [opcode @ ..0x38, 0..0xc0, ..] if opcode & 6 == 0 => true,
-        [0x80 | 0x81 | 0x83 | 0xf6 | 0xf7, 0..0xc0, ..] => true,
-        [
-            0x0f,
-            0xab | 0xb0 | 0xb1 | 0xb3 | 0xba | 0xbb | 0xc0 | 0xc1 | 0xc7,
-            0..0xc0,
-            ..,
-        ] => true,
-        _ => false,
     }
 }
 
@@ -121,10 +103,6 @@ const A64: Patterns = &[
     (0xffff_ffff, 0xd503_229f, &[FENCE]),             // csdb
     (0xfff8_f000, 0xd508_8000, &[TLB_FLUSH]),         // tlbi
     (0xfedf_f000, 0xd61f_0000, &[INDIRECT_BRANCH]),   // br, blr
-    (0x3fc0_0000, 0x0800_0000, &[ATOMIC]),            // stxr, stxp, casp
-    (0x3fa0_7c00, 0x08a0_7c00, &[ATOMIC]),            // cas
-    (0x3f20_8c00, 0x3820_0000, &[ATOMIC]),            // ldadd and its like
-    (0x3f20_fc00, 0x3820_8000, &[ATOMIC]),            // swp
 ];
 
 const A32: Patterns = &[

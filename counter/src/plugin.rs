@@ -1,10 +1,17 @@
 //! A TCG plugin that counts instructions while the guest asks for it: those of a program, those that
 //! are only spelling, and for a profile how often each single one runs, by which calls and in which task.
 //!
-//! Its arguments are `out=FILE,interface=VERSION[,profile=on]`.
+//! Its arguments are `out=FILE,interface=VERSION[,profile=on]`. With `symbols=FILE` it is the `watcher`
+//! of cache lines instead.
 
+#[path = "allocations.rs"]
+mod allocations;
 #[path = "arena.rs"]
 mod arena;
+#[path = "by_address.rs"]
+mod by_address;
+#[path = "cache_lines.rs"]
+mod cache_lines;
 #[path = "calls.rs"]
 mod calls;
 #[path = "../../record/src/counting.rs"]
@@ -14,14 +21,20 @@ mod counting;
 mod following;
 #[path = "landmarks.rs"]
 mod landmarks;
+#[path = "memory_use.rs"]
+mod memory_use;
 #[path = "qemu.rs"]
 mod qemu;
+#[path = "roles.rs"]
+mod roles;
 #[path = "../../record/src/routines.rs"]
 mod routines;
 #[path = "runs.rs"]
 mod runs;
 #[path = "spelling.rs"]
 mod spelling;
+#[path = "steps.rs"]
+mod steps;
 #[path = "../../record/src/symbols.rs"]
 #[allow(dead_code)]
 mod symbols;
@@ -29,6 +42,10 @@ mod symbols;
 mod tasks;
 #[path = "totals.rs"]
 mod totals;
+#[path = "watcher.rs"]
+mod watcher;
+#[path = "watching.rs"]
+mod watching;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -41,11 +58,12 @@ use self::counting::{
     BEGIN_PROGRAM, BEGIN_TEST, END_DRAW, FLUSH, IDLE_NOPS, MARKERS, OFF, ON, SYMBOLS, TALLY,
     TALLY_LINE,
 };
-use self::following::{Following, Step};
+use self::following::Following;
 use self::landmarks::Transfer;
 use self::qemu::{Access, Handle, Id, Info, Instruction, OnAccess, Qemu, Site, Translation};
 use self::runs::Runs;
 use self::spelling::{Kind, Routines};
+use self::steps::Step;
 use self::totals::Block;
 
 /// What translated code calls back for. The less that is, the faster it runs.
@@ -91,10 +109,15 @@ pub unsafe extern "C" fn qemu_plugin_install(
 ) -> c_int {
     // SAFETY: they are this call's own.
     let (qemu, target, arguments) = unsafe { Qemu::installing(id, info, count, arguments) };
-    let path = (arguments.iter()).find_map(|argument| argument.strip_prefix("out="));
-    let (Some(Ok(file)), Ok(mut counter)) = (path.map(File::create), COUNTER.lock()) else {
+    let value = |key| (arguments.iter()).find_map(|argument| argument.strip_prefix(key));
+    let (Some(Ok(file)), Ok(mut counter)) = (value("out=").map(File::create), COUNTER.lock())
+    else {
         return 1;
     };
+    if let Some(symbols) = value("symbols=").map(std::fs::read_to_string) {
+        let symbols = symbols.unwrap_or_default().leak();
+        return watcher::install(qemu, file, target == "x86_64", symbols).map_or(1, |()| 0);
+    }
     let is_profiling = arguments.iter().any(|argument| argument == "profile=on");
     let counter = counter.insert(Counter {
         qemu,
@@ -133,12 +156,14 @@ extern "C" fn on_access_in_switch(_: c_uint, access: Access, address: u64, _: Ha
 }
 
 extern "C" fn on_marker(_: c_uint, _: Access, address: u64, _: Handle) {
-    with_counter(|counter| {
-        if let Err(error) = counter.hear(address.to_le_bytes()[0]) {
-            eprintln!("cannot write the counts: {error}");
-            std::process::exit(1);
-        }
-    });
+    with_counter(|counter| exit_unless_written(counter.hear(address.to_le_bytes()[0])));
+}
+
+fn exit_unless_written(written: io::Result<()>) {
+    if let Err(error) = written {
+        eprintln!("cannot write the counts: {error}");
+        std::process::exit(1);
+    }
 }
 
 fn with_counter(work: impl FnOnce(&mut Counter)) {
@@ -175,7 +200,7 @@ impl Counter {
             let (step, is_switch) = followed.flatten().unwrap_or_default();
             // The step comes before the count, so that a function's first instruction is charged to it.
             if let Some(step) = step {
-                if step.charges() {
+                if step.arrival.is_some() {
                     self.end_run(&mut run);
                 }
                 site.call_before(on_step, step);

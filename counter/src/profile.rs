@@ -14,6 +14,7 @@ use crate::stretch::{self, Executed, Role};
 
 /// A path with less than this share of the work is stored as part of its caller's own.
 const LEAST_SHARE: f64 = 5e-5;
+pub const NO_SYMBOLS: &str = "the kernel has no /proc/kallsyms, and no System.map came with it; build it with CONFIG_KALLSYMS=y, or give --kernel its tree or package";
 const PAGE: u64 = 4096;
 const TRAMPOLINE: &str = "[pti_trampoline]";
 /// How far the plugin's total may be from that of the guest's clock.
@@ -45,7 +46,7 @@ pub fn profiles(counts: &str, arch: Processor, system_map: &str) -> Result<Vec<C
     };
     let code_start = Symbols::address_of("_stext", if from_map { system_map } else { kallsyms });
     if symbols.is_empty() {
-        return Err("the kernel has no /proc/kallsyms, and no System.map came with it; build it with CONFIG_KALLSYMS=y, or give --kernel its tree or package".into());
+        return Err(NO_SYMBOLS.into());
     }
     // For each test, what was counted and what is subtracted from that.
     let (mut sums, mut entered) = (BTreeMap::<_, [Profile; 2]>::new(), HashMap::new());

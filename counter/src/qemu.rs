@@ -35,6 +35,7 @@ unsafe extern "C" {
     fn qemu_plugin_mem_is_store(access: u32) -> bool;
     fn qemu_plugin_mem_size_shift(access: u32) -> c_uint;
     fn qemu_plugin_get_hwaddr(access: u32, address: u64) -> Handle;
+    fn qemu_plugin_hwaddr_is_io(place: Handle) -> bool;
     fn qemu_plugin_hwaddr_phys_addr(place: Handle) -> u64;
     fn qemu_plugin_register_vcpu_tb_exec_cb(
         block: Handle,
@@ -225,6 +226,15 @@ impl Access<'_> {
     pub fn bytes(self) -> u64 {
         // SAFETY: as above.
         1 << unsafe { qemu_plugin_mem_size_shift(self.0) }
+    }
+
+    /// Not a device's register. `address` is the virtual one that came with it.
+    pub fn is_memory(self, address: u64) -> bool {
+        // SAFETY: the access's callback is running, so QEMU's TLB still has the address.
+        unsafe {
+            let place = qemu_plugin_get_hwaddr(self.0, address);
+            place.is_null() || !qemu_plugin_hwaddr_is_io(place)
+        }
     }
 
     /// `address` is the virtual one that came with it.

@@ -91,7 +91,7 @@ pub fn for_each<'a>(counts: &'a str, mut visit: impl FnMut(Stretch<'a>)) -> Resu
     Ok(())
 }
 
-fn parse_done(line: &str) -> Option<(&str, u32)> {
+pub fn parse_done(line: &str) -> Option<(&str, u32)> {
     let (test, draws) = line.strip_prefix(DONE_LINE)?.trim_start().split_once(' ')?;
     Some((test, draws.parse().ok()?))
 }

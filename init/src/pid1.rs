@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bootbench_record::journal::JournalError;
 use bootbench_record::orders::{Ending, ORDERS_PATH, Orders};
+use bootbench_record::sharing::Stage;
 use bootbench_record::state::{MODULE_PARAMETERS, State, TWEAK};
 use bootbench_suite::Checkpoints;
 use rustix::system::{RebootCommand, reboot};
@@ -90,7 +91,9 @@ impl Machine {
             if let Some((terminal, payload)) = terminal.as_ref().zip(orders.payloads.first()) {
                 return bootbench_suite::shell(payload, Path::new(scratch::PATH), terminal);
             }
-            self.reduce_noise(transcript, &orders);
+            if orders.sharing != Some(Stage::Symbols) {
+                self.reduce_noise(transcript, &orders);
+            }
             let found = std::mem::take(&mut self.found);
             let (scratch, watchdog) = (Path::new(scratch::PATH), &mut self.watchdog);
             session.run(transcript, scratch, found, watchdog)?;

@@ -6,6 +6,7 @@ use std::path::Path;
 use bootbench_record::orders::Orders;
 use bootbench_record::profile::Profiling;
 use bootbench_record::record::{Record, Start, date};
+use bootbench_record::sharing::Stage;
 use bootbench_record::state::{DATE, PTI, State};
 use bootbench_suite::{Checkpoints, Job, JobConfig};
 
@@ -127,7 +128,9 @@ impl<'a> Session<'a> {
         match orders.profile {
             // Whether it is profiled is between the host and QEMU's plugin.
             _ if config.exact => {
-                bootbench_suite::send_symbols();
+                if orders.sharing != Some(Stage::Copies) {
+                    bootbench_suite::send_symbols(orders.sharing.is_some());
+                }
                 passes.measure(config);
             }
             Profiling::Off => passes.measure(config),

@@ -124,7 +124,8 @@ impl Boot {
             Some(tally) => row.clone().with_tally(tally),
             None => row.clone(),
         };
-        arrived.map(tallied).chain(lost).collect()
+        let sharing = (self.witness().into_iter()).flat_map(|seen| seen.sharing.iter().cloned());
+        arrived.map(tallied).chain(lost).chain(sharing).collect()
     }
 
     /// Those that the guest sampled, and those that the emulator counted.

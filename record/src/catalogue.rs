@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The unit of every result in exact mode.
+/// The unit of every count in exact mode.
 pub const EXACT_UNIT: &str = "insn/op";
+/// The unit of the rows that `--sharing` adds.
+pub const SHARED_UNIT: &str = "shared/op";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

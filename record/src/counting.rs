@@ -20,6 +20,8 @@ pub const SYMBOLS: u8 = 6;
 pub const FLUSH: u8 = 7;
 /// A draw of a built-in test is over. The call paths of each are kept apart, to tell their luck.
 pub const END_DRAW: u8 = 8;
+/// In a boot for sharing: each copy has had one more turn.
+pub const END_ROUND: u8 = 0;
 
 /// Stands between the symbols and the first count.
 pub const COUNTS_LINE: &str = "bootbench-counts/2\n";
@@ -52,6 +54,12 @@ pub const FRAME_LINE: &str = "frame";
 pub const DRAWN_LINE: &str = "drawn";
 /// Likewise: the instructions of the tasks that have a name, and that name.
 pub const TASK_LINE: &str = "task";
+/// The plugin's in a boot for sharing, before a tally: a cache line's address, its uses, the bytes that
+/// each CPU read and wrote as four masks, and the function that allocated it if that is known.
+pub const SHARED_LINE: &str = "shared";
+/// Likewise, after its line: one of `ACCESSES`, how often, the bytes as a mask, and the call path.
+pub const ACCESS_LINE: &str = "access";
+pub const ACCESSES: [&str; 3] = ["load", "store", "atomic"];
 /// What it calls a task whose name it cannot read.
 pub const UNKNOWN_TASK: &str = "[unknown]";
 /// What it calls the code outside the kernel, the kernel's code that no symbol covers, and the thunks

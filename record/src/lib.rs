@@ -27,6 +27,7 @@ pub mod schedule;
 pub mod scratch;
 pub mod selection;
 pub mod serial;
+pub mod sharing;
 pub mod size;
 pub mod state;
 pub mod symbols;

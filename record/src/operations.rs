@@ -50,6 +50,17 @@ impl Operations {
         Self(own)
     }
 
+    /// As many as a boot parameter of `room` bytes can give.
+    pub fn within(&self, room: usize) -> Self {
+        let mut length = 0;
+        let mut own = self.0.clone();
+        own.retain(|test, number| {
+            length += format!("{test}:{number},").len();
+            length <= room
+        });
+        Self(own)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -15,6 +15,7 @@ use crate::payload::{KEPT_OUTPUT, Payload};
 use crate::profile::Profiling;
 use crate::record::Role;
 use crate::selection::{Selection, is_named_family};
+use crate::sharing::Stage;
 use crate::turns::Turns;
 use crate::tweaks::Tweaks;
 use crate::{BadValue, is_default, name, params};
@@ -79,6 +80,9 @@ pub struct Orders {
     /// In place of the guest's own choice. Only a boot parameter gives them.
     #[serde(skip)]
     pub operations: Operations,
+    /// Only a boot parameter asks for it.
+    #[serde(skip)]
+    pub sharing: Option<Stage>,
 }
 
 impl Orders {
@@ -142,6 +146,7 @@ impl Orders {
             "cpu_list" => self.selection.cpu_list = Some(value.parse()?),
             "turns" => self.turns = value.parse::<Turns>()? == Turns::On,
             Operations::KEY => self.operations = value.parse()?,
+            Stage::KEY => self.sharing = Some(value.parse()?),
             "profile" => self.profile = value.parse()?,
             "end" => self.ending = value.parse()?,
             "results" => {

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sharing::SharedLine;
 use crate::{BadValue, is_default};
 
 /// Stands for all code outside the kernel.
@@ -127,6 +128,9 @@ pub struct Profile {
     pub events: Amounts,
     #[serde(skip_serializing_if = "is_default")]
     pub counters: Amounts,
+    /// Only the profile of a row of sharing has it, and then no other amounts. The most used comes first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shared: Option<Vec<SharedLine>>,
     /// What it lacks, and why.
     #[serde(skip_serializing_if = "is_default")]
     pub gaps: Vec<String>,

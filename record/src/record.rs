@@ -175,6 +175,9 @@ pub struct Witness {
     /// The same by function, where that was asked for.
     #[serde(skip_serializing_if = "is_default")]
     pub profiles: Vec<Profile>,
+    /// The rows of `--sharing`, which boots of their own measured right after this one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sharing: Vec<Measurement>,
 }
 
 /// Now, by RFC 3339 in UTC. Absent on a machine whose clock was never set.

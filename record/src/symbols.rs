@@ -2,6 +2,8 @@
 
 /// The last function of a module has no symbol after it, so distance must tell where it ends.
 const LONGEST_FUNCTION: u64 = 128 << 10;
+/// Beyond this lies the gap between the kernel and its modules.
+const LARGEST_VARIABLE: u64 = 32 << 20;
 /// Labels that the linker puts where code ends.
 const ENDS: [&str; 3] = ["_etext", "_einittext", "__exittext_end"];
 
@@ -60,6 +62,16 @@ impl<'a> Symbols<'a> {
         code.next().map(|symbol| symbol.address)
     }
 
+    /// The global variable that holds `address`, without a compiler's suffix, and the offset into it.
+    pub fn variable_at(&self, address: u64) -> Option<(&'a str, u64)> {
+        let after = self.0.partition_point(|symbol| symbol.address <= address);
+        let (symbol, next) = (self.0.get(after.checked_sub(1)?)?, self.0.get(after)?);
+        let stem = symbol.name.split('.').find(|part| !part.is_empty())?;
+        let is_variable = !symbol.is_code && !is_label(symbol.name);
+        (is_variable && next.address - symbol.address <= LARGEST_VARIABLE)
+            .then_some((stem, address - symbol.address))
+    }
+
     /// The function that holds `address`, without a compiler's suffix, and the offset into it.
     pub fn function_at(&self, address: u64) -> Option<(&'a str, u64)> {
         let after = self.0.partition_point(|symbol| symbol.address <= address);
@@ -76,17 +88,25 @@ impl Symbol<'_> {
     /// or a kernel and its `System.map`, choose alike.
     fn rank(&self) -> impl Ord {
         let name = self.name;
-        let is_label = ["_text", "_stext", "_sinittext"].contains(&name)
-            || name.starts_with("__")
-                && ["_start", "_end", "_begin"]
-                    .iter()
-                    .any(|end| name.ends_with(end));
         let is_other_abi = ["__ia32_", "__do_", "__se_"]
             .iter()
             .any(|p| name.starts_with(p));
         let underscores = name.bytes().take_while(|&byte| byte == b'_').count();
-        (!self.is_code, is_label, is_other_abi, underscores, name)
+        (
+            !self.is_code,
+            is_label(name),
+            is_other_abi,
+            underscores,
+            name,
+        )
     }
+}
+
+/// Whether it only marks where a section begins or ends.
+fn is_label(name: &str) -> bool {
+    const OWN: [&str; 6] = ["_text", "_stext", "_sinittext", "_sdata", "_edata", "_end"];
+    let has_end = ["_start", "_end", "_begin", "_stop"].map(|end| name.ends_with(end));
+    OWN.contains(&name) || ENDS.contains(&name) || name.starts_with("__") && has_end.contains(&true)
 }
 
 #[cfg(test)]
@@ -105,7 +125,9 @@ mod tests {
         ffffffff81000280 T __pi___x86_indirect_thunk_rax\n\
         ffffffff81000280 T __x86_indirect_thunk_rax\n\
         ffffffff81000300 T _etext\n\
-        ffffffff82000000 D jiffies\n";
+        ffffffff82000000 D jiffies\n\
+        ffffffff82000040 b count.12\n\
+        ffffffff82000080 B _end\n";
 
     #[test]
     fn addresses_get_the_name_that_a_developer_would_search_for() {
@@ -122,6 +144,21 @@ mod tests {
             (0x40_1000, None),
         ] {
             assert_eq!(symbols.function_at(address), expected, "{address:x}");
+        }
+    }
+
+    #[test]
+    fn only_data_between_two_symbols_is_a_variable() {
+        let symbols = Symbols::parse(TEXT);
+        for (address, expected) in [
+            (0xffff_ffff_8200_0004, Some(("jiffies", 4))),
+            (0xffff_ffff_8200_0048, Some(("count", 8))),
+            (0xffff_ffff_8100_0200, None),
+            (0xffff_ffff_8100_0304, None),
+            (0xffff_ffff_8200_0088, None),
+            (0xffff_8880_0000_0000, None),
+        ] {
+            assert_eq!(symbols.variable_at(address), expected, "{address:x}");
         }
     }
 

@@ -111,6 +111,15 @@ pub fn value(value: f64) -> String {
     }
 }
 
+/// A figure of sharing, which has two decimals.
+pub fn shared(figure: f64) -> String {
+    match figure {
+        0.0 => "0".into(),
+        ..1e4 => format!("{figure:.2}"),
+        _ => value(figure),
+    }
+}
+
 /// Without trailing zeros, for the label of an axis.
 pub fn round_value(number: f64) -> String {
     let text = value(number);

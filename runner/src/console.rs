@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::name::sanitise;
+use bootbench_record::operations::Operations;
 use bootbench_record::record::{BootId, Record};
 use bootbench_record::serial::Scanner;
 
@@ -28,6 +29,8 @@ pub struct Console {
     pub elapsed_ms: u64,
     /// What payloads printed, by the name of a file for it.
     pub outputs: BTreeMap<String, String>,
+    /// Those that its counted programs chose.
+    pub operations: Operations,
 }
 
 impl Console {
@@ -43,6 +46,7 @@ impl Console {
                 }
                 Record::Test(measurement) => {
                     self.results += 1;
+                    (self.operations).fill_from(&Operations::chosen_in([measurement]));
                     if !measurement.output.is_empty() {
                         let (test, copies) =
                             (sanitise(&measurement.test), measurement.copies.unwrap_or(1));

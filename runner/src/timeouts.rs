@@ -11,6 +11,8 @@ use crate::console::Console;
 const PREPARING: Duration = Duration::from_secs(30);
 /// An exact guest's clock counts instructions, and runs far slower than the host's.
 const EXACT_SLOWNESS: u32 = 10;
+/// In a boot for sharing the plugin follows every call, from the first on.
+const WATCHED_SLOWNESS: u32 = 5;
 
 /// What the time-outs of a run's boots are made from.
 #[derive(Clone, Copy)]
@@ -25,10 +27,14 @@ impl TimeLimits {
     pub(crate) fn for_boot(self, orders: &Orders, variant: &Variant, cpus: u32) -> Timeouts {
         let mut orders = orders.clone();
         let _the_guest_reports_it = orders.apply_cmdline(&variant.cmdline);
-        let slowness = if orders.exact { EXACT_SLOWNESS } else { 1 };
+        let (slowness, boot) = match orders.sharing {
+            Some(_) => (1, self.boot * WATCHED_SLOWNESS),
+            None if orders.exact => (EXACT_SLOWNESS, self.boot),
+            None => (1, self.boot),
+        };
         let results = (self.results)(&orders, cpus).into_iter();
         Timeouts {
-            boot: self.boot,
+            boot,
             results: results.map(|limit| limit * slowness).collect(),
         }
     }

@@ -7,10 +7,13 @@ use bootbench_record::orders::Orders;
 use bootbench_record::payload::Payload;
 use bootbench_record::profile::Profiling;
 use bootbench_record::selection::Selection;
+use bootbench_record::sharing::Stage;
 
 use crate::copies::Copies;
 use crate::counting::job::Counted;
+use crate::error::Error;
 use crate::job::Job;
+use crate::sharing::job::Shared;
 use crate::spec::Spec;
 use crate::unixbench::index::{self, Index};
 use crate::{aim9, bonnie, cyclictest, kernel, memory, payload, sweep, unixbench, will_it_scale};
@@ -18,6 +21,11 @@ use crate::{aim9, bonnie, cyclictest, kernel, memory, payload, sweep, unixbench,
 /// The tests that the sampler times.
 pub fn specs() -> Vec<Spec> {
     [unixbench::tests(), after_the_index()].concat()
+}
+
+pub fn spec_of(test: &str) -> Result<Spec, Error> {
+    let spec = specs().into_iter().find(|spec| spec.id == test);
+    spec.ok_or_else(|| Error::failed("no such test"))
 }
 
 fn after_the_index() -> Vec<Spec> {
@@ -68,6 +76,11 @@ pub fn check_selection(orders: &Orders) -> Result<(), String> {
 
 /// What the orders ask for, in running order. `cpus_present` includes CPUs that are offline.
 pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
+    match orders.sharing {
+        Some(Stage::Symbols) => return Vec::new(),
+        Some(Stage::Copies) => return sharing_jobs(orders),
+        None => {}
+    }
     let selection = &orders.selection;
     let counts = match orders.exact {
         true => vec![1],
@@ -92,6 +105,14 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     jobs.extend(cyclictest::jobs(selection));
     jobs.extend(payload::jobs(orders, cpus_present));
     jobs
+}
+
+/// A score or a latency has no operations, and so no sharing.
+fn sharing_jobs(orders: &Orders) -> Vec<Job> {
+    let is_chosen = |spec: &Spec| orders.selects(spec.id) && !orders.has_own_family(spec.id);
+    let built_in = specs().into_iter().filter(is_chosen);
+    let built_in = built_in.map(|spec| Job::new(spec.id, Shared(spec)));
+    built_in.chain(payload::jobs(orders, 1)).collect()
 }
 
 /// The limit on each result of `jobs`, in the order of reporting, and then on all their profiles.

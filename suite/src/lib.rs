@@ -2,7 +2,7 @@
 //!
 //! A test is a `spec::Spec` that prepares a `workload::Workload`. `copies` runs it in pinned
 //! processes under `supervise`, and in each of them `sampler` times it. In exact mode `counting`
-//! has it run in `draw`s instead.
+//! has it run in `draw`s instead, and `sharing` as two copies that take turns.
 
 mod aim9;
 mod bonnie;
@@ -24,6 +24,7 @@ mod probe;
 mod profile;
 mod round_trip;
 mod sampler;
+mod sharing;
 mod spec;
 mod supervise;
 mod sweep;
@@ -58,6 +59,7 @@ pub fn serve_as_helper() {
         kernel::HELPERS,
         aim9::HELPERS,
         draw::HELPERS,
+        sharing::pair::HELPERS,
         probe::HELPERS,
     ]);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use bootbench_record::catalogue::EXACT_UNIT;
+use bootbench_record::catalogue::{EXACT_UNIT, SHARED_UNIT};
 use bootbench_record::folder::shell_word;
 use bootbench_record::operations::Operations;
 use bootbench_record::orders::Orders;
@@ -171,8 +171,13 @@ impl Stored {
             selection,
             ..Orders::default()
         };
-        let is_asked =
-            |row: &Measurement| orders.selects(&row.test) && row.copies.is_none_or(has_count);
+        let is_asked = |row: &Measurement| {
+            orders.selects(&row.test)
+                && match row.unit == SHARED_UNIT {
+                    true => plan.sharing,
+                    false => row.copies.is_none_or(has_count),
+                }
+        };
         let rows = self
             .results
             .rows()
@@ -182,8 +187,11 @@ impl Stored {
 
     pub fn note_on_unselected(&self, new: &Results, plan: &Plan) -> Option<String> {
         let unselected = self.unselected(new, plan);
-        let names =
-            Vec::from_iter(unselected.iter().take(NAMED).map(|(test, _)| test.as_str())).join(", ");
+        let name = |(test, copies): &(String, _)| match copies {
+            Some(count @ 2..) => format!("{test} ({count} copies)"),
+            _ => test.clone(),
+        };
+        let names = Vec::from_iter(unselected.iter().take(NAMED).map(name)).join(", ");
         let more =
             (unselected.len() > NAMED).then(|| format!(" and {} more", unselected.len() - NAMED));
         (!names.is_empty()).then(|| {

@@ -127,7 +127,9 @@ impl<'a> Profiler<'a> {
     /// Samples what cannot be counted.
     pub fn count_or_sample(&mut self, store: &mut Store, rows: &[RowId]) -> Result<Exit, Failure> {
         self.count(store, rows)?;
-        let lacking = self.explained(rows).unexplained;
+        let mut lacking = self.explained(rows).unexplained;
+        // Only the run's own boots can name what it shares.
+        lacking.retain(|row| !self.plan.sharing || row.copies == Some(1));
         if lacking.is_empty() {
             return Ok(Exit::Done);
         }
@@ -210,7 +212,7 @@ impl<'a> Profiler<'a> {
 
 /// Whether debug information would add to it.
 pub fn lacks_lines(section: &Section) -> bool {
-    section.method == Method::Counted && !section.has_lines()
+    section.method == Method::Counted && !section.is_sharing() && !section.has_lines()
 }
 
 /// Without the user's own programs, if its tests are all built in.

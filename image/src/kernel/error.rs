@@ -68,6 +68,8 @@ pub enum Problem {
     BadModule { name: String, cause: String },
     #[error("{0}")]
     NoLines(io::Error),
+    #[error("the names of fields, since its types cannot be read: {0}")]
+    NoFields(io::Error),
 }
 
 impl KernelError {

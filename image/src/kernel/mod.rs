@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bootbench_record::hash::sha256;
+use bootbench_record::sharing::Part;
 
 use crate::Arch;
 use crate::compression::{Allowance, LARGEST_IMAGE, LARGEST_TEXT};
@@ -161,6 +162,13 @@ impl Kernel {
         let mut sources = self.debug_sources();
         sources.retain(|source| matches!(source, DebugSource::Built(_)));
         (sources.iter()).find_map(|source| source.line_table(&self.image).ok())
+    }
+
+    /// Fills in their fields, if it has DWARF. A package takes seconds.
+    pub fn name_fields(&self, parts: &mut [&mut Part]) -> Result<(), KernelError> {
+        let sources = self.debug_sources();
+        let source = sources.first().filter(|_| !parts.is_empty());
+        source.map_or(Ok(()), |source| source.name_fields(&self.image, parts))
     }
 
     fn debug_sources(&self) -> Vec<DebugSource> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use bootbench_record::catalogue::{Better, EXACT_UNIT};
+use bootbench_record::catalogue::{Better, EXACT_UNIT, SHARED_UNIT};
 use bootbench_record::payload::PLACEHOLDER;
 
 use super::error::Cause;
@@ -63,7 +63,7 @@ pub fn check_pattern(owner: &str, pattern: &str) -> Result<(), Cause> {
 /// Checks the unit too.
 pub fn direction(owner: &str, unit: &str, stated: Option<Better>) -> Result<Better, Cause> {
     check_text("unit", unit)?;
-    require(unit != EXACT_UNIT, || {
+    require(![EXACT_UNIT, SHARED_UNIT].contains(&unit), || {
         format!("`{unit}` is kept for exact mode; give {owner} another unit")
     })?;
     stated.or(Better::of_unit(unit)).ok_or_else(|| {

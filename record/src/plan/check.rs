@@ -57,6 +57,9 @@ impl Plan {
         require(self.group_size.is_none_or(|size| size >= 2), || {
             "a group holds the baseline and another variant; raise group_size".into()
         })?;
+        require(!self.sharing || self.is_exact(), || {
+            "--sharing needs the emulator of --accel icount; leave out one of them".into()
+        })?;
         Tweaks::of(&self.tweaks)?;
         check_names("kernels", self.kernels.iter().map(|kernel| &kernel.name))?;
         check_names(

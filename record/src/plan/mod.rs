@@ -56,6 +56,9 @@ pub struct Plan {
     pub group_size: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub profile: Profiling,
+    /// Each exact boot is followed by one with two CPUs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sharing: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub shard: Option<Shard>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -244,6 +247,7 @@ impl Plan {
             turns,
             group_size,
             profile,
+            sharing,
             shard,
             guest_hash,
             expect,
@@ -275,6 +279,7 @@ impl Plan {
                 (turns == Some(Turns::On), group_size) == (b.takes_turns(), b.group_size),
             ),
             ("profiling", profile == b.profile),
+            ("sharing", sharing == b.sharing),
             ("shard", shard == b.shard),
             ("guest program", guest_hash == b.guest_hash),
             ("expectations", expect == b.expect),

@@ -36,6 +36,7 @@ impl Plan {
     pub fn sampling(&self, tests: Vec<String>, copies: &[u32]) -> Self {
         let mut plan = Self {
             profile: Profiling::Only,
+            sharing: false,
             boots: self.boots.clamp(SAMPLED_BOOTS.0, SAMPLED_BOOTS.1),
             budget: None,
             first_look: None,

@@ -61,11 +61,7 @@ impl Count {
             (each().map(|(_, count, draws)| (count - 1.0) * draws.spread().powi(2))).sum();
         let between: f64 =
             (each().map(|(own, count, _)| count * (own.ln() - value.ln()).powi(2))).sum();
-        let freedoms = [boots.len() as f64 - 1.0, count - boots.len() as f64];
-        let score = (between / freedoms[0]) / (within / freedoms[1]);
-        let are_alike = FisherSnedecor::new(freedoms[0], freedoms[1])
-            .is_ok_and(|chance| score.is_finite() && chance.sf(score) >= UNLIKE_BOOTS);
-        let logs = match boots.len() == 1 || are_alike {
+        let logs = match are_alike(boots.len(), count, between, within) {
             true => Moments {
                 len: boots
                     .iter()
@@ -173,4 +169,12 @@ impl Count {
         };
         (old - new) * change.signum() >= (change.abs() / 2.0).max(UNTIMED_LUCK * share)
     }
+}
+
+/// Whether `boots` differ no more than their `draws` let expect, by the sums of squares between and within them.
+pub fn are_alike(boots: usize, draws: f64, between: f64, within: f64) -> bool {
+    let freedoms = [boots as f64 - 1.0, draws - boots as f64];
+    let score = (between / freedoms[0]) / (within / freedoms[1]);
+    let chance = FisherSnedecor::new(freedoms[0], freedoms[1]);
+    boots == 1 || chance.is_ok_and(|chance| score.is_finite() && chance.sf(score) >= UNLIKE_BOOTS)
 }

@@ -82,7 +82,8 @@ impl Row {
     /// What a gate of `limit` percent makes of this row alone.
     pub fn at_gate(&self, limit: f64) -> GateOutcome {
         let limit = self.allowed_percent.unwrap_or(limit);
-        if self.verdict == Verdict::Slower && is_beyond(self.loss_percent, limit) {
+        let is_lost = self.begins_sharing() || is_beyond(self.loss_percent, limit);
+        if self.verdict == Verdict::Slower && is_lost {
             GateOutcome::Regression
         } else if self.doubt(limit).is_some() {
             GateOutcome::Unjudged
@@ -96,6 +97,7 @@ impl Row {
         match (self.verdict, self.obstacle) {
             (Verdict::Unreplicated, _) => Some(WhyUnjudged::Unreplicated),
             (Verdict::Slower, _) | (_, Some(WhyInconclusive::Resolution)) => None,
+            _ if self.begins_sharing() => Some(WhyUnjudged::Noise),
             _ if !is_beyond(self.apparent_loss_percent, limit) => None,
             (_, Some(WhyInconclusive::Zero)) => Some(WhyUnjudged::Zero),
             _ if self.metric.better.is_none() => Some(WhyUnjudged::NoDirection),
@@ -106,7 +108,9 @@ impl Row {
 
     /// The least and the largest loss within the interval, in percent.
     pub(crate) fn loss_bounds(&self) -> Option<[f64; 2]> {
-        let interval = self.interval?;
+        // From 0.01 to 0.03 is no loss of 200%.
+        let is_too_small = self.metric.is_sharing() && self.verdict == Verdict::Same;
+        let interval = self.interval.filter(|_| !is_too_small)?;
         let [low, high] =
             [interval.low, interval.high].map(|end| ((end - 1.0) * 100.0).min(f64::MAX));
         Some(match self.metric.better {
@@ -183,10 +187,21 @@ pub fn decide(comparison: &Comparison, limit: f64) -> Gate {
         false => format!("{limit}%"),
     };
     let lost = rows().filter(|row| row.at_gate(limit) == GateOutcome::Regression);
-    let lost = listed(
-        lost.map(Row::name_at_gate),
-        &format!("lost more than {most}"),
-    );
+    let (begun, lost): (Vec<_>, Vec<_>) = lost.partition(|row| row.begins_sharing());
+    let lost = [
+        listed(
+            lost.into_iter().map(Row::name_at_gate),
+            &format!("lost more than {most}"),
+        ),
+        listed(
+            begun.into_iter().map(Row::name_at_gate),
+            "began to share cache lines",
+        ),
+    ];
+    let lost = lost
+        .into_iter()
+        .flatten()
+        .reduce(|lost, begun| format!("{lost}. {begun}"));
     let worst = (rows().filter_map(|row| Some((row.loss_bounds()?[1].max(0.0), row))))
         .max_by(|a, b| a.0.total_cmp(&b.0));
     let doubts = doubts(comparison, limit);
@@ -247,12 +262,13 @@ fn still_possible(rows: &[Row], worst: Option<(f64, &Row)>) -> String {
         0.0 => "0%".into(),
         _ => format!("{} ({})", percent(loss), row.name_at_gate()),
     });
-    let unbounded = rows.iter().filter(|row| row.interval.is_none());
+    let unbounded = (rows.iter()).filter(|row| row.interval.is_none() && !row.metric.is_sharing());
     match (size, some_of(unbounded.map(Row::name_at_gate))) {
         (Some(size), unbounded) if unbounded.is_empty() => format!("{lead} {size}."),
         (Some(size), unbounded) => {
             format!("{lead} {size}, and not known where there is no interval: {unbounded}.")
         }
+        (None, unbounded) if unbounded.is_empty() => "No test shares more.".into(),
         (None, unbounded) => format!("{lead} not known, as there is no interval for {unbounded}."),
     }
 }

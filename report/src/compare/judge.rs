@@ -6,7 +6,7 @@ use super::estimate::{Alpha, Difference, holm};
 use super::grid::{Grid, TestCase, speed_sign};
 use super::model::{Interval, LeftOut, Metric, Row, Verdict, WhyInconclusive};
 use super::side::Side;
-use super::{refills, ticks};
+use super::{refills, sharing, ticks};
 
 /// Beyond this, "more boots" is no useful advice.
 const MOST_BOOTS: u32 = 1000;
@@ -30,7 +30,12 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
         for case in places.into_iter().map(|&place| &grid.cases[place]) {
             match comparable(grid, case, side) {
                 Ok((metric, sides)) => {
-                    let (row, difference) = measure(metric, &variant.name, sides, threshold);
+                    let (row, difference) = match sides.map(|side| side.sharing) {
+                        [Some(old), Some(new)] => {
+                            sharing::measure(metric, &variant.name, [old, new], threshold)
+                        }
+                        _ => measure(metric, &variant.name, sides, threshold),
+                    };
                     tested.extend(difference.map(|difference| (rows.len(), difference)));
                     blurred.extend(ticks::blur(case.test, sides).map(|blur| (rows.len(), blur)));
                     let counts = sides[0].count.as_ref().zip(sides[1].count.as_ref());
@@ -62,11 +67,15 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
     let open = corrected.iter().filter(|&&p_value| p_value > alpha).count();
     for ((index, difference), p_value) in tested.iter().zip(corrected) {
         let row = &mut rows[*index];
+        row.p_value = Some(p_value);
+        if row.metric.is_sharing() {
+            sharing::decide(row, difference.margin(alpha), p_value <= alpha, threshold);
+            continue;
+        }
         let interval = row
             .ratio
             .map(|ratio| Interval::around(ratio, difference.margin(alpha)));
         row.interval = interval;
-        row.p_value = Some(p_value);
         decide(row, p_value <= alpha, threshold);
         if row.obstacle == Some(WhyInconclusive::Noise) {
             row.boots_needed = boots_needed(difference, grid.alpha, open, threshold);

@@ -11,6 +11,7 @@ pub(crate) mod judge;
 mod model;
 pub(crate) mod pairs;
 mod refills;
+pub(crate) mod sharing;
 pub(crate) mod side;
 pub(crate) mod states;
 mod summaries;

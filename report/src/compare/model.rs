@@ -93,7 +93,7 @@ pub struct Row {
     pub metric: Metric,
     pub variant: String,
     /// The geometric mean of the boots compared; the arithmetic mean if one is not above 0. Of an
-    /// instruction count, the mean of its draws.
+    /// instruction count or of sharing, the mean of its draws.
     pub baseline_value: f64,
     pub value: f64,
     /// The boots that this row rests on, which can be fewer than its variants have.
@@ -374,10 +374,11 @@ impl Row {
     /// The time of the same work as a multiple of the baseline's, whichever way the unit points.
     pub(crate) fn cost(&self) -> Option<(f64, Option<Interval>)> {
         let ratio = self.ratio.filter(|_| {
-            !matches!(
-                self.obstacle,
-                Some(WhyInconclusive::Zero | WhyInconclusive::Resolution)
-            )
+            !self.metric.is_sharing()
+                && !matches!(
+                    self.obstacle,
+                    Some(WhyInconclusive::Zero | WhyInconclusive::Resolution)
+                )
         })?;
         Some(match self.metric.better? {
             Better::Lower => (ratio, self.interval),
@@ -397,9 +398,9 @@ impl Order {
     pub(crate) fn of(self, a: &Row, b: &Row) -> std::cmp::Ordering {
         let rank =
             |row: &Row| [Verdict::Slower, Verdict::Faster].map(|verdict| row.verdict != verdict);
-        let size = |row: &Row| {
-            row.ratio
-                .map_or(f64::INFINITY, |ratio| ratio.abs().ln().abs())
+        let size = |row: &Row| match row.metric.is_sharing() {
+            true => (row.value.ln_1p() - row.baseline_value.ln_1p()).abs(),
+            false => (row.ratio).map_or(f64::INFINITY, |ratio| ratio.abs().ln().abs()),
         };
         match self {
             Self::Change => rank(a).cmp(&rank(b)).then(size(b).total_cmp(&size(a))),

@@ -1,7 +1,7 @@
 //! What one variant measured in one test. The baseline's side meets every other variant's, so all
 //! that takes a pass over its boots is worked out once.
 
-use bootbench_record::catalogue::EXACT_UNIT;
+use bootbench_record::catalogue::{EXACT_UNIT, SHARED_UNIT};
 use bootbench_record::measurement::Status;
 use bootbench_record::payload::CHOSEN_OPERATIONS;
 use bootbench_record::state::SCRATCH;
@@ -10,6 +10,7 @@ use bootbench_results::{BootResults, Measurement};
 use super::count::Count;
 use super::estimate::{Difference, Moments, median, typical};
 use super::pairs::{ByGroup, Groups};
+use super::sharing::Sharing;
 use crate::group;
 
 /// One boot's value.
@@ -33,7 +34,8 @@ pub struct Side<'a> {
     pub constant: Option<f64>,
     /// Present for instruction counts whose luck is known.
     pub count: Option<Count>,
-    /// Absent unless every value is above 0.
+    pub sharing: Option<Sharing>,
+    /// Absent unless every value is above 0, and for sharing, which is no speed.
     pub logs: Option<LogsByMachine<'a>>,
     pub typical: f64,
     pub median: f64,
@@ -47,7 +49,9 @@ impl<'a> Side<'a> {
         let mut values: Vec<_> = points.iter().map(|point| point.value).collect();
         let constant = Some(first.value).filter(|first| values.iter().all(|value| value == first));
         let least = values.iter().copied().fold(f64::MAX, f64::min);
-        let logs = (least > 0.0).then(|| LogsByMachine::of(&log_values(&points), groups));
+        let sharing = Sharing::of(points.iter().map(|point| point.measurement));
+        let logs = (least > 0.0 && sharing.is_none())
+            .then(|| LogsByMachine::of(&log_values(&points), groups));
         let traits: [fn(&Observation<'a>) -> Option<&'a str>; 4] = [
             |point| Some(&point.measurement.unit),
             |point| point.measurement.better.map(|better| better.as_str()),
@@ -68,8 +72,11 @@ impl<'a> Side<'a> {
         let count = Count::of(points.iter().map(|point| point.measurement));
         Some(Self {
             representatives: representatives.flatten().copied().collect(),
-            typical: (count.as_ref()).map_or_else(|| typical(&values), |count| count.value),
+            typical: (count.as_ref().map(|count| count.value))
+                .or(sharing.map(|sharing| sharing.figures.mean))
+                .unwrap_or_else(|| typical(&values)),
             count,
+            sharing,
             median: median(&mut values),
             scratch_in_memory: points.iter().any(|point| scratch_in_memory(point.boot)),
             constant,
@@ -85,8 +92,13 @@ impl<'a> Side<'a> {
 }
 
 impl Observation<'_> {
+    /// By the emulator, and not timed.
     pub fn is_counted(&self) -> bool {
-        self.measurement.unit == EXACT_UNIT
+        self.measurement.unit == EXACT_UNIT || self.is_sharing()
+    }
+
+    pub fn is_sharing(&self) -> bool {
+        self.measurement.unit == SHARED_UNIT
     }
 }
 

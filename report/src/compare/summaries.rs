@@ -35,7 +35,13 @@ pub fn values(grid: &Grid) -> Vec<Values> {
                 (Some(count), _) => (count.error())
                     .map(|error| Interval::around(value, error.margin(grid.alpha.now()))),
                 (None, Some(logs)) => interval(value, logs.all.moments, grid),
-                (None, None) => None,
+                (None, None) => side.sharing.and_then(|sharing| {
+                    let margin = sharing.figures.error()?.margin(grid.alpha.now());
+                    Some(Interval {
+                        low: (value - margin).max(0.0),
+                        high: (value + margin).min(f64::MAX),
+                    })
+                }),
             },
             boots: boots.collect(),
         })

@@ -49,6 +49,8 @@ pub enum WarningKind {
     PassedUndecided,
     Emulated,
     InstructionCounts,
+    NoSharing,
+    Sharing,
     Hosted,
     Unoptimised,
     FilesInMemory,
@@ -101,6 +103,8 @@ impl WarningKind {
             Self::SameState | Self::PtiNotAsAsked | Self::FewerCpus => Level::Alarm,
             Self::Emulated
             | Self::InstructionCounts
+            | Self::NoSharing
+            | Self::Sharing
             | Self::Respelt
             | Self::Hosted
             | Self::Unoptimised
@@ -177,6 +181,10 @@ impl WarningKind {
             }
             Self::InstructionCounts => {
                 "They cannot see caches, TLBs or pipelines, so they understate PTI and most mitigations."
+            }
+            Self::NoSharing => "`run --sharing` can.",
+            Self::Sharing => {
+                "It shows that CPUs contend, and not what that costs. A change below 0.5 counts as the same."
             }
             Self::Hosted => {
                 "Other programs shared the machine; boot the initramfs for a quiet one."

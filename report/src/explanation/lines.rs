@@ -87,6 +87,7 @@ fn line(sides: &Sides, kind: Kind, name: &str, amount: Amount, least: f64) -> Te
         changed: is_counted && difference.abs() >= least_counted,
         string_steps: 0.0,
         text: None,
+        shared: None,
     };
     (
         line,

@@ -6,6 +6,7 @@ pub(crate) mod cycles;
 mod lines;
 mod model;
 mod paths;
+mod shared;
 mod sides;
 mod source_lines;
 mod tree;
@@ -81,6 +82,11 @@ pub fn explain(results: &Results, baseline: &str, rows: &[RowId]) -> Explanation
             match methods.find_map(|method| readings(method).filter(are_comparable)) {
                 // The rows of a payload's step share one profile.
                 Some(both) if !seen.insert((&both[1][0].profile.tests, copies, &new.name)) => {}
+                Some(both) if both[1][0].profile.shared.is_some() => {
+                    let section = shared::section(&both, test, [&old.name, &new.name]);
+                    chances.resize(chances.len() + 1 + section.lines.len(), None);
+                    explanation.sections.push(section);
+                }
                 Some(both) => {
                     let (mut section, own) = section(&both, test, [&old.name, &new.name]);
                     section.unlike_the_run = section.method == Method::Counted
@@ -108,10 +114,12 @@ pub fn explain(results: &Results, baseline: &str, rows: &[RowId]) -> Explanation
 
 /// Figures per second, as the first release's of a payload are, say nothing beside those per operation.
 fn are_comparable(sides: &Sides) -> bool {
-    let units = sides
-        .iter()
-        .flatten()
-        .map(|one| one.profile.operations.is_some());
+    let units = sides.iter().flatten().map(|one| {
+        (
+            one.profile.operations.is_some(),
+            one.profile.shared.is_some(),
+        )
+    });
     !sides.iter().any(Vec::is_empty) && HashSet::<_>::from_iter(units).len() == 1
 }
 

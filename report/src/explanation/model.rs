@@ -2,6 +2,7 @@
 //! the published schema.
 
 use bootbench_record::profile::Method;
+use bootbench_record::sharing::SharedLine;
 use serde::Serialize;
 
 use super::alignment::Place;
@@ -83,6 +84,8 @@ pub enum Kind {
     SourceLine,
     /// The work of all tasks with this name.
     Task,
+    /// `VARIABLE (FUNCTION)`, or `FUNCTION` where the data has no symbol: the cache lines that it writes.
+    Shared,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -103,6 +106,13 @@ pub struct Line {
     /// Of a source line, where the kernel's tree still had it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// Of a shared cache line, as the variant has it, or else the baseline. `docs/sharing.md` has its fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(
+        test,
+        schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")
+    )]
+    pub shared: Option<SharedLine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -144,6 +154,7 @@ impl Kind {
             Self::Cause => "cause",
             Self::SourceLine => "line",
             Self::Task => "task",
+            Self::Shared => "shared",
         }
     }
 
@@ -156,6 +167,11 @@ impl Kind {
 impl Section {
     pub(crate) fn name(&self) -> String {
         row_name(&self.test, Some(self.copies))
+    }
+
+    /// Its lines are then shared cache lines, and no others.
+    pub fn is_sharing(&self) -> bool {
+        self.total.kind == Kind::Shared
     }
 
     pub(crate) fn is_alone(&self) -> bool {
@@ -200,7 +216,7 @@ impl Explanation {
         let mut counted = self
             .sections
             .iter()
-            .filter(|section| section.method == Method::Counted);
+            .filter(|section| section.method == Method::Counted && !section.is_sharing());
         counted.find(|section| section.test == test && section.variant == variant)
     }
 }

@@ -87,6 +87,7 @@ fn line(name: String, work: [f64; 2], total: &Line, changed: bool) -> Line {
         changed,
         string_steps: 0.0,
         text: None,
+        shared: None,
     }
 }
 

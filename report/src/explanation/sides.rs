@@ -91,6 +91,7 @@ impl<'a> Side<'a> {
         let all = self.usable.iter().copied();
         let all = all.filter(|reading| reading.profile.method == method);
         match method {
+            _ if all.clone().all(|one| one.profile.shared.is_some()) => all.collect(),
             // Counts repeat, so one is enough: that with source lines, and then that of the boot with
             // most of the run's tests.
             Method::Counted => Vec::from_iter(
@@ -137,7 +138,9 @@ impl<'a> Reading<'a> {
 
     pub fn amounts(&self, kind: Kind) -> &'a Amounts {
         match kind {
-            Kind::Function | Kind::Cause | Kind::SourceLine => &self.profile.functions,
+            Kind::Function | Kind::Cause | Kind::SourceLine | Kind::Shared => {
+                &self.profile.functions
+            }
             Kind::Task => &self.profile.tasks,
             Kind::Event => &self.profile.events,
             Kind::Counter => &self.profile.counters,

@@ -65,6 +65,7 @@ pub fn of(sides: &Sides) -> Vec<Line> {
                 changed: difference.abs() >= LEAST_COUNTED,
                 string_steps: 0.0,
                 text: Some(text.into()).filter(|_| !text.is_empty()),
+                shared: None,
             });
         }
     }

@@ -9,7 +9,7 @@ use super::levels::{self, Level, Threshold};
 use super::run::Run;
 use super::series::{Findings, OddRun, Point, Step};
 use super::setting::{Change, Setting, numbered};
-use super::{counted, timed};
+use super::{counted, shared, timed};
 use crate::compare::estimate::typical;
 use crate::group;
 
@@ -77,7 +77,10 @@ impl Judge<'_> {
     fn counted(&self, points: &[Point], kinds: &[usize], better: Better) -> Vec<Step> {
         let of_kinds = group::by_key(kinds.iter().zip(points.iter().copied()));
         let mut all = Vec::from_iter(of_kinds.into_values().flat_map(|points| {
-            counted::steps(&points, self.runs, better, self.threshold, self.alpha)
+            match points[0].in_runs(self.runs).sharing {
+                Some(_) => shared::steps(&points, self.runs, self.threshold, self.alpha),
+                None => counted::steps(&points, self.runs, better, self.threshold, self.alpha),
+            }
         }));
         all.sort_by_key(|step| step.to.run);
         // Where kinds take turns, each meets the same change, and the first to do so reports it.

@@ -9,6 +9,7 @@ mod order;
 mod run;
 mod series;
 mod setting;
+mod shared;
 mod timed;
 
 use std::collections::BTreeSet;

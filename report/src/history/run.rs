@@ -9,6 +9,7 @@ use super::dates::Dates;
 use super::setting::{Circumstances, joined};
 use crate::compare::count::Count;
 use crate::compare::estimate::typical;
+use crate::compare::sharing::Sharing;
 use crate::compare::worst_fault;
 use crate::group;
 
@@ -41,6 +42,7 @@ pub(crate) struct Value {
     pub revision: Option<u32>,
     pub value: f64,
     pub count: Option<Count>,
+    pub sharing: Option<Sharing>,
 }
 
 /// A test that a run has rows of, and no usable value for.
@@ -142,7 +144,8 @@ impl Value {
         if measured().any(|row| row.unit != first.unit) {
             return Err(Lack::MixedUnits);
         }
-        if !all.iter().all(|&value| value > 0.0) {
+        let sharing = Sharing::of(rows.iter().copied());
+        if sharing.is_none() && !all.iter().all(|&value| value > 0.0) {
             return Err(Lack::NotPositive);
         }
         let count = Count::of(rows.iter().copied());
@@ -152,8 +155,11 @@ impl Value {
             unit: first.unit.clone(),
             better: first.better.or(Better::of_unit(&first.unit)),
             revision: first.revision,
-            value: (count.as_ref()).map_or_else(|| typical(&all), |count| count.value),
+            value: (count.as_ref().map(|count| count.value))
+                .or(sharing.map(|sharing| sharing.figures.mean))
+                .unwrap_or_else(|| typical(&all)),
             count,
+            sharing,
         })
     }
 
@@ -161,6 +167,9 @@ impl Value {
     pub fn has_luck(&self) -> bool {
         !self.knows_its_luck()
             || (self.count.as_ref()).is_some_and(|count| count.logs.squares > 0.0)
+            || self
+                .sharing
+                .is_some_and(|sharing| sharing.figures.squares > 0.0)
     }
 
     /// A count of a single draw does not, and is judged as a timed value is.
@@ -169,6 +178,6 @@ impl Value {
     }
 
     pub fn is_counted(&self) -> bool {
-        self.unit == EXACT_UNIT
+        self.unit == EXACT_UNIT || self.sharing.is_some()
     }
 }

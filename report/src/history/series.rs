@@ -7,6 +7,7 @@ use super::lineage::Lineage;
 use super::run::{Lack, Run, Value};
 use super::setting::{Change, Setting};
 use crate::compare::Verdict;
+use crate::words;
 
 pub(crate) struct Series {
     pub test: String,
@@ -71,6 +72,14 @@ pub(crate) struct Step {
 impl Step {
     pub fn ratio(&self) -> f64 {
         self.after / self.before
+    }
+
+    /// The change in words. Sharing can rise from 0.
+    pub fn growth(&self) -> String {
+        match self.before {
+            0.0 => "from 0".into(),
+            _ => words::growth(self.ratio()),
+        }
     }
 }
 

@@ -35,7 +35,14 @@ pub fn has_uneven_boots(comparison: &Comparison) -> bool {
 }
 
 pub fn values(row: &Row) -> [String; 2] {
-    [row.baseline_value, row.value].map(words::value)
+    [row.baseline_value, row.value].map(|value| figure(&row.metric, value))
+}
+
+pub fn figure(metric: &Metric, value: f64) -> String {
+    match metric.is_sharing() {
+        true => words::shared(value),
+        false => words::value(value),
+    }
 }
 
 pub fn ratio(row: &Row) -> String {
@@ -67,7 +74,7 @@ pub fn lone_values(comparison: &Comparison) -> Vec<Block> {
     for values in &comparison.values {
         table.push([
             values.metric.name() + memory_note(&values.metric),
-            words::value(values.value),
+            figure(&values.metric, values.value),
             values.metric.unit.clone(),
             range(values.interval, words::value),
             values.boots.len().to_string(),
@@ -106,11 +113,7 @@ pub fn legend(comparison: &Comparison, lead: &str) -> String {
     if has_uneven_boots(comparison) {
         legend += " \"Boots\" are those that a row rests on: the baseline's, then the variant's.";
     }
-    if comparison
-        .rows
-        .iter()
-        .any(|row| row.obstacle == Some(WhyInconclusive::Noise))
-    {
+    if comparison.rows.iter().any(|row| !needs(row).is_empty()) {
         legend += " \"Needs\" is about how many boots a side would decide a row, if a higher --boots extends the run. A new run takes fewer.";
     }
     legend
@@ -118,6 +121,7 @@ pub fn legend(comparison: &Comparison, lead: &str) -> String {
 
 pub fn needs(row: &Row) -> String {
     match (row.obstacle, row.boots_needed) {
+        _ if row.metric.is_sharing() => String::new(),
         (Some(WhyInconclusive::Noise), Some(boots)) => format!("~{boots}"),
         (Some(WhyInconclusive::Noise), None) => ">1000".into(),
         _ => String::new(),

@@ -97,7 +97,7 @@ pub fn history(history: &History) -> String {
             to_cell(&history.runs[step.to.run].input),
             step.before.to_string(),
             step.after.to_string(),
-            step.ratio().to_string(),
+            optional((step.before > 0.0).then(|| step.ratio())),
             step.verdict.as_str().into(),
         ]
     });

@@ -3,8 +3,8 @@
 use bootbench_record::profile::{Method, OTHERS};
 
 use super::brief::{self, VITAL_SIGNS};
-use super::causes;
 use super::document::{Block, Finding, Table, Tone};
+use super::{causes, shared_lines};
 use crate::explanation::{Artefact, Explanation, Kind, Line, Section, cycles};
 use crate::words::{self, count, fine_percent, signed, some_of, value};
 
@@ -18,6 +18,11 @@ pub const BRIEF_TOP: usize = 5;
 pub fn document(explanation: &Explanation) -> Vec<Block> {
     let (mut blocks, top) = (Vec::new(), explanation.top);
     for section in &explanation.sections {
+        if section.is_sharing() {
+            blocks.push(Block::Heading(title(section)));
+            blocks.extend(shared_lines::blocks(section, top));
+            continue;
+        }
         blocks.extend(opening(section));
         blocks.extend(causes::table(section, top.unwrap_or(causes::USUALLY_SHOWN)).block());
         blocks.extend(brief::source_table(section, top).block());
@@ -43,6 +48,7 @@ pub fn title(section: &Section) -> String {
     };
     let boots = count(section.boots.min(section.baseline_boots), "boot");
     let how = match section.method {
+        _ if section.is_sharing() => "shared cache lines".into(),
         Method::Counted => "counted".into(),
         Method::Cycles => format!("sampled by cycles in {boots}"),
         Method::Timer => format!("sampled by timer in {boots}"),
@@ -250,13 +256,15 @@ fn estimates(section: &Section) -> Option<Block> {
 
 /// `with_functions`: they are shown beside causes too.
 pub fn legend(explanation: &Explanation, with_functions: bool) -> Option<Block> {
-    let any = |holds: fn(&Section) -> bool| explanation.sections.iter().any(holds);
+    let all = || explanation.sections.iter();
+    let any = |holds: fn(&Section) -> bool| all().any(|own| !own.is_sharing() && holds(own));
     let sentences = [
+        (all().any(Section::is_sharing), shared_lines::LEGEND.into()),
         (
             any(|section| causes::of(section).next().is_some()),
             "A cause's figure includes the functions it calls, less the causes below it.".into(),
         ),
-        (with_functions || any(|section| !section.has_causes_to_tell()), "A function's figure is its own work, without that of the functions it calls.".into()),
+        (with_functions && any(|_| true) || any(|section| !section.has_causes_to_tell()), "A function's figure is its own work, without that of the functions it calls.".into()),
         (
             any(|section| section.method == Method::Counted),
             "Counts cannot see caches, TLBs or pipelines.".into(),
@@ -284,5 +292,7 @@ pub fn legend(explanation: &Explanation, with_functions: bool) -> Option<Block> 
     let sentences = sentences
         .into_iter()
         .filter_map(|(holds, text)| holds.then_some(text));
-    any(|_| true).then(|| Block::Text(Vec::<String>::from_iter(sentences).join(" ")))
+    all()
+        .next()
+        .map(|_| Block::Text(Vec::<String>::from_iter(sentences).join(" ")))
 }

@@ -5,7 +5,7 @@ use bootbench_record::profile::Method;
 use super::explanation::{BRIEF_TOP, headline, title, top_functions};
 use super::next_steps::NextSteps;
 use super::plain_text::Mail;
-use super::{brief, causes};
+use super::{brief, causes, shared_lines};
 use crate::explanation::{Explanation, Section};
 use crate::words;
 
@@ -13,6 +13,11 @@ pub fn explanation_mail(explanation: &Explanation, next_steps: &NextSteps) -> St
     let mut mail = Mail::default();
     for section in &explanation.sections {
         mail.paragraph(&format!("{}:", title(section)));
+        if section.is_sharing() {
+            mail.line(0, &shared_lines::headline(section));
+            shared_lines::add_to_mail(&mut mail, section, explanation.top);
+            continue;
+        }
         mail.line(
             0,
             &headline(section)
@@ -22,7 +27,11 @@ pub fn explanation_mail(explanation: &Explanation, next_steps: &NextSteps) -> St
         add_changes(&mut mail, section, explanation.top);
         brief::tasks_and_events(section).inspect(|text| mail.line(0, text));
     }
-    if (explanation.sections.iter()).any(|section| section.method == Method::Counted) {
+    if explanation.sections.iter().any(Section::is_sharing) {
+        mail.paragraph(shared_lines::LEGEND);
+    }
+    let is_count = |section: &Section| section.method == Method::Counted && !section.is_sharing();
+    if explanation.sections.iter().any(is_count) {
         mail.paragraph("These are instructions under emulation, not time. They cannot see caches, TLBs or pipelines.");
     }
     (next_steps.provenance.sentence()).inspect(|sentence| mail.paragraph(sentence));

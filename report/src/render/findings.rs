@@ -2,6 +2,7 @@
 
 use bootbench_record::catalogue::Better;
 
+use super::comparison::values;
 use super::document::{Cell, Finding, Tone, fault_finding, memory_note};
 use crate::compare::{Comparison, Gate, GateOutcome, LeftOut, Row, Variant, Verdict};
 use crate::group;
@@ -79,7 +80,10 @@ fn finding(
     let tally = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
     let mut changed: Vec<_> = (rows.iter())
         .filter(|row| !matches!(row.verdict, Verdict::Same | Verdict::Inconclusive))
-        .filter_map(|row| Some((row, row.loss_percent?, row.ratio?)))
+        .filter_map(|row| match row.begins_sharing() {
+            true => Some((row, f64::INFINITY, f64::INFINITY)),
+            false => Some((row, row.loss_percent?, row.ratio?)),
+        })
         .filter(|(_, loss, _)| loss.abs() > comparison.threshold_percent)
         .collect();
     // Half the rate and twice the time are the same loss. Proven changes go first.
@@ -198,6 +202,11 @@ pub fn in_words(row: &Row) -> String {
     let ratio = row.ratio.unwrap_or(1.0);
     let percent = words::percent((ratio - 1.0).abs() * 100.0);
     let change = match (row.metric.better, ratio > 1.0, words::factor(ratio)) {
+        _ if row.metric.is_sharing() => match row.verdict {
+            Verdict::Slower => "shares more between CPUs".into(),
+            Verdict::Faster => "shares less between CPUs".into(),
+            _ => "went".into(),
+        },
         _ if row.ratio.is_none() || row.metric.better.is_none() => "went".into(),
         (Some(Better::Higher), _, Some(factor)) => format!("is {factor} as fast"),
         (Some(Better::Higher), true, None) => format!("gains {percent}"),
@@ -206,11 +215,10 @@ pub fn in_words(row: &Row) -> String {
         (_, true, None) => format!("costs {percent} more"),
         (_, false, None) => format!("costs {percent} less"),
     };
+    let [old, new] = values(row);
     format!(
-        "{} {change}: from {} to {} {}{}",
+        "{} {change}: from {old} to {new} {}{}",
         row.metric.name(),
-        words::value(row.baseline_value),
-        words::value(row.value),
         row.metric.unit,
         memory_note(&row.metric)
     )

@@ -46,6 +46,17 @@ fn stacks(section: &Section, side: usize) -> Vec<(Vec<&str>, f64)> {
         Some(tree) => (tree.0.iter().enumerate())
             .map(|(index, node)| (tree.path(index), node.own))
             .collect(),
+        None if section.is_sharing() => (section.lines.iter())
+            .filter_map(|line| {
+                let shared = line.shared.as_ref()?;
+                let path = shared
+                    .write_paths
+                    .first()?
+                    .split(';')
+                    .chain(shared.variable.as_deref());
+                Some((path.collect(), [line.baseline_value, line.value][side]))
+            })
+            .collect(),
         None => (section.of_kind(Kind::Function))
             .map(|line| (vec![&*line.name], [line.baseline_value, line.value][side]))
             .collect(),

@@ -21,7 +21,7 @@ pub fn document(history: &History) -> Vec<Block> {
                 history.value(step.to).unit.clone().into(),
                 words::value(step.before).into(),
                 words::value(step.after).into(),
-                words::growth(step.ratio()).into(),
+                step.growth().into(),
                 Tone::from(step.verdict).of(step.verdict.as_str()),
             ]);
         }

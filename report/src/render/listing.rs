@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bootbench_record::catalogue::{EXACT_UNIT, TestInfo};
+use bootbench_record::catalogue::{EXACT_UNIT, SHARED_UNIT, TestInfo};
 use bootbench_record::plan::Accel;
 use bootbench_record::state;
 use bootbench_results::Accelerator;
@@ -11,6 +11,7 @@ use bootbench_results::{BootResults, Measurement, ProblemKind, Results, VariantR
 use super::document::{Block, Finding, Table};
 use super::provenance::Provenance;
 use crate::compare::estimate::{extent, typical};
+use crate::compare::sharing::Sharing;
 use crate::compare::side::scratch_in_memory;
 use crate::compare::worst_fault;
 use crate::{group, words};
@@ -83,7 +84,8 @@ fn title(variant: &VariantResults) -> String {
 fn cells(boots: &[&Measurement], replicated: bool) -> [String; 7] {
     let first = boots[0];
     let values: Vec<f64> = boots.iter().filter_map(|row| row.value).collect();
-    let mean = (!values.is_empty()).then(|| typical(&values));
+    let sharing = Sharing::of(boots.iter().copied()).map(|sharing| sharing.figures.mean);
+    let mean = sharing.or((!values.is_empty()).then(|| typical(&values)));
     let spread = (mean.filter(|&mean| values.len() > 1 && mean != 0.0))
         .zip(extent(values.iter().copied()))
         .map(|(mean, (low, high))| words::fine_percent((high - low) / mean.abs() * 100.0));
@@ -91,7 +93,8 @@ fn cells(boots: &[&Measurement], replicated: bool) -> [String; 7] {
     [
         first.test.clone(),
         words::copies_cell(first.copies),
-        mean.map_or(first.status.to_string(), figure),
+        (sharing.map(words::shared))
+            .unwrap_or_else(|| mean.map_or(first.status.to_string(), figure)),
         first.unit.clone(),
         spread.unwrap_or_default(),
         count.unwrap_or_default(),
@@ -129,6 +132,10 @@ const EMULATED: &str = "Emulated: these numbers time QEMU's translation, which e
                         Use KVM or bare metal for real figures.";
 const COUNTED: &str = "Instruction counts under emulation: they repeat, but are blind to cache, TLB and pipeline costs, so \
                        they understate PTI.";
+const NO_SHARING: &str =
+    "Counts on one CPU cannot see contention between CPUs; `run --sharing` can.";
+const SHARING: &str = "Sharing: it shows that two emulated CPUs contend for cache lines, and not what that costs. \
+                       `bootbench explain` names the lines.";
 const HOSTED: &str = "Hosted: measured on a running system, among its other tasks.";
 const UNOPTIMISED: &str =
     "Unoptimised: the guest program was built without optimisation. Build with --release.";
@@ -155,13 +162,18 @@ fn caveats(results: &Results, catalogue: &[TestInfo]) -> Vec<String> {
             _ => Some(format!("{text} (Applies to {}.)", names.join(", "))),
         }
     };
-    let counted = |boot: &BootResults| boot.measurements.iter().any(|row| row.unit == EXACT_UNIT);
+    let has = |boot: &BootResults, unit| boot.measurements.iter().any(|row| row.unit == unit);
     let caveats = [
         caveat(
             &|boot| boot.accel == Some(Accelerator::Qemu(Accel::Tcg)),
             EMULATED,
         ),
-        caveat(&counted, COUNTED),
+        caveat(&|boot| has(boot, EXACT_UNIT), COUNTED),
+        caveat(
+            &|boot| has(boot, EXACT_UNIT) && !has(boot, SHARED_UNIT),
+            NO_SHARING,
+        ),
+        caveat(&|boot| has(boot, SHARED_UNIT), SHARING),
         caveat(&|boot| boot.hosted, HOSTED),
         caveat(&|boot| boot.unoptimised, UNOPTIMISED),
         caveat(&|boot| in_memory(boot, Some(true)), FILES_IN_MEMORY),

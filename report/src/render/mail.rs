@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use bootbench_record::folder::shell_argument;
 use bootbench_record::state::{BUILD, CMDLINE, RELEASE};
 
-use super::configuration;
+use super::comparison::values;
 use super::document::memory_note;
 use super::explanation_mail::{INSTRUCTIONS, add_changes};
 use super::findings::{findings, headline};
 use super::next_steps::NextSteps;
 use super::plain_text::{Mail, WIDTH};
+use super::{configuration, shared_lines};
 use crate::compare::states::shown;
 use crate::compare::{Comparison, Level, Order, Row, Verdict, WarningKind};
 use crate::explanation::{Kind, Section};
@@ -124,8 +125,12 @@ fn add_rows(mail: &mut Mail, rows: &[Row]) {
             mail.0.push('\n');
         }
         let (name, unit) = (row.metric.name(), &row.metric.unit);
-        let [old, new] = [row.baseline_value, row.value].map(words::value);
+        let [old, new] = values(row);
         let ends = format!("from {old} to {new} {unit}{}", memory_note(&row.metric));
+        if row.metric.is_sharing() {
+            mail.line(2, &format!("{name}: {}, {ends}", row.verdict.as_str()));
+            continue;
+        }
         let bounds = match row.loss_bounds().filter(|_| row.metric.better.is_some()) {
             Some([least, most]) if least == most => "exact".into(),
             Some([least, most]) if most < 0.0 => {
@@ -160,7 +165,11 @@ fn add_rows(mail: &mut Mail, rows: &[Row]) {
 }
 
 fn add_explanation(mail: &mut Mail, section: &Section) {
-    if section
+    if section.is_sharing() {
+        let (test, variant) = (&section.test, &section.variant);
+        mail.paragraph(&format!("The cache lines that {test} shares in {variant}:"));
+        shared_lines::add_to_mail(mail, section, None);
+    } else if section
         .lines
         .iter()
         .any(|line| line.changed && line.kind == Kind::Function)

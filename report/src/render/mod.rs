@@ -24,6 +24,7 @@ mod markup;
 mod next_steps;
 mod plain_text;
 mod provenance;
+mod shared_lines;
 mod terminal;
 #[cfg(test)]
 mod tests;

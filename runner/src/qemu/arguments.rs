@@ -6,6 +6,7 @@ use bootbench_record::plan::{Accel, Plan, Qemu};
 use bootbench_record::processor::Processor;
 use bootbench_record::schedule::Variant;
 use bootbench_record::scratch::Scratch;
+use bootbench_record::sharing::{COPIES, Stage};
 
 use super::files::Files;
 
@@ -36,6 +37,31 @@ pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
     words.push(variant.cmdline.clone());
     words.retain(|word| !word.is_empty());
     words.join(" ")
+}
+
+/// The machine and the variant of a boot for sharing. It has the host's clock, since `-icount` starves
+/// a second CPU before QEMU 8.1.
+pub fn for_sharing(
+    arch: &Arch,
+    plan: &Plan,
+    mut variant: Variant,
+    stage: Stage,
+) -> (Qemu, Variant) {
+    // With the first, both boots have the same symbols. By the second the plugin sees allocations.
+    variant.cmdline += " nokaslr init_on_alloc=1";
+    if arch.processor == Processor::X86_64 {
+        // CPUs that take turns fail the check of their clocks, which real ones pass.
+        variant.cmdline += " tsc=reliable";
+    }
+    let settings = Qemu {
+        accel: Some(Accel::Tcg),
+        smp: if stage == Stage::Copies { COPIES } else { 1 },
+        ..plan.qemu.clone()
+    };
+    (
+        settings,
+        variant.with_parameter(Stage::KEY, &stage.to_string()),
+    )
 }
 
 /// An exact boot would repeat to the last digit, so each block after the first draws other luck.

@@ -167,6 +167,7 @@ impl Booter for QemuBooter<'_> {
             for job in &mut self.jobs {
                 if let Some((boot, _)) = &mut job.boot {
                     boot.poll(observer)?;
+                    boot.go_on_with_sharing(&self.launcher, &job.host_cpus, observer)?;
                 }
                 if let Some((boot, began)) = job.boot.take_if(|(boot, _)| boot.is_over()) {
                     return Ok(vec![boot.finish(&self.launcher, began.elapsed(), None)?]);

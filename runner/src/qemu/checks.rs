@@ -1,9 +1,12 @@
 //! What can be refused before any boot.
 
+use bootbench_image::Board;
 use bootbench_record::plan::Plan;
+use bootbench_record::processor::Processor;
 use bootbench_record::selection::Copies;
+use bootbench_record::sharing::Stage;
 
-use super::arguments::{cmdline, cpu_count, seeded};
+use super::arguments::{cmdline, cpu_count, for_sharing, seeded};
 use super::pinning;
 use crate::error::RunError;
 use crate::experiment::Experiment;
@@ -11,6 +14,9 @@ use crate::experiment::Experiment;
 pub fn check(experiment: &Experiment, jobs: usize) -> Result<(), RunError> {
     if experiment.plan.is_exact() {
         check_exact(&experiment.plan)?;
+    }
+    if experiment.plan.sharing {
+        check_sharing(experiment)?;
     }
     check_guests(experiment)?;
     (experiment.check_cpu_list(cpu_count(experiment.arch, &experiment.plan.qemu)))
@@ -40,7 +46,11 @@ pub fn cmdline_room(experiment: &Experiment) -> Result<usize, RunError> {
                 plan.boots.max(plan.budget.map_or(0, |_| u32::MAX)),
             )
         };
-        let length = cmdline(arch, &plan.qemu, &variant).len();
+        let (settings, longest) = match plan.sharing {
+            true => for_sharing(arch, plan, variant.clone(), Stage::Symbols),
+            false => (plan.qemu.clone(), variant.clone()),
+        };
+        let length = cmdline(arch, &settings, &longest).len();
         let limit = experiment.kernels[variant.kernel].cmdline_limit();
         if length > limit {
             return Err(RunError::BadInput(format!(
@@ -51,6 +61,20 @@ pub fn cmdline_room(experiment: &Experiment) -> Result<usize, RunError> {
         room = room.min(limit - length);
     }
     Ok(room)
+}
+
+fn check_sharing(experiment: &Experiment) -> Result<(), RunError> {
+    let (plan, processor) = (&experiment.plan, experiment.arch.processor);
+    Err(RunError::bad_input(match processor {
+        Processor::Armv7 => "--sharing needs a kernel for x86-64 or arm64; leave it out",
+        _ if plan.qemu.machine.as_deref().and_then(Board::of).is_some() => {
+            "--sharing needs a machine with two CPUs, and a board has its own number; leave out --machine"
+        }
+        _ if plan.selection.cpu_list.is_some() => {
+            "--sharing runs one copy on each of two CPUs; leave out --cpu-list"
+        }
+        Processor::X86_64 | Processor::Aarch64 => return Ok(()),
+    }))
 }
 
 fn check_exact(plan: &Plan) -> Result<(), RunError> {

@@ -9,9 +9,10 @@ use bootbench_counter::Counted;
 use bootbench_record::profile::Profile;
 use bootbench_record::record::Witness;
 use bootbench_record::schedule::Slot;
+use bootbench_record::sharing::Stage;
 use bootbench_record::symbols::Symbols;
 
-use super::program;
+use super::{program, sharing};
 use crate::error::RunError;
 use crate::experiment::Experiment;
 
@@ -85,6 +86,15 @@ impl<'a> Counting<'a> {
             false => "",
         };
         plugin_option(&file_name(slot), self.interface, profile)
+    }
+
+    pub fn arguments_for_sharing(&self, slot: &Slot, stage: Stage) -> [String; 2] {
+        let more = match stage {
+            // Only a plugin that profiles writes the symbols down.
+            Stage::Symbols => ",profile=on".into(),
+            Stage::Copies => format!(",symbols={}", sharing::symbols_file(slot)),
+        };
+        plugin_option(sharing::plugin_file(slot).as_ref(), self.interface, &more)
     }
 
     /// A `System.map` has the addresses of a kernel that was not moved.

@@ -3,15 +3,18 @@
 use std::path::Path;
 use std::time::Duration;
 
+use bootbench_record::operations::Operations;
 use bootbench_record::orders::Orders;
 use bootbench_record::plan::Accel;
 use bootbench_record::profile::Profiling;
 use bootbench_record::record::{Role, Witness};
 use bootbench_record::schedule::Slot;
 use bootbench_record::selection::{Copies, Selection};
+use bootbench_record::sharing::Stage;
 use bootbench_record::state::{CPU_MISSING, CPUS_GIVEN, State};
+use tempfile::TempPath;
 
-use super::arguments::{arguments, cmdline, cpu_count, seeded};
+use super::arguments::{arguments, cmdline, cpu_count, for_sharing, seeded};
 use super::counting::Counting;
 use super::files::{self, Files};
 use super::process::Process;
@@ -26,7 +29,8 @@ const UNPACKED_BYTES_PER_SECOND: u64 = 4 << 20;
 
 pub struct Launcher<'a> {
     pub experiment: &'a Experiment,
-    folder: &'a Path,
+    /// QEMU's working folder.
+    pub folder: &'a Path,
     orders: Orders,
     pub limits: TimeLimits,
     /// For each of the plan's kernels.
@@ -80,6 +84,11 @@ impl<'a> Launcher<'a> {
             .as_mut()
             .and_then(|own| own.agree_on_interface().err()))
         .filter(|_| !plan.is_counted());
+        if let Some(refusal) = plugin_refusal.as_ref().filter(|_| plan.sharing) {
+            return Err(RunError::Host(format!(
+                "--sharing needs a plugin, and this QEMU takes none ({refusal}); Debian's does"
+            )));
+        }
         Ok(Self {
             experiment,
             folder,
@@ -101,28 +110,58 @@ impl<'a> Launcher<'a> {
         pausable: bool,
     ) -> Result<Process, RunError> {
         let (plan, arch) = (&self.experiment.plan, self.experiment.arch);
-        let mut files = self.files[slot.variant.kernel].clone();
-        let disk = (plan.scratch).map(|scratch| files.add_scratch(self.folder, slot, scratch));
-        let disk = disk.transpose()?;
-        let mut cmdline = cmdline(
-            arch,
-            &plan.qemu,
-            &seeded(plan, slot.variant.clone(), slot.block),
-        );
-        cmdline.extend(
-            self.counting
-                .as_ref()
-                .map(|counting| counting.cmdline_suffix(slot)),
-        );
+        let variant = seeded(plan, slot.variant.clone(), slot.block);
+        let mut cmdline = cmdline(arch, &plan.qemu, &variant);
+        cmdline.extend((self.counting.as_ref()).map(|counting| counting.cmdline_suffix(slot)));
+        let (files, disk) = self.files_of(slot)?;
         let mut arguments = arguments(arch, &plan.qemu, self.emulated_cpu, &files, &cmdline);
-        arguments.extend(
-            self.counting
-                .iter()
-                .flat_map(|counting| counting.arguments(slot)),
-        );
+        arguments.extend((self.counting.iter()).flat_map(|counting| counting.arguments(slot)));
         let mut qemu = Process::start(arch, &arguments, self.folder, host_cpus, pausable)?;
         qemu.scratch_disk = disk;
         Ok(qemu)
+    }
+
+    /// `operations` are those of the slot's counted programs.
+    pub fn start_for_sharing(
+        &self,
+        slot: &Slot,
+        stage: Stage,
+        operations: &Operations,
+        host_cpus: &[usize],
+    ) -> Result<(Process, Timeouts), RunError> {
+        let (plan, arch) = (&self.experiment.plan, self.experiment.arch);
+        let (settings, mut variant) = for_sharing(arch, plan, slot.variant.clone(), stage);
+        let limit = self.experiment.kernels[variant.kernel].cmdline_limit();
+        let longest = variant.clone().with_parameter(Operations::KEY, "");
+        let room = limit.saturating_sub(cmdline(arch, &settings, &longest).len());
+        let told = operations.within(room);
+        if !told.is_empty() {
+            variant = variant.with_parameter(Operations::KEY, &told.to_string());
+        }
+        let ((files, disk), cmdline) = (self.files_of(slot)?, cmdline(arch, &settings, &variant));
+        let mut arguments = arguments(arch, &settings, self.emulated_cpu, &files, &cmdline);
+        // The plugin takes no lock, so one thread must run both CPUs.
+        if let Some(at) = arguments.iter().position(|word| word == "-accel") {
+            arguments[at + 1] += ",thread=single";
+        }
+        let plugin = self.counting.iter();
+        arguments.extend(plugin.flat_map(|counting| counting.arguments_for_sharing(slot, stage)));
+        let mut qemu = Process::start(arch, &arguments, self.folder, host_cpus, false)?;
+        qemu.scratch_disk = disk;
+        Ok((
+            qemu,
+            self.limits.for_boot(&self.orders, &variant, settings.smp),
+        ))
+    }
+
+    /// With the boot's own scratch disk, if it has one.
+    fn files_of(&self, slot: &Slot) -> Result<(Files, Option<TempPath>), RunError> {
+        let (mut files, scratch) = (
+            self.files[slot.variant.kernel].clone(),
+            self.experiment.plan.scratch,
+        );
+        let disk = scratch.map(|scratch| files.add_scratch(self.folder, slot, scratch));
+        Ok((files, disk.transpose()?))
     }
 
     pub fn start_for_turns(&self, slot: &Slot) -> Result<Process, RunError> {

@@ -13,8 +13,10 @@ mod pinning;
 mod prestart;
 mod process;
 mod program;
+mod sharing;
 mod shell;
 mod turns;
+mod watch;
 
 use bootbench_record::plan::Target as PlannedTarget;
 

@@ -1,25 +1,20 @@
 //! Draws a built-in test until its count is known well enough.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Read};
-use std::os::unix::process::CommandExt;
 use std::path::{self, Path};
-use std::process::Command;
 use std::time::Duration;
 
 use bootbench_record::catalogue::EXACT_UNIT;
 use bootbench_record::counting::{BEGIN_TEST, END_DRAW, TEST_LINE};
 use bootbench_record::draws::Draws;
 use bootbench_record::measurement::{Measurement, Sample, rounded};
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 use super::series::{FEWEST_DRAWS, Goal, Series};
 use super::{plugin, ticks};
+use crate::draw::in_new_program;
 use crate::error::{Context, Error, Result};
 use crate::fit::check_fit;
-use crate::helper;
 use crate::job::{JobConfig, Work};
 use crate::profile::recorder::Recording;
 use crate::spec::{Exact, Spec};
@@ -175,25 +170,7 @@ fn after_tick(number: usize, length: u64, period: u64) -> u64 {
     (2 * length).saturating_sub(period / 2).min(period) * (number as u64 * 618 % 1000) / 1000
 }
 
-/// Its files and processes are gone when it returns.
 fn draw(program: &Path, wanted: &Wanted) -> Result<Draw> {
-    let folder = Path::new("draw/copy-0");
-    fs::create_dir_all(folder).or_fail("create a scratch directory")?;
-    let mut command = Command::new(program);
-    command.args([helper::MARK, HELPER_NAME]);
-    command.arg(serde_json::to_string(wanted).or_fail("encode a draw's argument")?);
-    // The kernel puts unknown boot parameters into the environment.
-    command.env_clear().current_dir(folder).process_group(0);
-    let (mut answer, answering) = io::pipe().or_fail("pipe")?;
-    let mut child = command.stdin(answering).spawn().or_fail("start a draw")?;
-    drop(command);
-    let status = child.wait().or_fail("wait for a draw")?;
-    let _mostly_empty = kill_process_group(Pid::from_child(&child), Signal::KILL);
-    let mut written = Vec::new();
-    answer.read_to_end(&mut written).or_fail("read a draw")?;
-    fs::remove_dir_all("draw").or_fail("remove a draw's files")?;
-    match status.success() {
-        true => serde_json::from_slice(&written).or_fail("decode a draw")?,
-        false => Err(Error::failed(format!("a draw ended with {status}"))),
-    }
+    let argument = serde_json::to_string(wanted).or_fail("encode a draw's argument")?;
+    in_new_program(program, HELPER_NAME, &argument)
 }

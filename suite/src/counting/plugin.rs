@@ -13,16 +13,16 @@ use crate::sys::marker::say;
 const NAP: Duration = Duration::from_millis(20);
 
 /// Before the first test. The plugin finds the kernel's copy routines by them. Reading them takes a
-/// second, so it ends with the kernel's own code, unless there are modules to name too.
-pub fn send_symbols() {
+/// second, so it ends with the kernel's own code, unless `with_data` or there are modules to name too.
+pub fn send_symbols(with_data: bool) {
     say(SYMBOLS);
-    let has_modules = fs::read("/proc/modules").is_ok_and(|list| !list.is_empty());
+    let needs_all = with_data || fs::read("/proc/modules").is_ok_and(|list| !list.is_empty());
     // A kernel without the file has none. It is not read whole, since PID 1 must stay small.
     if let Ok(symbols) = File::open("/proc/kallsyms") {
         let (mut symbols, mut line) = (BufReader::new(symbols), Vec::new());
         while let Ok(1..) = symbols.read_until(b'\n', &mut line) {
             say_text(&line);
-            if !has_modules && line.ends_with(b" _etext\n") {
+            if !needs_all && line.ends_with(b" _etext\n") {
                 break;
             }
             line.clear();

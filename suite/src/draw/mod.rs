@@ -1,6 +1,7 @@
 //! One count of a test, in a program that was started for it alone. So its address layout is new,
 //! and its heap is the same whatever other tests are selected.
 
+mod program;
 mod stack;
 
 use std::cell::Cell;
@@ -8,10 +9,10 @@ use std::path::Path;
 use std::thread;
 
 use bootbench_record::counting::{OFF, ON};
-use rustix::stdio::stdin;
 
+pub use self::program::{answer, in_new_program};
 use self::stack::AtEachDepth;
-use crate::catalogue::specs;
+use crate::catalogue::spec_of;
 use crate::counting::job::{Draw, HELPER_NAME, Wanted};
 use crate::counting::ticks;
 use crate::error::{Context, Error, Result};
@@ -21,12 +22,12 @@ use crate::sampler::clock::{SECOND, Watched, now};
 use crate::spec::{Exact, Spec};
 use crate::sys::marker::say;
 use crate::sys::process::{allowed_cpus, fork};
-use crate::workload::{Setting, Workload, write_whole};
+use crate::workload::{Setting, Workload};
 
 /// A later draw warms up with this fraction of its operations.
 const WARM_UP_DIVISOR: u64 = 8;
 
-/// Takes a `Wanted`. Tests may print, so it writes its `Result<Draw>` to the pipe that is its standard input.
+/// Takes a `Wanted`, and answers with a `Draw`.
 pub const HELPERS: &[Helper] = &[Helper {
     name: HELPER_NAME,
     main: serve,
@@ -35,8 +36,7 @@ pub const HELPERS: &[Helper] = &[Helper {
 fn serve(program: &Path, arguments: &[String]) -> Result<()> {
     let wanted = arguments.first().map_or("", String::as_str);
     let wanted: Wanted = serde_json::from_str(wanted).or_fail("the draw's argument")?;
-    let spec = specs().into_iter().find(|spec| spec.id == wanted.test);
-    let spec = spec.ok_or_else(|| Error::failed("no such test"))?;
+    let spec = spec_of(&wanted.test)?;
     let cpus = allowed_cpus().or_fail("sched_getaffinity")?;
     let draw = || {
         let setting = Setting {
@@ -58,10 +58,7 @@ fn serve(program: &Path, arguments: &[String]) -> Result<()> {
                 .unwrap_or_else(|_| Err(Error::failed("a thread panicked"))),
             false => draw(),
         };
-        write_whole(
-            stdin(),
-            &serde_json::to_vec(&drawn).or_fail("encode a draw")?,
-        )
+        answer(&drawn)
     });
     copy?.wait()
 }

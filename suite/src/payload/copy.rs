@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use bootbench_record::counting::DRAW_LINE;
 use bootbench_record::measurement::Noise;
 use bootbench_record::operations::Operations;
 use bootbench_record::payload::{Payload, Step};
@@ -12,9 +13,10 @@ use super::background::Background;
 use super::command::{Fault, Launcher, Times, Variables};
 use super::figure::{self, Wanted};
 use super::workspace::Workspace;
-use super::{case, counted, network, output, strays};
+use super::{case, counted, network, output, shared, strays};
 use crate::error::{Context, Error, Result};
 use crate::noise::Reading;
+use crate::sharing::relay::{Relay, Runner, Waiting};
 use crate::supervise::Barriers;
 use crate::sys::process::{become_batch, pin};
 
@@ -32,6 +34,8 @@ pub struct Copy<'a> {
     pub exact: bool,
     /// How many to ask of the counted cases whose definitions leave that open.
     pub operations: &'a Operations,
+    /// One for each step or case, if the copies take turns.
+    pub relays: &'a [Relay],
 }
 
 /// One step or test in one copy.
@@ -109,7 +113,7 @@ impl Copy<'_> {
                 .iter()
                 .any(|step| workspace.has_failed(&step.id))
             {
-                let measured = self.watch(&background, || time(step, &launcher, &workspace));
+                let measured = self.watch(&background, || self.step(index, &launcher, &workspace));
                 if measured.is_err() {
                     workspace.mark_failed(&step.id);
                 }
@@ -117,7 +121,7 @@ impl Copy<'_> {
                 outcomes.push(Outcome { measured, output });
             }
         }
-        for (id, test, text) in self.payload.cases() {
+        for (index, (id, test, text)) in self.payload.cases().enumerate() {
             let background = Background::now();
             barriers.wait()?;
             let log = workspace.output();
@@ -133,6 +137,13 @@ impl Copy<'_> {
                     let (runs, figure, done) = case::measure(&run, self.time)?;
                     operations = Some(done);
                     return Ok((runs, vec![Ok(figure)]));
+                }
+                if let Some(runner) = self.runner(index) {
+                    chosen_operations = self.operations.of(&id);
+                    let draws = runner.abandon_unless_done(|| {
+                        shared::draw_all(runner, &id, &run, self.time, chosen_operations)
+                    });
+                    return Ok((draws?, Vec::new()));
                 }
                 let case = counted::Case {
                     id: &id,
@@ -155,6 +166,31 @@ impl Copy<'_> {
         }
         barriers.wait()?;
         Ok(outcomes)
+    }
+
+    /// For the step or the case with this index.
+    fn runner(&self, index: usize) -> Option<Runner<'_>> {
+        let relay = self.relays.get(index)?;
+        Some(relay.runner(self.number - 1, Waiting::Asleep))
+    }
+
+    fn step(
+        &self,
+        index: usize,
+        launcher: &Launcher,
+        workspace: &Workspace,
+    ) -> Result<(Vec<Times>, Vec<Result<f64>>)> {
+        let step = &self.payload.steps()[index];
+        let Some(runner) = self.runner(index) else {
+            let timed = time(step, launcher, workspace)?;
+            if launcher.is_counted() {
+                counted::tally_step(step);
+            }
+            return Ok(timed);
+        };
+        let work = || Ok((Some(time(step, launcher, workspace)?), step.repeat.into()));
+        let (timed, _) = shared::in_turn(runner, Some((DRAW_LINE, &step.id)), work)?;
+        Ok(timed.unwrap_or_else(|| (Vec::new(), vec![Ok(0.0); step.figures.len()])))
     }
 
     fn set_up(&self, launcher: &Launcher, workspace: &Workspace) -> Result<()> {
@@ -209,9 +245,6 @@ fn time(
             let found = figure::find(&figure.pattern, wanted, &workspace.output());
             *sum = sum.clone().and_then(|sum| Ok(sum + found?));
         }
-    }
-    if launcher.is_counted() {
-        counted::tally_step(step);
     }
     Ok((runs, figures))
 }

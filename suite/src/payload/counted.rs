@@ -28,7 +28,7 @@ const LEAST_WORK: Duration = Duration::from_millis(80);
 /// The operations of a draw are `SHORT_DIVISOR` times a power of this.
 const STEP: u32 = 4;
 /// The shorter run of a draw does this fraction of the operations.
-const SHORT_DIVISOR: u32 = FEWEST_COUNTED_OPERATIONS;
+pub const SHORT_DIVISOR: u32 = FEWEST_COUNTED_OPERATIONS;
 const MOST_OPERATIONS: u32 = 1 << 27;
 /// A program that takes this much longer when it is given twice the time is filling that time.
 const FILLING: f64 = 1.25;
@@ -181,6 +181,6 @@ impl Case<'_> {
     }
 }
 
-fn does_no_more() -> Error {
+pub fn does_no_more() -> Error {
     Error::skipped("it does no more when it is asked for more operations, so one cannot be counted")
 }

@@ -63,7 +63,11 @@ pub fn of(payload: &Payload, count: u32, copies: &Result<Vec<Vec<Outcome>>>) -> 
 }
 
 /// The same in exact mode. The values are left to the host, which has them from QEMU's plugin.
-pub fn counted(payload: &Payload, copies: &Result<Vec<Vec<Outcome>>>) -> Vec<Measurement> {
+pub fn counted(
+    payload: &Payload,
+    count: u32,
+    copies: &Result<Vec<Vec<Outcome>>>,
+) -> Vec<Measurement> {
     let outcomes = copies.iter().flatten().flatten();
     let repeats = payload.steps().iter().map(|step| step.repeat as usize);
     let each =
@@ -84,7 +88,7 @@ pub fn counted(payload: &Payload, copies: &Result<Vec<Vec<Outcome>>>) -> Vec<Mea
         .collect();
     let without_time = |row: Measurement| {
         let (status, reason) = match drawn.get(&row.test) {
-            Some(&(draws, _)) => {
+            Some(&(draws, _)) if row.status == Status::Ok => {
                 conclude(&row.test, draws);
                 (Status::Skipped, Some(Reason::NotTallied))
             }
@@ -108,7 +112,7 @@ pub fn counted(payload: &Payload, copies: &Result<Vec<Vec<Outcome>>>) -> Vec<Mea
             ..Measurement::bare(&row.test, row.copies, status)
         }
     };
-    of(payload, 1, copies)
+    of(payload, count, copies)
         .into_iter()
         .map(without_time)
         .collect()

@@ -16,6 +16,7 @@ mod ports;
 mod processes;
 mod root;
 mod rounds;
+mod shared;
 mod shell;
 mod strays;
 mod unit;
@@ -28,18 +29,25 @@ use bootbench_record::operations::Operations;
 use bootbench_record::orders::Orders;
 use bootbench_record::payload::Work as PayloadWork;
 use bootbench_record::payload::{Payload, Step, Test};
+use bootbench_record::sharing::COPIES;
 
 use self::copy::{Copy, Outcome};
 pub use self::shell::shell;
 use crate::error::Result;
 use crate::job::{Job, JobConfig, Work};
 use crate::profile::recorder::Recording;
+use crate::sharing::{self, relay::Relay};
 use crate::supervise::{Barriers, Crew, Supervised, supervise};
+
+/// A boot for sharing has the host's clock, and every run is made by both copies for each draw.
+const SHARED_SLOWNESS: u32 = 20;
 
 pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     let mut jobs = Vec::new();
     for payload in &orders.payloads {
+        let is_shared = orders.sharing.is_some();
         let counts = match payload.parallel || orders.exact {
+            _ if is_shared => vec![COPIES],
             true => vec![1],
             false => orders.selection.copy_counts(cpus_present),
         };
@@ -48,7 +56,10 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
                 .into_iter()
                 .map(move |part| (count, part))
         }) {
-            let mut tests = part.test_ids();
+            let mut tests = match is_shared {
+                true => part.counted_ids(),
+                false => part.test_ids(),
+            };
             tests.retain(|test| orders.selects(test));
             let is_alone = part.tests().len() == 1;
             let name = tests
@@ -60,6 +71,7 @@ pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
                 payload: part,
                 tests,
                 count,
+                is_shared,
                 own_disks: orders.scratch_disk.into(),
                 operations: orders.operations.clone(),
             };
@@ -111,6 +123,8 @@ struct Run {
     payload: Payload,
     tests: Vec<String>,
     count: u32,
+    /// Its copies take turns, for their sharing.
+    is_shared: bool,
     /// How many disks hold nothing but scratch files.
     own_disks: usize,
     operations: Operations,
@@ -124,7 +138,8 @@ impl Work for Run {
 
     fn limit(&self, time: Duration) -> Duration {
         let cases = self.payload.cases().map(|_| case::longest(self.time(time)));
-        self.payload.time_limit() + cases.sum()
+        let slowness = if self.is_shared { SHARED_SLOWNESS } else { 1 };
+        (self.payload.time_limit() + cases.sum()) * slowness
     }
 
     fn has_profile(&self) -> bool {
@@ -132,6 +147,9 @@ impl Work for Run {
     }
 
     fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
+        if self.is_shared {
+            sharing::cpus(config)?;
+        }
         let (mut stretches, mut obstacle) = (Vec::new(), None);
         // Only in a guest is all cleared that a round leaves.
         let copies = if self.payload.steps().is_empty() || config.profiled || !is_guest(config) {
@@ -142,6 +160,7 @@ impl Work for Run {
         } else {
             let round = |number| Ok(self.measure(config, number)?.results);
             let repeated = match config.exact {
+                _ if self.is_shared => rounds::repeat(round, rounds::exactly(shared::DRAWS)),
                 true => rounds::repeat(round, rounds::enough_to_count(&self.payload)),
                 false => rounds::repeat(round, rounds::enough_to_time(&self.payload)),
             };
@@ -151,7 +170,7 @@ impl Work for Run {
             })
         };
         let mut rows = match config.exact {
-            true => measurements::counted(&self.payload, &copies),
+            true => measurements::counted(&self.payload, self.count, &copies),
             false => measurements::of(&self.payload, self.count, &copies),
         };
         if let Some((first, obstacle)) = rows.first_mut().zip(obstacle) {
@@ -215,7 +234,7 @@ impl Run {
 
     fn run_copies(&self, config: &JobConfig) -> Result<Steps> {
         let payload = &self.payload;
-        let (cpus, workers, copies) = match payload.makes_copies {
+        let (cpus, workers, copies) = match payload.makes_copies && !self.is_shared {
             true => (
                 &config.cpus[..config.cpus.len().min(self.count as usize)],
                 1,
@@ -230,13 +249,15 @@ impl Run {
         })?;
         let as_nobody = payload.runs_as_nobody(!config.hosted && disks() <= self.own_disks)
             && rustix::process::geteuid().is_root();
+        let relays = (1..self.barriers()).filter(|_| self.is_shared);
+        let relays: Vec<_> = relays.map(|_| Relay::new()).collect::<Result<_>>()?;
         let work = |index: u32, barriers: Barriers| {
             let cpu = &cpus[index as usize % cpus.len()..][..1];
             let copy = Copy {
                 payload,
                 number: index + 1,
                 copies,
-                cpus: if payload.parallel || payload.makes_copies {
+                cpus: if (payload.parallel || payload.makes_copies) && !self.is_shared {
                     cpus
                 } else {
                     cpu
@@ -247,6 +268,7 @@ impl Run {
                 as_nobody,
                 exact: config.exact,
                 operations: &self.operations,
+                relays: &relays,
             };
             copy.run(barriers)
         };

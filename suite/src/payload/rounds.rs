@@ -59,6 +59,14 @@ pub fn enough_to_time(payload: &Payload) -> impl FnMut(&Round) -> bool {
     }
 }
 
+pub fn exactly(rounds: usize) -> impl FnMut(&Round) -> bool {
+    let mut made = 0;
+    move |_| {
+        made += 1;
+        made >= rounds
+    }
+}
+
 /// The rule for `repeat` in exact mode, where a round is a draw of each step.
 pub fn enough_to_count(payload: &Payload) -> impl FnMut(&Round) -> bool {
     let spent = || {

@@ -38,6 +38,7 @@ pub fn shell(payload: &Payload, scratch: &Path, terminal: &File) -> Result<(), S
             hosted: false,
             exact: false,
             operations: &Operations::default(),
+            relays: &[],
             as_nobody: payload.runs_as_nobody(true) && geteuid().is_root(),
         };
         let (_workspace, launcher) = copy.enter()?;

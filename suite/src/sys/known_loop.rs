@@ -32,6 +32,18 @@ pub fn spin(turns: std::num::NonZeroU32) -> bool {
     ))
 }
 
+/// An emulator that runs all CPUs in one thread turns to the next.
+pub fn yield_cpu() {
+    // On arm64 Rust's own hint is `isb`, which QEMU passes over.
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a hint, which touches nothing.
+    unsafe {
+        std::arch::asm!("yield", options(nomem, nostack));
+    }
+    #[cfg(not(target_arch = "aarch64"))]
+    std::hint::spin_loop();
+}
+
 /// As `spin`, with a row of `nop` in each turn.
 #[inline(never)]
 pub fn idle(turns: std::num::NonZeroU32) {

@@ -54,6 +54,7 @@ pub fn resolve(
         turns: None,
         group_size: file.and_then(|file| file.group_size),
         profile: request.profile,
+        sharing: request.sharing,
         shard: request.shard,
         guest_hash: contents.guest_hash.clone(),
         expect: request.expect.clone(),

@@ -37,6 +37,7 @@ pub struct Request {
     /// `None` is off.
     pub turns: Option<Turns>,
     pub profile: Profiling,
+    pub sharing: bool,
     pub shard: Option<Shard>,
     pub scratch: Option<Scratch>,
     pub tweaks: BTreeMap<String, String>,
@@ -121,6 +122,7 @@ impl Request {
             seed: Some(plan.seed),
             turns: plan.turns,
             profile: plan.profile,
+            sharing: plan.sharing,
             shard: plan.shard,
             scratch: plan.scratch,
             tweaks: plan.tweaks,
@@ -162,6 +164,12 @@ impl Request {
     pub fn choose_accelerator(&mut self, accel: Option<Accel>) {
         self.machine.accel = accel;
         self.forget_target();
+    }
+
+    /// Sharing is measured beside counts, so it chooses exact mode where no accelerator is named.
+    pub fn ask_for_sharing(&mut self) {
+        self.sharing = true;
+        self.choose_accelerator(self.machine.accel.or(Some(Accel::Icount)));
     }
 
     /// An option has named the target, so the one in the plan's file no longer counts.

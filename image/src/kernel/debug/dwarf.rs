@@ -1,5 +1,5 @@
-//! Reads the line numbers of a `vmlinux`. They have a section of their own, so the description of
-//! types and variables, which is ten times as large, stays unread.
+//! Opens a `vmlinux`, and reads its line numbers. They have a section of their own, so the description
+//! of types and variables, which is ten times as large, is read only to name fields.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -7,22 +7,26 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use bootbench_record::sharing::Part;
 use gimli::{
-    AttributeValue, DebugLine, DebugLineOffset, DebugLineStr, EndianSlice, LineProgramHeader,
-    LittleEndian,
+    AttributeValue, DebugLine, DebugLineOffset, DebugLineStr, DwarfSections, EndianSlice,
+    LineProgramHeader, LittleEndian, SectionId,
 };
 use object::{Object, ObjectSection, ObjectSymbol, ReadCache};
 
+use super::fields;
 use super::table::{LineTable, Row};
 use crate::compression::too_large;
 
 /// Debian's has a tenth of it.
 const LARGEST_SECTION: u64 = 256 << 20;
+/// Debian's description of types has a fifth of it.
+const LARGEST_TYPES: u64 = 2 << 30;
 const MOST_ROWS: usize = 30_000_000;
 const MOST_PATH_BYTES: usize = 16 << 20;
 const LINES: &str = ".debug_line";
 
-type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+pub type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 type Elf<'a> = object::File<'a, &'a ReadCache<File>>;
 
 pub struct Vmlinux(ReadCache<File>);
@@ -55,7 +59,10 @@ impl Vmlinux {
         let elf = self.elf()?;
         let start = (elf.symbol_by_name("_stext"))
             .ok_or_else(|| io::Error::other("it lacks the symbol _stext"))?;
-        let (lines, names) = (section(&elf, LINES)?, section(&elf, ".debug_line_str")?);
+        let (lines, names) = (
+            section(&elf, LINES, LARGEST_SECTION)?,
+            section(&elf, ".debug_line_str", LARGEST_SECTION)?,
+        );
         let mut reader = Reader {
             lines: DebugLine::new(&lines, LittleEndian),
             names: DebugLineStr::new(&names, LittleEndian),
@@ -75,19 +82,35 @@ impl Vmlinux {
         Ok(LineTable::new(paths.collect(), reader.rows))
     }
 
+    pub fn name_fields(&self, parts: &mut [&mut Part]) -> io::Result<()> {
+        use SectionId::{
+            DebugAbbrev, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets,
+        };
+        let elf = self.elf()?;
+        let sections = DwarfSections::load(|id| match id {
+            DebugInfo => section(&elf, id.name(), LARGEST_TYPES),
+            DebugAbbrev | DebugLine | DebugLineStr | DebugStr | DebugStrOffsets => {
+                section(&elf, id.name(), LARGEST_SECTION)
+            }
+            _ => Ok(Cow::default()),
+        })?;
+        let dwarf = sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian));
+        fields::name(&dwarf, parts).map_err(io::Error::other)
+    }
+
     fn elf(&self) -> io::Result<Elf<'_>> {
         object::File::parse(&self.0).map_err(io::Error::other)
     }
 }
 
 /// Unpacked, and empty if there is none.
-fn section<'a>(elf: &Elf<'a>, name: &str) -> io::Result<Cow<'a, [u8]>> {
+fn section<'a>(elf: &Elf<'a>, name: &str, largest: u64) -> io::Result<Cow<'a, [u8]>> {
     let Some(section) = elf.section_by_name(name) else {
         return Ok(Cow::default());
     };
     let range = section.compressed_file_range().map_err(io::Error::other)?;
-    if range.uncompressed_size.max(range.compressed_size) > LARGEST_SECTION {
-        let most = LARGEST_SECTION >> 20;
+    if range.uncompressed_size.max(range.compressed_size) > largest {
+        let most = largest >> 20;
         return Err(too_large(format!("its {name} takes more than {most} MiB")));
     }
     section.uncompressed_data().map_err(io::Error::other)

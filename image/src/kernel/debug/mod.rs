@@ -1,12 +1,15 @@
 //! A kernel's debug information: where it lies, and whether it is of this very build.
 
 mod dwarf;
+mod fields;
 mod table;
 
 use std::fs::{self, File};
 use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+
+use bootbench_record::sharing::Part;
 
 use self::dwarf::Vmlinux;
 pub use self::table::LineTable;
@@ -65,20 +68,35 @@ impl DebugSource {
     }
 
     pub fn line_table(&self, image: &Image) -> Result<LineTable, KernelError> {
-        let (Self::Built(path) | Self::File(path) | Self::Package(path, _)) = self;
+        let path = self.path();
         let read = || {
-            let vmlinux = match self {
-                Self::Package(path, format) => Vmlinux::of(unpacked(path, *format)?),
-                _ => Vmlinux::open(path)?,
-            };
-            check_build(&vmlinux, image)?;
-            let mut table = vmlinux.line_table()?;
+            let mut table = self.open(image)?.line_table()?;
             if let (Self::Built(_), Some(folder)) = (self, path.parent()) {
                 table.find_sources(folder, fs::metadata(path)?.modified()?);
             }
             Ok(table)
         };
         read().map_err(|error| Problem::NoLines(error).at(path))
+    }
+
+    pub fn name_fields(&self, image: &Image, parts: &mut [&mut Part]) -> Result<(), KernelError> {
+        let named = self
+            .open(image)
+            .and_then(|vmlinux| vmlinux.name_fields(parts));
+        named.map_err(|error| Problem::NoFields(error).at(self.path()))
+    }
+
+    fn path(&self) -> &Path {
+        let (Self::Built(path) | Self::File(path) | Self::Package(path, _)) = self;
+        path
+    }
+
+    fn open(&self, image: &Image) -> io::Result<Vmlinux> {
+        let vmlinux = match self {
+            Self::Package(path, format) => Vmlinux::of(unpacked(path, *format)?),
+            _ => Vmlinux::open(self.path())?,
+        };
+        check_build(&vmlinux, image).map(|()| vmlinux)
     }
 }
 

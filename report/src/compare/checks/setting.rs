@@ -22,6 +22,10 @@ fn in_memory(grid: &Grid, lead: &str, chosen: fn(&TestCase) -> bool) -> Option<W
 
 pub fn check(grid: &Grid) -> Vec<Warning> {
     let emulated = |point: &Observation| !point.is_counted() && point.boot.is_emulated();
+    let has_counts = grid
+        .points()
+        .any(|point| point.is_counted() && !point.is_sharing());
+    let has_sharing = grid.points().any(Observation::is_sharing);
     let notes = [
         (
             grid.points().any(emulated),
@@ -29,9 +33,19 @@ pub fn check(grid: &Grid) -> Vec<Warning> {
             "These numbers are emulated (QEMU's TCG).",
         ),
         (
-            grid.points().any(Observation::is_counted),
+            has_counts,
             WarningKind::InstructionCounts,
             "These numbers are emulated instruction counts, not times.",
+        ),
+        (
+            has_counts && !has_sharing,
+            WarningKind::NoSharing,
+            "Counts on one CPU cannot see contention between CPUs.",
+        ),
+        (
+            has_sharing,
+            WarningKind::Sharing,
+            "shared/op is how often in an operation two emulated CPUs use a cache line that one of them writes.",
         ),
         (
             grid.boots().any(|boot| boot.hosted),

@@ -64,9 +64,9 @@ pub fn check(grid: &Grid, threshold: f64) -> Vec<Warning> {
         Some(format!("{} ({})", series.name, change(drift)))
     });
     let inexact = counted.iter().filter(|case| {
-        case.sides
-            .iter()
-            .any(|(_, side)| side.constant.is_none() && side.count.is_none())
+        case.sides.iter().any(|(_, side)| {
+            side.constant.is_none() && side.count.is_none() && side.sharing.is_none()
+        })
     });
     let unsettled = grid.variants.iter().filter_map(|variant| {
         let settled = variant

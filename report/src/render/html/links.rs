@@ -2,11 +2,15 @@
 
 use bootbench_record::hash::sha256;
 
-use crate::compare::Row;
+use crate::compare::{Row, Values};
 use crate::explanation::Section;
 
 pub fn of_row(row: &Row) -> String {
     anchor(&row.variant, &row.metric.name())
+}
+
+pub fn of_values(values: &Values) -> String {
+    anchor(&values.variant, &values.metric.name())
 }
 
 pub fn of_section(section: &Section) -> String {

@@ -8,6 +8,7 @@ mod forest;
 mod gains;
 mod links;
 mod scale;
+mod shares;
 mod strips;
 mod timelines;
 
@@ -20,6 +21,7 @@ use super::document::{Block, Finding, Table, Tone, opening};
 use super::next_steps::NextSteps;
 use super::{
     attribution, brief, causes, comparison, configuration, explanation, findings, history, markup,
+    shared_lines,
 };
 use crate::attribution::Attribution;
 use crate::compare::{Comparison, Level, Order, Row, Values, Variant, Verdict, Warning};
@@ -28,6 +30,7 @@ use crate::history::History;
 use crate::words::{self, count, some_of};
 
 const SPEED: &str = "Speed is the variant's over the baseline's, whatever the unit: 0.5 is half the rate, or twice the time. So for a time or a count it is the inverse of the ratio in the terminal and the CSV.";
+const SHARING: &str = "Cache lines that two CPUs share";
 
 #[derive(Serialize)]
 struct Page<'a> {
@@ -47,6 +50,7 @@ enum Part<'a> {
     /// Closed, under a summary.
     Folded(String, Block),
     Forest(forest::Plot<'a>),
+    Shares(shares::Plot<'a>),
     Timelines(Vec<timelines::Timeline>),
     Bars(bars::Bars<'a>),
     Explained(Explained<'a>),
@@ -94,7 +98,21 @@ pub fn comparison(report: &Comparison, next_steps: &NextSteps) -> String {
         if !next_steps.is_sorted {
             rows.sort_by(|a, b| Order::Change.of(a, b));
         }
-        page.section(title, Part::Forest(forest.plot(&rows, &explained)));
+        let (shared, others): (Vec<_>, Vec<_>) =
+            rows.iter().partition(|row| row.metric.is_sharing());
+        if !others.is_empty() {
+            page.section(title, Part::Forest(forest.plot(&others, &explained)));
+        }
+        if let Some(Row { variant, .. }) = shared.first() {
+            let plot = shares::of_rows(report, &shared, &explained);
+            page.section(
+                format!("{SHARING}: {variant} against {baseline}"),
+                Part::Shares(plot),
+            );
+        }
+    }
+    if let Some(plot) = shares::of_values(report, &explained) {
+        page.section(SHARING, Part::Shares(plot));
     }
     page.add(comparison::lone_values(report));
     if !candidates.is_empty() {
@@ -220,6 +238,22 @@ impl<'a> Page<'a> {
                 links::of_section(section),
                 report.top.unwrap_or(explanation::USUAL_TOP),
             );
+            if section.is_sharing() {
+                let has_news = section.is_alone() || section.lines.iter().any(|line| line.changed);
+                self.parts.extend((!section.lines.is_empty()).then(|| {
+                    Part::Explained(Explained {
+                        has_row: rows.contains_key(&anchor),
+                        is_open: rows.get(&anchor).copied().unwrap_or(has_news),
+                        anchor,
+                        title: explanation::title(section),
+                        opening: shared_lines::blocks(section, report.top),
+                        flames: None,
+                        gains: None,
+                        closing: Vec::new(),
+                    })
+                }));
+                continue;
+            }
             let has_cause = causes::of(section).next().is_some();
             let is_open = rows
                 .get(&anchor)

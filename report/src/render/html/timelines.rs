@@ -49,8 +49,10 @@ fn timeline(history: &History, series: &Series) -> Timeline {
     let (low, high) = extent(points.iter().map(|point| point.value)).unwrap_or((1.0, 1.0));
     // So that noise far below the threshold does not fill the plot.
     let room = 1.0 + history.threshold_percent / 100.0;
-    let scale = Scale::covering([low / room, high * room]);
-    let y = |point: &Point| rounded(100.0 - scale.at(point.value));
+    // Sharing can be 0, which a logarithmic axis lacks.
+    let lift = history.value(last).sharing.map_or(0.0, |_| 1.0);
+    let scale = Scale::covering([(low + lift) / room, (high + lift) * room]);
+    let y = |point: &Point| rounded(100.0 - scale.at(point.value + lift));
     let line = |points: &[Point]| {
         let corners = points.iter().flat_map(|point| {
             [-0.5, 0.5].map(|side| format!("{},{}", x(point.run as f64 + side), y(point)))
@@ -93,7 +95,7 @@ fn timeline(history: &History, series: &Series) -> Timeline {
 
 fn captions(series: &Series) -> Vec<(Tone, String)> {
     let steps = series.findings.steps.iter().map(|step| {
-        let (change, verdict) = (words::growth(step.ratio()), step.verdict);
+        let (change, verdict) = (step.growth(), step.verdict);
         let words = format!("run {}: {change}, {}", step.to.run + 1, verdict.as_str());
         (verdict.into(), words)
     });

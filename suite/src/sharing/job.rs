@@ -1,0 +1,72 @@
+//! Draws the sharing of a built-in test.
+
+use std::path::{self, Path};
+use std::time::Duration;
+
+use bootbench_record::counting::{BEGIN_TEST, DONE_LINE, DRAW_LINE};
+use bootbench_record::measurement::Measurement;
+use bootbench_record::sharing::COPIES;
+
+use super::pair::{self, HELPER_NAME};
+use crate::counting::plugin;
+use crate::draw::in_new_program;
+use crate::error::{Context, Error, Result};
+use crate::fit::check_fit;
+use crate::job::{JobConfig, Work};
+use crate::profile::recorder::Recording;
+use crate::spec::{Exact, Spec};
+use crate::supervise::{Crew, supervise};
+use crate::sys::marker::say;
+
+/// By the host's clock, on which the plugin makes the guest a hundred times slower.
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// The guest cannot hear the plugin, so it cannot draw until the figure is known.
+const STEADY_DRAWS: usize = 3;
+const VARYING_DRAWS: usize = 5;
+
+pub struct Shared(pub Spec);
+
+impl Work for Shared {
+    fn rows(&self) -> Vec<(u32, String)> {
+        vec![(COPIES, self.0.id.into())]
+    }
+
+    fn limit(&self, _: Duration) -> Duration {
+        TIME_LIMIT
+    }
+
+    fn run(&self, config: &JobConfig, _: &[Measurement]) -> Result<Vec<Measurement>> {
+        let (spec, cpus) = (&self.0, super::cpus(config)?);
+        if spec.cross_cpu {
+            return Err(Error::skipped("one copy of it already takes both CPUs"));
+        }
+        check_fit(spec, COPIES, config)?;
+        let program = path::absolute(&config.program).or_fail("the guest program")?;
+        let crew = Crew {
+            cpus,
+            limit: TIME_LIMIT,
+            workers: 1,
+            barriers: 0,
+            recording: Recording::Nothing,
+        };
+        Ok(supervise(config, &crew, |_, _| draw_all(spec, &program))?.results)
+    }
+}
+
+fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
+    let draws = match spec.exact {
+        Exact::Ops(_) => STEADY_DRAWS,
+        Exact::Varying(_) | Exact::Waits => VARYING_DRAWS,
+    };
+    for _ in 0..draws {
+        say(BEGIN_TEST);
+        in_new_program::<()>(program, HELPER_NAME, spec.id)?;
+        let operations = pair::operations(spec);
+        plugin::tally(&format!("{DRAW_LINE} {} {operations}", spec.id));
+    }
+    plugin::say_line(&format!("{DONE_LINE} {} {draws}", spec.id));
+    Ok(Measurement {
+        revision: Some(spec.revision),
+        ..super::left_to_the_host(spec.id)
+    })
+}
