@@ -13,7 +13,7 @@ if [ "${1:-}" = --seconds ]; then
     seconds=$2
     shift 2
 fi
-parsers=(serial journal plan payload shell readers kernel lines counts machine listings baseline dates)
+parsers=(serial journal plan payload shell readers kernel lines counts sharing machine listings baseline dates)
 for parser; do
     [[ " ${parsers[*]} " = *" $parser "* ]] || die 2 "no parser is called $parser; they are: ${parsers[*]}"
 done

@@ -75,20 +75,18 @@ const LOCKS: [&str; 25] = [
     "up_write",
 ];
 const WHOLE_LOCKS: [&str; 2] = ["down", "up"];
-/// They change a counter or a list on their caller's behalf.
-const HELPERS: [&str; 9] = [
+const COUNTERS: [&str; 2] = ["page_counter_", "percpu_counter_"];
+/// They change a value or a list on their caller's behalf.
+const HELPERS: [&str; 7] = [
     "atomic",
     "list_add_valid",
     "list_del_entry_valid",
     "ll_sc_",
     "llist_",
     "lse_",
-    "page_counter_",
-    "percpu_counter_",
     "refcount_",
 ];
-/// Work that comes with the passing of time, and not with operations. Under the plugin an operation
-/// meets a hundred times as much of it as on a real CPU.
+/// Work that comes with the passing of time, and falls into a draw or not by luck.
 const UNASKED: [&str; 14] = [
     "do_idle",
     "el0_irq",
@@ -115,6 +113,8 @@ pub enum Role {
     Allocating,
     Freeing,
     Lock,
+    /// It changes a counter that all CPUs have in common.
+    Counter,
     Helper,
     /// An interrupt, or other work that no operation asked for.
     Unasked,
@@ -130,6 +130,7 @@ impl Role {
             _ if begins(&ALLOCATING) => Self::Allocating,
             _ if begins(&FREEING) || WHOLE_FREEING.contains(&name) => Self::Freeing,
             _ if begins(&LOCKS) || WHOLE_LOCKS.contains(&name) => Self::Lock,
+            _ if begins(&COUNTERS) => Self::Counter,
             _ if begins(&HELPERS) => Self::Helper,
             _ if CROSS_CALLS.contains(&name) => Self::CrossCall,
             _ if UNASKED.contains(&name) => Self::Unasked,
@@ -149,7 +150,7 @@ mod tests {
             ("__kmalloc_cache_noprof", Some(Role::Allocating)),
             ("kfree", Some(Role::Freeing)),
             ("_raw_spin_lock_irqsave", Some(Role::Lock)),
-            ("percpu_counter_add_batch", Some(Role::Helper)),
+            ("percpu_counter_add_batch", Some(Role::Counter)),
             ("asm_sysvec_apic_timer_interrupt", Some(Role::Unasked)),
             ("kfree_skb_reason", None),
             ("free_pages_and_swap_cache", None),

@@ -28,7 +28,7 @@ struct Watcher {
 static INSTALLED: Mutex<Option<Box<Watcher>>> = Mutex::new(None);
 
 thread_local! {
-    /// With `thread=single` one thread runs both CPUs, so no access needs a lock.
+    /// Under `-icount` one thread runs both CPUs, so no access needs a lock.
     static WATCHER: RefCell<Option<&'static mut Watcher>> = const { RefCell::new(None) };
 }
 

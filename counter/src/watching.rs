@@ -124,10 +124,10 @@ impl Watching {
                     own.in_allocator = true;
                 }
                 Some(Role::Freeing) => own.in_allocator = true,
-                Some(Role::Lock | Role::Helper) => own.is_synchronising = true,
+                Some(Role::Lock | Role::Counter) => own.is_synchronising = true,
                 Some(Role::Unasked) => own.cause = Cause::Unasked,
                 Some(Role::CrossCall) => own.cause = Cause::OtherCpu,
-                Some(Role::Allocating) | None => {}
+                Some(Role::Allocating | Role::Helper) | None => {}
             }
             self.contexts.push(own);
         }

@@ -18,6 +18,7 @@ mod plan;
 mod readers;
 mod reporting;
 mod serial;
+mod sharing;
 mod shell;
 
 use std::fs;
@@ -32,9 +33,10 @@ pub struct Parser {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
-const PARSERS: [Parser; 13] = [
+const PARSERS: [Parser; 14] = [
     baseline::PARSER,
     counts::PARSER,
+    sharing::PARSER,
     dates::PARSER,
     serial::PARSER,
     journal::PARSER,

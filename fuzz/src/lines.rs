@@ -1,9 +1,10 @@
-//! A kernel's source lines: a `vmlinux` with DWARF, or the table that a run folder keeps of it.
+//! A kernel's source lines and fields: a `vmlinux` with DWARF, or the table that a run folder keeps of it.
 
 use std::collections::HashMap;
 use std::hint::black_box;
 
 use bootbench_image::{Kernel, LineTable};
+use bootbench_record::sharing::Part;
 
 use crate::kernel::fixtures::{build_vmlinux, bzimage_around};
 use crate::{Parser, files};
@@ -18,7 +19,15 @@ fn feed(input: &[u8]) -> bool {
     let of_build = || {
         files::put("tree/vmlinux", input);
         let image = files::put("tree/arch/x86/boot/bzImage", &bzimage_around(input));
-        Kernel::open(&image).ok()?.line_table().ok()?
+        let kernel = Kernel::open(&image).ok()?;
+        let mut part = Part {
+            variable: "table".into(),
+            offset: 0,
+            length: 64,
+            fields: Vec::new(),
+        };
+        black_box(kernel.name_fields(&mut [&mut part]).ok());
+        kernel.line_table().ok()?
     };
     let Some(table) = LineTable::from_stored(input).ok().or_else(of_build) else {
         return false;

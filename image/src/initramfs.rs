@@ -127,7 +127,7 @@ impl Initramfs {
 
     /// Compressed with gzip, for any boot loader.
     pub fn to_bytes(&self) -> io::Result<Vec<u8>> {
-        let encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());
+        let encoder = GzEncoder::new(Vec::new(), flate2::Compression::best());
         self.write(encoder)?.finish()
     }
 

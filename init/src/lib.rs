@@ -15,6 +15,7 @@ mod repeated_boot;
 mod results;
 mod results_file;
 mod scratch;
+mod second_cpu;
 mod session;
 mod settle;
 mod state;

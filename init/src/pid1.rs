@@ -19,7 +19,7 @@ use crate::session::{self, Session};
 use crate::state::kernel;
 use crate::transcript::Transcript;
 use crate::watchdog::{self, Watchdog};
-use crate::{files, mounts, random, repeated_boot, scratch, settle, sys, tweaks};
+use crate::{files, mounts, random, repeated_boot, scratch, second_cpu, settle, sys, tweaks};
 
 /// How long the summary stays on a screen that no serial port backs up.
 const READING_TIME: Duration = Duration::from_secs(3);
@@ -90,6 +90,10 @@ impl Machine {
             transcript.note(error.map(|error| format!("cannot bring up loopback: {error}")));
             if let Some((terminal, payload)) = terminal.as_ref().zip(orders.payloads.first()) {
                 return bootbench_suite::shell(payload, Path::new(scratch::PATH), terminal);
+            }
+            if orders.sharing == Some(Stage::Copies) {
+                second_cpu::start()
+                    .map_err(|error| format!("cannot start a second CPU: {error}"))?;
             }
             if orders.sharing != Some(Stage::Symbols) {
                 self.reduce_noise(transcript, &orders);

@@ -27,11 +27,8 @@ impl TimeLimits {
     pub(crate) fn for_boot(self, orders: &Orders, variant: &Variant, cpus: u32) -> Timeouts {
         let mut orders = orders.clone();
         let _the_guest_reports_it = orders.apply_cmdline(&variant.cmdline);
-        let (slowness, boot) = match orders.sharing {
-            Some(_) => (1, self.boot * WATCHED_SLOWNESS),
-            None if orders.exact => (EXACT_SLOWNESS, self.boot),
-            None => (1, self.boot),
-        };
+        let slowness = if orders.exact { EXACT_SLOWNESS } else { 1 };
+        let boot = self.boot * orders.sharing.map_or(1, |_| WATCHED_SLOWNESS);
         let results = (self.results)(&orders, cpus).into_iter();
         Timeouts {
             boot,

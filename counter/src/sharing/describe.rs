@@ -73,7 +73,10 @@ fn writing(store: &Access) -> Writing {
 /// The path as far as the function on whose behalf locks and helpers work.
 fn charged(mut path: &str) -> &str {
     let is_helper = |function| {
-        matches!(Role::of(function), Some(Role::Lock | Role::Helper)) || is_copy_routine(function)
+        matches!(
+            Role::of(function),
+            Some(Role::Lock | Role::Counter | Role::Helper)
+        ) || is_copy_routine(function)
     };
     while let Some((callers, _)) = path.rsplit_once(';').filter(|&(_, last)| is_helper(last)) {
         path = callers;

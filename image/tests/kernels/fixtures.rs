@@ -182,6 +182,11 @@ static inline __attribute__((always_inline)) void helper(void)
 \t__asm__ volatile(\"nop\");
 }
 __attribute__((aligned(64))) void second(void) { helper(); }
+typedef struct { int counter; } atomic_t;
+struct row { atomic_t hits; unsigned on : 1, off : 9; union { long *next; char name[2][3]; }; };
+extern volatile struct row table[4];
+volatile struct row table[4];
+long plain;
 ";
 
 /// Writes `init/main.c` into `tree`, and compiles it in `build`, where it has the path `source`.

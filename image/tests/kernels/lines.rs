@@ -1,10 +1,11 @@
-//! Source lines, from what a real compiler writes.
+//! Source lines and fields, from what a real compiler writes.
 
 use std::collections::HashMap;
 use std::fs;
 
 use bootbench_image::Kernel;
 use bootbench_record::profile::SourceLine;
+use bootbench_record::sharing::Part;
 
 use crate::fixtures::*;
 
@@ -63,4 +64,27 @@ fn a_debug_package_is_read_only_on_demand_and_must_be_of_the_same_build() {
         &other.line_table().unwrap_err().to_string(),
         "of another build",
     );
+}
+
+#[test]
+fn bytes_of_a_global_get_the_names_of_their_innermost_fields() {
+    for dwarf in ["-gdwarf-4", "-gdwarf-5"] {
+        let tree = Folder::with(&[("arch/x86/boot/bzImage", Vec::new())]);
+        let vmlinux = build_vmlinux(&tree.path(""), &tree.path(""), "init/main.c", &[dwarf]);
+        fs::write(tree.path("arch/x86/boot/bzImage"), bzimage_around(&vmlinux)).unwrap();
+        let fields = |variable: &str, offset, length| {
+            let mut part = Part {
+                variable: variable.into(),
+                offset,
+                length,
+                fields: Vec::new(),
+            };
+            tree.open("").name_fields(&mut [&mut part]).unwrap();
+            part.fields.join(" ")
+        };
+        assert_eq!(fields("table", 16, 4), "[1].hits");
+        assert_eq!(fields("table", 4, 1), "[0].on [0].off");
+        assert_eq!(fields("table", 60, 1), "[3].next [3].name[1][1]");
+        assert_eq!([fields("plain", 0, 8), fields("absent", 0, 8)], ["", ""]);
+    }
 }

@@ -29,7 +29,7 @@ pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
     match settings.accel {
         // Calibrating that timer spins for 100 million instructions, which is a third of a boot's
         // time. With one CPU, the HPET gives the same ticks.
-        Some(Accel::Icount) if is_x86 => words.push("nolapic_timer".into()),
+        Some(Accel::Icount) if is_x86 && settings.smp == 1 => words.push("nolapic_timer".into()),
         // On a busy host the emulated timer misses the check, and the kernel panics.
         Some(Accel::Tcg) | None if is_x86 => words.push("no_timer_check".into()),
         _ => {}
@@ -39,8 +39,7 @@ pub fn cmdline(arch: &Arch, settings: &Qemu, variant: &Variant) -> String {
     words.join(" ")
 }
 
-/// The machine and the variant of a boot for sharing. It has the host's clock, since `-icount` starves
-/// a second CPU before QEMU 8.1.
+/// The machine and the variant of a boot for sharing. Its words come last, so that they hold.
 pub fn for_sharing(
     arch: &Arch,
     plan: &Plan,
@@ -50,11 +49,10 @@ pub fn for_sharing(
     // With the first, both boots have the same symbols. By the second the plugin sees allocations.
     variant.cmdline += " nokaslr init_on_alloc=1";
     if arch.processor == Processor::X86_64 {
-        // CPUs that take turns fail the check of their clocks, which real ones pass.
-        variant.cmdline += " tsc=reliable";
+        // The kernel might hang if it started the second CPU itself, so the guest program does.
+        variant.cmdline += " maxcpus=1";
     }
     let settings = Qemu {
-        accel: Some(Accel::Tcg),
         smp: if stage == Stage::Copies { COPIES } else { 1 },
         ..plan.qemu.clone()
     };

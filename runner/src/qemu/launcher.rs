@@ -130,7 +130,12 @@ impl<'a> Launcher<'a> {
         host_cpus: &[usize],
     ) -> Result<(Process, Timeouts), RunError> {
         let (plan, arch) = (&self.experiment.plan, self.experiment.arch);
-        let (settings, mut variant) = for_sharing(arch, plan, slot.variant.clone(), stage);
+        let (settings, mut variant) = for_sharing(
+            arch,
+            plan,
+            seeded(plan, slot.variant.clone(), slot.block),
+            stage,
+        );
         let limit = self.experiment.kernels[variant.kernel].cmdline_limit();
         let longest = variant.clone().with_parameter(Operations::KEY, "");
         let room = limit.saturating_sub(cmdline(arch, &settings, &longest).len());
@@ -140,10 +145,6 @@ impl<'a> Launcher<'a> {
         }
         let ((files, disk), cmdline) = (self.files_of(slot)?, cmdline(arch, &settings, &variant));
         let mut arguments = arguments(arch, &settings, self.emulated_cpu, &files, &cmdline);
-        // The plugin takes no lock, so one thread must run both CPUs.
-        if let Some(at) = arguments.iter().position(|word| word == "-accel") {
-            arguments[at + 1] += ",thread=single";
-        }
         let plugin = self.counting.iter();
         arguments.extend(plugin.flat_map(|counting| counting.arguments_for_sharing(slot, stage)));
         let mut qemu = Process::start(arch, &arguments, self.folder, host_cpus, false)?;

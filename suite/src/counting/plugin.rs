@@ -30,6 +30,7 @@ pub fn send_symbols(with_data: bool) {
     }
     say(FLUSH);
     say_text(COUNTS_LINE.as_bytes());
+    say(FLUSH);
     // The plugin learns from the idle task where tasks keep their names, and no draw lets that run.
     say(BEGIN_TEST);
     thread::sleep(NAP);

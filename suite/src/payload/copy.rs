@@ -16,7 +16,7 @@ use super::workspace::Workspace;
 use super::{case, counted, network, output, shared, strays};
 use crate::error::{Context, Error, Result};
 use crate::noise::Reading;
-use crate::sharing::relay::{Relay, Runner, Waiting};
+use crate::sharing::relay::{Relay, Runner};
 use crate::supervise::Barriers;
 use crate::sys::process::{become_batch, pin};
 
@@ -171,7 +171,7 @@ impl Copy<'_> {
     /// For the step or the case with this index.
     fn runner(&self, index: usize) -> Option<Runner<'_>> {
         let relay = self.relays.get(index)?;
-        Some(relay.runner(self.number - 1, Waiting::Asleep))
+        Some(relay.runner(self.number - 1))
     }
 
     fn step(

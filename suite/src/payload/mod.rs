@@ -39,9 +39,6 @@ use crate::profile::recorder::Recording;
 use crate::sharing::{self, relay::Relay};
 use crate::supervise::{Barriers, Crew, Supervised, supervise};
 
-/// A boot for sharing has the host's clock, and every run is made by both copies for each draw.
-const SHARED_SLOWNESS: u32 = 20;
-
 pub fn jobs(orders: &Orders, cpus_present: u32) -> Vec<Job> {
     let mut jobs = Vec::new();
     for payload in &orders.payloads {
@@ -138,8 +135,8 @@ impl Work for Run {
 
     fn limit(&self, time: Duration) -> Duration {
         let cases = self.payload.cases().map(|_| case::longest(self.time(time)));
-        let slowness = if self.is_shared { SHARED_SLOWNESS } else { 1 };
-        (self.payload.time_limit() + cases.sum()) * slowness
+        let turns = if self.is_shared { COPIES } else { 1 };
+        (self.payload.time_limit() + cases.sum()) * turns
     }
 
     fn has_profile(&self) -> bool {

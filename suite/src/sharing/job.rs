@@ -18,8 +18,8 @@ use crate::spec::{Exact, Spec};
 use crate::supervise::{Crew, supervise};
 use crate::sys::marker::say;
 
-/// By the host's clock, on which the plugin makes the guest a hundred times slower.
-const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// By the guest's clock.
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// The guest cannot hear the plugin, so it cannot draw until the figure is known.
 const STEADY_DRAWS: usize = 3;
 const VARYING_DRAWS: usize = 5;

@@ -18,7 +18,7 @@ use crate::job::JobConfig;
 /// One for each copy. The error is the reason to skip every test.
 pub fn cpus(config: &JobConfig) -> Result<&[usize]> {
     config.cpus.get(..COPIES as usize).ok_or_else(|| {
-        Error::skipped("sharing needs two CPUs, and the kernel has one; build it with CONFIG_SMP=y")
+        Error::skipped("sharing needs two CPUs, and the kernel has one; build it with CONFIG_SMP=y and CONFIG_HOTPLUG_CPU=y")
     })
 }
 

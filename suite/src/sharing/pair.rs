@@ -7,7 +7,7 @@ use bootbench_record::counting::{END_ROUND, OFF, ON};
 use bootbench_record::sharing::COPIES;
 use rustix::process::{WaitOptions, wait};
 
-use super::relay::{Relay, Runner, Waiting};
+use super::relay::{Relay, Runner};
 use crate::catalogue::spec_of;
 use crate::draw::answer;
 use crate::error::{Context, Error, Result};
@@ -64,13 +64,12 @@ fn serve(program: &Path, arguments: &[String]) -> Result<()> {
         let folder = format!("../copy-{copy}");
         (fs::create_dir_all(&folder).and_then(|()| env::set_current_dir(&folder)))
             .or_fail("create a scratch directory")?;
-        let runner = |copy| relay.runner(copy, Waiting::Busy);
         if !spec.threads {
-            return run(&setting(copy), runner(copy));
+            return run(&setting(copy), relay.runner(copy));
         }
         thread::scope(|scope| {
             let threads = [0, 1].map(|copy| {
-                let (setting, runner) = (setting(copy), runner(copy));
+                let (setting, runner) = (setting(copy), relay.runner(copy));
                 scope.spawn(move || runner.abandon_unless_done(|| run(&setting, runner)))
             });
             let panicked = |_| Err(Error::failed("a thread panicked"));
@@ -105,6 +104,7 @@ fn take_turns(spec: &Spec, setting: &Setting, runner: Runner) -> Result<()> {
         runner.in_turn(|| Sampler::new(&Monotonic, &mut *workload, None).count(operations))?;
     }
     let (clock, mut timed) = (Watched(|is_timed| say(if is_timed { ON } else { OFF })), 0);
+    let runner = runner.staying_busy();
     for _ in 0..ROUNDS {
         runner.in_turn(|| {
             timed += (Sampler::new(&clock, &mut *workload, None).count(operations)?).timed();

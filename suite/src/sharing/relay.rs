@@ -1,5 +1,6 @@
 //! Lets two copies work one after the other, in processes or in threads.
 
+use std::num::NonZeroU32;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
@@ -9,12 +10,14 @@ use bootbench_record::sharing::COPIES;
 use rustix::mm::MapFlags;
 
 use crate::error::{Error, Result};
-use crate::sys::known_loop::yield_cpu;
+use crate::sys::known_loop::{idle, yield_cpu};
 use crate::sys::memory::Mapping;
 
 /// In place of the number of the turn, once a copy has failed.
 const ABANDONED: u64 = u64::MAX;
-const NAP: Duration = Duration::from_millis(10);
+const NAP: Duration = Duration::from_millis(1);
+/// While the other copy sleeps, only these instructions advance the guest's clock.
+const BUSY_TURNS: NonZeroU32 = NonZeroU32::new(8).expect("not zero");
 
 /// It must be made before the copies are forked.
 pub struct Relay(Mapping);
@@ -26,14 +29,7 @@ pub struct Runner<'a> {
     sum: &'a AtomicU64,
     /// From 0.
     pub copy: u32,
-    waiting: Waiting,
-}
-
-#[derive(Clone, Copy)]
-pub enum Waiting {
-    /// Its CPU stays busy, so a thread's CPU is asked to flush its TLB as if the thread worked.
-    Busy,
-    Asleep,
+    stays_busy: bool,
 }
 
 impl Relay {
@@ -41,25 +37,36 @@ impl Relay {
         Mapping::anonymous(2 * size_of::<u64>(), MapFlags::SHARED).map(Self)
     }
 
-    pub fn runner(&self, copy: u32, waiting: Waiting) -> Runner<'_> {
+    pub fn runner(&self, copy: u32) -> Runner<'_> {
         Runner {
             turn: self.0.word(0),
             sum: self.0.word(size_of::<u64>()),
             copy,
-            waiting,
+            stays_busy: false,
         }
     }
 }
 
 impl Runner<'_> {
+    /// It waits without sleeping, so a thread's CPU is asked to flush its TLB as if the thread worked.
+    pub fn staying_busy(self) -> Self {
+        Self {
+            stays_busy: true,
+            ..self
+        }
+    }
+
     /// Waits for this copy's next turn. `None` if the other copy has failed, and will say why.
     pub fn in_turn<T>(self, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
         loop {
-            match (self.turn.load(SeqCst), self.waiting) {
+            match (self.turn.load(SeqCst), self.stays_busy) {
                 (ABANDONED, _) => return Ok(None),
                 (turn, _) if turn % u64::from(COPIES) == u64::from(self.copy) => break,
-                (_, Waiting::Busy) => yield_cpu(),
-                (_, Waiting::Asleep) => std::thread::sleep(NAP),
+                (_, true) => {
+                    idle(BUSY_TURNS);
+                    yield_cpu();
+                }
+                (_, false) => std::thread::sleep(NAP),
             }
         }
         let done = self.abandon_unless_done(work)?;
@@ -105,7 +112,7 @@ mod tests {
             runner.in_turn(work)
         };
         let ends = thread::scope(|scope| {
-            let runners = [1, 0].map(|copy| relay.runner(copy, Waiting::Asleep));
+            let runners = [1, 0].map(|copy| relay.runner(copy));
             let threads = runners.map(|runner| scope.spawn(move || run(runner)));
             threads.map(|thread| thread.join().unwrap())
         });
