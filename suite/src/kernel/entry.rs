@@ -121,18 +121,24 @@ const fn flags(is_private: bool) -> Flags {
     }
 }
 
+/// A futex on a page of its own, as on a thread's stack. The kernel takes a reference to a shared
+/// futex's page, so two threads with their words on one page would contend.
+#[derive(Default)]
+#[repr(align(4096))]
+struct LoneWord(AtomicU32);
+
 pub fn wake_nobody<const PRIVATE: bool>(_: &Setting) -> Result<Timed> {
-    let word = AtomicU32::new(0);
+    let word = Box::<LoneWord>::default();
     Ok(repeat(move || {
-        let woken = wrapped(|| futex::wake(&word, flags(PRIVATE), 1)).or_fail("futex")?;
+        let woken = wrapped(|| futex::wake(&word.0, flags(PRIVATE), 1)).or_fail("futex")?;
         ensure(woken == 0, "futex woke a stranger")
     }))
 }
 
 pub fn wait_in_vain<const PRIVATE: bool>(_: &Setting) -> Result<Timed> {
-    let word = AtomicU32::new(0);
+    let word = Box::<LoneWord>::default();
     Ok(repeat(move || {
-        match wrapped(|| futex::wait(&word, flags(PRIVATE), 1, None)) {
+        match wrapped(|| futex::wait(&word.0, flags(PRIVATE), 1, None)) {
             Err(Errno::AGAIN) => Ok(()),
             other => other
                 .or_fail("futex")

@@ -36,6 +36,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             does: "One FUTEX_WAKE on a word that nobody waits for",
             prepare: wake_nobody::<false>,
+            revision: 2,
             ..FUTEX
         }
     ),
@@ -45,6 +46,7 @@ pub const TESTS: &[[Spec; 2]] = &[
         Spec {
             does: "One FUTEX_WAIT that returns at once, since the word has another value",
             prepare: wait_in_vain::<false>,
+            revision: 2,
             ..FUTEX
         }
     ),
