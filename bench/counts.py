@@ -27,6 +27,7 @@ SOME_PROGRAMS = [
     "fio.*,nginx.*",
     ",".join(["pgbench.*", "redis.*", *STRESSORS]),
 ]
+SOME_CASES = [f"will-it-scale.{some}" for some in ["*1", "*2*", "*1.threads", "p*", "*3*"]]
 PROGRAMS = ",".join(["server", *STRESSORS])
 # Each test, and the number of a system call that it makes so often in an operation.
 PLANTS = {
@@ -62,9 +63,9 @@ def counting(setting: Setting, out: Path, kernel: Path, tests: str, words: str =
     return [setting.bootbench, "run", "--kernel", kernel, *options, "--out", out]
 
 
-def count(setting: Setting, kernel: Path, tests: str, words: str = "") -> Path:
+def count(setting: Setting, kernel: Path, tests: str, words: str = "", *options: str) -> Path:
     out = setting.fresh()
-    run(counting(setting, out, kernel, tests, words))
+    run([*counting(setting, out, kernel, tests, words), *options])
     return out
 
 
@@ -73,15 +74,21 @@ def compare(setting: Setting, old: Path, new: Path, threshold: float) -> Rows:
 
 
 def other_selection(tests: str, number: int) -> str:
-    """The suite without one family, or some of the programs after some of the kernel's tests."""
+    """The suite without one family, or some of the others after some of the kernel's tests."""
     if tests != SUITE:
-        return f"{EARLIER[number % len(EARLIER)]},{SOME_PROGRAMS[number % len(SOME_PROGRAMS)]}"
+        some = SOME_PROGRAMS if tests == PROGRAMS else SOME_CASES
+        return f"{EARLIER[number % len(EARLIER)]},{some[number % len(some)]}"
     left_out = FAMILIES[number // 3 % (len(FAMILIES) - 1)]
     return ",".join(f"{family}.*" for family in FAMILIES if family != left_out)
 
 
 def harmless_tables(
-    setting: Setting, tests: str, kinds: Sequence[Change], changes: int, threshold: float
+    setting: Setting,
+    tests: str,
+    kinds: Sequence[Change],
+    changes: int,
+    threshold: float,
+    *options: str,
 ) -> list[Rows]:
     """The `kinds` take turns. Padding is for a built kernel, and the others for Debian's."""
     stock, runs = linux_6_12(), []
@@ -93,7 +100,9 @@ def harmless_tables(
         else:
             runs.append((stock, other_selection(tests, number), ""))
     baselines = [(stock, tests, ""), (built_kernel.kernel(setting), tests, "")]
-    on_stock, on_built, *changed = side_by_side(lambda it: count(setting, *it), baselines + runs)
+    on_stock, on_built, *changed = side_by_side(
+        lambda it: count(setting, *it, *options), baselines + runs
+    )
     return [
         compare(setting, on_stock if kernel == stock else on_built, folder, threshold)
         for (kernel, _, _), folder in zip(runs, changed, strict=True)

@@ -13,6 +13,7 @@ import originals
 import programs
 import quiet
 import scaling
+import sharing
 import speed
 import turns
 import will_it_scale
@@ -47,6 +48,10 @@ PARTS = {
     "counting": counts.speed,
     "explain": explaining.beside_release,
     "debug-package": explaining.debug_package,
+    "sharing": sharing.beside_counting,
+    "harmless-sharing": sharing.harmless,
+    "contention": sharing.beside_host,
+    "raspberry-pi": sharing.beside_raspberry_pi,
     "ssh": installed.beside_reboots,
     "programs": programs.beside_by_hand,
     "calls": will_it_scale.calls,

@@ -11,7 +11,7 @@ const PAGE: u64 = 4096;
 /// The smallest object.
 const GRAIN: u64 = 8;
 const GRAINS: usize = (PAGE / GRAIN) as usize;
-/// arm64 clears the middle of an object with `dc zva`, of which QEMU tells nothing.
+/// `memset` need not store in order, and on arm64 it may clear an object's middle unseen, by `dc zva`.
 const WIDEST_GAP: u64 = 32 << 10;
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 mod describe;
 mod read;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bootbench_record::draws::{Draws, Tally};
 use bootbench_record::measurement::rounded;
@@ -16,6 +16,9 @@ use crate::stretch;
 
 /// A figure has two decimals. Less than that comes and goes with the kernel's housekeeping.
 const RESOLUTION: f64 = 0.01;
+/// By how much two runs of a program differ in the uses of a line that only their start and end touch:
+/// a number, and a share of the uses. A start has thousands of such lines, whose luck would add up.
+const START_LUCK: (f64, f64) = (8.0, 0.2);
 
 /// All that names the kernel's functions and data, from the file of a boot that sent its symbols.
 /// `system_map` stands in for `/proc/kallsyms`, and adds the data to one without `CONFIG_KALLSYMS_ALL`.
@@ -66,14 +69,19 @@ impl Sum {
     fn add(&mut self, draw: &Stretch, less: &Stretch, symbols: &Symbols) {
         let operations = draw.operations.saturating_sub(less.operations).max(1);
         let (number, mut total, mut lines) = (self.values.len(), 0.0, BTreeMap::new());
-        let signed = [(draw, 1.0), (less, -1.0)].into_iter();
-        for (line, sign) in
-            signed.flat_map(|(own, sign)| own.lines.iter().zip(std::iter::repeat(sign)))
-        {
+        let at_start: HashMap<_, _> = (less.lines.iter())
+            .map(|line| (line.address, line.uses))
+            .collect();
+        for line in &draw.lines {
+            let short = at_start.get(&line.address).copied().unwrap_or(0.0);
+            let luck = START_LUCK.0 + START_LUCK.1 * short;
+            if less.operations > 0 && line.uses - short < luck {
+                continue;
+            }
             let found = describe::line(line, symbols);
-            let (name, uses) = (found.name(), sign * line.uses / operations as f64);
+            let (name, uses) = (found.name(), (line.uses - short) / operations as f64);
             let count = lines.entry(name.clone()).or_insert(0);
-            *count += u32::from(sign > 0.0);
+            *count += 1;
             let named = self.by_name.entry(name).or_default();
             named.most_lines = named.most_lines.max(*count);
             named.uses.resize(number + 1, 0.0);
@@ -83,7 +91,7 @@ impl Sum {
                 named.foremost = SharedLine { uses, ..found };
             }
         }
-        self.values.push(to_resolution(total.max(0.0)));
+        self.values.push(to_resolution(total));
         self.operations = self.operations.saturating_add(operations);
     }
 
@@ -175,11 +183,12 @@ mod tests {
     }
 
     #[test]
-    fn a_programs_start_is_subtracted_and_a_failed_draw_is_left_out() {
+    fn a_programs_start_is_subtracted_with_its_luck_and_a_failed_draw_is_left_out() {
         let run = |uses, line| {
             format!(
-                "shared 9000 50 f f f f \naccess store 1 f exec\n\
-                 shared 1000 {uses} f f f f \naccess store 1 f read\ntally 1 1\n{line}\n"
+                "shared 9000 {} f f f f \naccess store 1 f exec\n\
+                 shared 1000 {uses} f f f f \naccess store 1 f read\ntally 1 1\n{line}\n",
+                50 + uses / 4
             )
         };
         let draw = run(4, "less a.b 2") + &run(32, "draw a.b 16");

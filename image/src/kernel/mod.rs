@@ -8,6 +8,7 @@ mod locate;
 mod member;
 mod modules;
 mod package;
+mod plain_stores;
 mod source;
 
 use std::fmt;
@@ -75,6 +76,15 @@ impl Kernel {
     /// The unpacked form that QEMU starts without KASLR. Absent without `CONFIG_PVH`.
     pub fn pvh_program(&self) -> Option<Vec<u8>> {
         self.image.pvh_program()
+    }
+
+    /// A form in which QEMU's plugin sees memory being cleared. Only arm64 needs one.
+    pub fn program_with_plain_stores(&self) -> Option<Vec<u8>> {
+        (self.arch() == &crate::arch::AARCH64).then(|| {
+            let mut image = self.image().to_vec();
+            plain_stores::forbid_dc_zva(&mut image);
+            image
+        })
     }
 
     /// The form that UEFI firmware starts. Absent without `CONFIG_EFI_STUB`.

@@ -149,6 +149,7 @@ mod tests {
         };
         let files = Files {
             kernel: "k".into(),
+            watched_kernel: None,
             initramfs: "i".into(),
             dtb: None,
             scratch: None,

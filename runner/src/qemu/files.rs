@@ -19,6 +19,8 @@ use crate::work_folder::is_in_memory;
 #[derive(Clone)]
 pub struct Files {
     pub kernel: String,
+    /// In its place, in a boot for sharing.
+    pub watched_kernel: Option<String>,
     pub initramfs: String,
     pub dtb: Option<String>,
     pub scratch: Option<String>,
@@ -43,11 +45,22 @@ impl Files {
         let initramfs = initramfs.to_plain_bytes().map_err(RunError::bad_input)?;
         Ok(Self {
             kernel: write("kernel", kernel)?,
+            watched_kernel: None,
             initramfs: write("initramfs", &initramfs)?,
             dtb: dtb.map(|bytes| write("dtb", &bytes)).transpose()?,
             scratch: None,
             is_uncached: false,
         })
+    }
+
+    /// Writes the form of `kernel` that a boot for sharing needs, if it needs another.
+    pub fn add_watched(&mut self, folder: &Path, kernel: &Kernel) -> Result<(), RunError> {
+        let Some(program) = kernel.program_with_plain_stores() else {
+            return Ok(());
+        };
+        let name = format!("{}-watched", self.kernel);
+        let path = folder.join(self.watched_kernel.insert(name));
+        fs::write(&path, program).map_err(RunError::writing(&path))
     }
 
     /// Makes the fresh disk that `--scratch` gives a boot. Dropping its path removes it.

@@ -60,7 +60,11 @@ impl<'a> Launcher<'a> {
             }
             let dtb = experiment.device_tree(kernel)?;
             let program = files::program(kernel, plan);
-            files.push(Files::write(folder, index, &program, &initramfs, dtb)?);
+            let mut written = Files::write(folder, index, &program, &initramfs, dtb)?;
+            if plan.sharing {
+                written.add_watched(folder, kernel)?;
+            }
+            files.push(written);
         }
         let mut emulator = program::version(experiment.arch)?;
         let interface = program::plugin_interface(&emulator);
@@ -143,7 +147,9 @@ impl<'a> Launcher<'a> {
         if !told.is_empty() {
             variant = variant.with_parameter(Operations::KEY, &told.to_string());
         }
-        let ((files, disk), cmdline) = (self.files_of(slot)?, cmdline(arch, &settings, &variant));
+        let (mut files, disk) = self.files_of(slot)?;
+        files.kernel = files.watched_kernel.take().unwrap_or(files.kernel);
+        let cmdline = cmdline(arch, &settings, &variant);
         let mut arguments = arguments(arch, &settings, self.emulated_cpu, &files, &cmdline);
         let plugin = self.counting.iter();
         arguments.extend(plugin.flat_map(|counting| counting.arguments_for_sharing(slot, stage)));
