@@ -2,7 +2,7 @@
 //!
 //! A test is a `spec::Spec` that prepares a `workload::Workload`. `copies` runs it in pinned
 //! processes under `supervise`, and in each of them `sampler` times it. In exact mode `counting`
-//! has it run in `draw`s instead, and `sharing` as two copies that take turns.
+//! has it run in `draw`s instead, and `sharing` as a `pair` of copies that take turns.
 
 mod aim9;
 mod bonnie;
@@ -17,7 +17,9 @@ mod helper;
 mod job;
 mod kernel;
 mod memory;
+mod new_program;
 mod noise;
+mod pair;
 mod payload;
 mod placement;
 mod probe;
@@ -59,7 +61,7 @@ pub fn serve_as_helper() {
         kernel::HELPERS,
         aim9::HELPERS,
         draw::HELPERS,
-        sharing::pair::HELPERS,
+        pair::HELPERS,
         probe::HELPERS,
     ]);
 }

@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use super::series::{FEWEST_DRAWS, Goal, Series};
 use super::{plugin, ticks};
-use crate::draw::in_new_program;
 use crate::error::{Context, Error, Result};
 use crate::fit::check_fit;
 use crate::job::{JobConfig, Work};
+use crate::new_program::in_new_program;
 use crate::profile::recorder::Recording;
 use crate::spec::{Exact, Spec};
 use crate::supervise::{Crew, supervise};

@@ -1,7 +1,6 @@
 //! One count of a test, in a program that was started for it alone. So its address layout is new,
 //! and its heap is the same whatever other tests are selected.
 
-mod program;
 mod stack;
 
 use std::cell::Cell;
@@ -10,13 +9,13 @@ use std::thread;
 
 use bootbench_record::counting::{OFF, ON};
 
-pub use self::program::{answer, in_new_program};
 use self::stack::AtEachDepth;
 use crate::catalogue::spec_of;
 use crate::counting::job::{Draw, HELPER_NAME, Wanted};
 use crate::counting::ticks;
 use crate::error::{Context, Error, Result};
 use crate::helper::Helper;
+use crate::new_program::answer;
 use crate::sampler::Sampler;
 use crate::sampler::clock::{SECOND, Watched, now};
 use crate::spec::{Exact, Spec};

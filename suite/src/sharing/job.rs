@@ -7,12 +7,11 @@ use bootbench_record::counting::{BEGIN_TEST, DONE_LINE, DRAW_LINE};
 use bootbench_record::measurement::Measurement;
 use bootbench_record::sharing::COPIES;
 
-use super::pair::{self, HELPER_NAME};
 use crate::counting::plugin;
-use crate::draw::in_new_program;
 use crate::error::{Context, Error, Result};
 use crate::fit::check_fit;
 use crate::job::{JobConfig, Work};
+use crate::new_program::in_new_program;
 use crate::profile::recorder::Recording;
 use crate::spec::{Exact, Spec};
 use crate::supervise::{Crew, supervise};
@@ -23,6 +22,19 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// The guest cannot hear the plugin, so it cannot draw until the figure is known.
 const STEADY_DRAWS: usize = 3;
 const VARYING_DRAWS: usize = 5;
+/// A line must come back round after round. Memory that changed hands by chance does not.
+pub const ROUNDS: u64 = 4;
+/// A turn has this fraction of the operations of a count's draw.
+const TURN_DIVISOR: u64 = 2;
+/// Of a test that exact mode cannot count.
+const WAITING_OPERATIONS: u64 = 8;
+/// The helper that makes one draw.
+pub const HELPER_NAME: &str = "pair";
+
+pub fn operations_in_turn(spec: &Spec) -> u64 {
+    let counted = spec.exact.operations();
+    counted.unwrap_or(WAITING_OPERATIONS).div_ceil(TURN_DIVISOR)
+}
 
 pub struct Shared(pub Spec);
 
@@ -61,7 +73,7 @@ fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
     for _ in 0..draws {
         say(BEGIN_TEST);
         in_new_program::<()>(program, HELPER_NAME, spec.id)?;
-        let operations = pair::operations(spec);
+        let operations = u64::from(COPIES) * ROUNDS * operations_in_turn(spec);
         plugin::tally(&format!("{DRAW_LINE} {} {operations}", spec.id));
     }
     plugin::say_line(&format!("{DONE_LINE} {} {draws}", spec.id));

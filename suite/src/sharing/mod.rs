@@ -4,7 +4,6 @@
 //! interleaves the CPUs. `job` has a built-in test drawn several times, each by a new `pair`.
 
 pub mod job;
-pub mod pair;
 pub mod relay;
 
 use bootbench_record::catalogue::SHARED_UNIT;

@@ -14,7 +14,7 @@ use gimli::{
 };
 use object::{Object, ObjectSection, ObjectSymbol, ReadCache};
 
-use super::fields;
+use super::fields::{self, Bytes};
 use super::table::{LineTable, Row};
 use crate::compression::too_large;
 
@@ -26,7 +26,6 @@ const MOST_ROWS: usize = 30_000_000;
 const MOST_PATH_BYTES: usize = 16 << 20;
 const LINES: &str = ".debug_line";
 
-pub type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 type Elf<'a> = object::File<'a, &'a ReadCache<File>>;
 
 pub struct Vmlinux(ReadCache<File>);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bootbench_record::sharing::Part;
 use gimli::{AttributeValue, DebuggingInformationEntry, Dwarf, Error, Operation, UnitOffset};
 
-use super::dwarf::Bytes;
+pub type Bytes<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
 
 /// No type of the kernel's is nested as deeply, so a damaged one that holds itself ends here.
 const DEEPEST: usize = 32;

@@ -7,41 +7,24 @@ use bootbench_record::counting::{END_ROUND, OFF, ON};
 use bootbench_record::sharing::COPIES;
 use rustix::process::{WaitOptions, wait};
 
-use super::relay::{Relay, Runner};
 use crate::catalogue::spec_of;
-use crate::draw::answer;
 use crate::error::{Context, Error, Result};
 use crate::helper::Helper;
+use crate::new_program::answer;
 use crate::sampler::Sampler;
 use crate::sampler::clock::{Monotonic, SECOND, Watched};
+use crate::sharing::job::{HELPER_NAME, ROUNDS, operations_in_turn};
+use crate::sharing::relay::{Relay, Runner};
 use crate::spec::Spec;
 use crate::sys::marker::say;
 use crate::sys::process::{allowed_cpus, describe_exit, fork, pin};
 use crate::workload::Setting;
 
-pub const HELPER_NAME: &str = "pair";
 /// Takes a test's id. The first answer holds: a copy's error, or else the program's own.
 pub const HELPERS: &[Helper] = &[Helper {
     name: HELPER_NAME,
     main: serve,
 }];
-
-/// A line must come back round after round. Memory that changed hands by chance does not.
-const ROUNDS: u64 = 4;
-/// A turn has this fraction of the operations of a count's draw.
-const TURN_DIVISOR: u64 = 2;
-/// Of a test that exact mode cannot count.
-const WAITING_OPERATIONS: u64 = 8;
-
-/// Of both copies together, in one draw.
-pub fn operations(spec: &Spec) -> u64 {
-    u64::from(COPIES) * ROUNDS * operations_in_turn(spec)
-}
-
-fn operations_in_turn(spec: &Spec) -> u64 {
-    let counted = spec.exact.operations();
-    counted.unwrap_or(WAITING_OPERATIONS).div_ceil(TURN_DIVISOR)
-}
 
 fn serve(program: &Path, arguments: &[String]) -> Result<()> {
     let spec = spec_of(arguments.first().map_or("", String::as_str))?;
