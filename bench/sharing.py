@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import counts
-from lines import at_most, count_line, interleave, line
+from lines import NO_TARGET, at_most, count_line, interleave, line
 from setting import SOURCES, Setting, run
 
 CASES = "will-it-scale.*"
@@ -18,17 +18,18 @@ SCALING = 0.85
 
 
 def beside_counting(setting: Setting) -> Iterator[str]:
-    def cost(*options: str) -> tuple[float, float]:
+    def cost(*options: str) -> list[float]:
         counting = counts.counting(setting, setting.fresh(), counts.linux_6_12(), CASES)
-        said = run(["time", "-f", "%e %M", *counting, *options]).stderr
-        seconds, kibibytes = map(float, said.split()[-2:])
-        return seconds, kibibytes / 1024
+        said = run(["time", "-f", "%e %U %M", *counting, *options]).stderr
+        return [float(word) for word in said.split()[-3:]]
 
     pairs = interleave(setting.rounds(3, 1), lambda: cost("--sharing"), cost)
     times = [(ours[0], theirs[0]) for ours, theirs in pairs]
     yield line(f"`{CASES}` with `--sharing`, beside its exact run", "s", times, at_most(2))
-    memory = [(ours[1], 2048.0) for ours, _ in pairs]
-    yield line("· its largest process beside the limit", "MiB", memory, at_most(1))
+    times = [(ours[1], theirs[1]) for ours, theirs in pairs]
+    yield line("· the same in CPU time", "s", times, NO_TARGET)
+    memory = [(2 * ours[2] / 1024, 2048.0) for ours, _ in pairs]
+    yield line("· twice its largest process beside the limit", "MiB", memory, at_most(1))
 
 
 def harmless(setting: Setting) -> Iterator[str]:

@@ -186,7 +186,8 @@ fn programs_are_watched_without_their_start() {
     let rows = Ran::from(command.output().unwrap()).expect(0).rows();
     let figure = |test| number(sharing(&rows, test), "value");
     assert!(figure("stress-ng.getrandom") < 0.5, "{rows:?}");
-    for test in ["stress-ng.dentry", "redis.get", "command.true"] {
+    assert!(figure("redis.get") < figure("stress-ng.dentry"), "{rows:?}");
+    for test in ["stress-ng.dentry", "command.true"] {
         assert!(figure(test) > 1.0, "{test}: {rows:?}");
     }
 }

@@ -16,8 +16,8 @@ use crate::stretch;
 
 /// A figure has two decimals. Less than that comes and goes with the kernel's housekeeping.
 const RESOLUTION: f64 = 0.01;
-/// By how much two runs of a program differ in the uses of a line that only their start and end touch:
-/// a number, and a share of the uses. A start has thousands of such lines, whose luck would add up.
+/// By how much two runs of a program can differ in the uses of what only their start and end touch:
+/// a number, and a share of the uses.
 const START_LUCK: (f64, f64) = (8.0, 0.2);
 
 /// All that names the kernel's functions and data, from the file of a boot that sent its symbols.
@@ -68,27 +68,19 @@ impl Sum {
     /// `less` is a shorter run of a program, whose lines are those of its start and end.
     fn add(&mut self, draw: &Stretch, less: &Stretch, symbols: &Symbols) {
         let operations = draw.operations.saturating_sub(less.operations).max(1);
-        let (number, mut total, mut lines) = (self.values.len(), 0.0, BTreeMap::new());
-        let at_start: HashMap<_, _> = (less.lines.iter())
-            .map(|line| (line.address, line.uses))
-            .collect();
-        for line in &draw.lines {
-            let short = at_start.get(&line.address).copied().unwrap_or(0.0);
-            let luck = START_LUCK.0 + START_LUCK.1 * short;
-            if less.operations > 0 && line.uses - short < luck {
-                continue;
-            }
-            let found = describe::line(line, symbols);
-            let (name, uses) = (found.name(), (line.uses - short) / operations as f64);
-            let count = lines.entry(name.clone()).or_insert(0);
-            *count += 1;
+        let (number, mut total) = (self.values.len(), 0.0);
+        for (name, lines) in beyond_start(draw, less, symbols) {
             let named = self.by_name.entry(name).or_default();
-            named.most_lines = named.most_lines.max(*count);
+            let count = u32::try_from(lines.len()).unwrap_or(u32::MAX);
+            named.most_lines = named.most_lines.max(count);
             named.uses.resize(number + 1, 0.0);
-            named.uses[number] += uses;
-            total += uses;
-            if uses > named.foremost.uses {
-                named.foremost = SharedLine { uses, ..found };
+            for line in lines {
+                let uses = line.uses / operations as f64;
+                named.uses[number] += uses;
+                total += uses;
+                if uses > named.foremost.uses {
+                    named.foremost = SharedLine { uses, ..line };
+                }
             }
         }
         self.values.push(to_resolution(total));
@@ -125,6 +117,41 @@ impl Sum {
         };
         (tally, profile)
     }
+}
+
+/// The lines of `draw` by name, each with the uses that it has over those in the shorter run `less`.
+///
+/// A program's start touches thousands of lines, and not the very same in each run. So a line must
+/// stand out from the start's luck, and so must all lines of its name together.
+fn beyond_start(
+    draw: &Stretch,
+    less: &Stretch,
+    symbols: &Symbols,
+) -> BTreeMap<String, Vec<SharedLine>> {
+    let stands_out = |added: f64, at_start: f64| {
+        less.operations == 0 || added >= START_LUCK.0 + START_LUCK.1 * at_start
+    };
+    let (mut by_address, mut by_name) = (HashMap::new(), HashMap::new());
+    for line in &less.lines {
+        by_address.insert(line.address, line.uses);
+        let name = describe::line(line, symbols).name();
+        *by_name.entry(name).or_insert(0.0) += line.uses;
+    }
+    let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for line in &draw.lines {
+        let at_start = by_address.get(&line.address).copied().unwrap_or(0.0);
+        let uses = line.uses - at_start;
+        if stands_out(uses, at_start) {
+            let line = describe::line(line, symbols);
+            let lines = found.entry(line.name()).or_default();
+            lines.push(SharedLine { uses, ..line });
+        }
+    }
+    found.retain(|name, lines| {
+        let added = lines.iter().map(|line| line.uses).sum();
+        stands_out(added, by_name.get(name).copied().unwrap_or(0.0))
+    });
+    found
 }
 
 fn to_resolution(figure: f64) -> f64 {
@@ -191,7 +218,8 @@ mod tests {
                 50 + uses / 4
             )
         };
-        let draw = run(4, "less a.b 2") + &run(32, "draw a.b 16");
+        let other_page = "shared 8000 9 f f f f \naccess store 1 f exec\n";
+        let draw = run(4, "less a.b 2") + other_page + &run(32, "draw a.b 16");
         let (value, lines) = only_test(&format!("{draw}{}done a.b 1\n", run(999, "draw a.b 1")));
         assert_eq!((value, lines.len(), lines[0].uses), (2.0, 1, 2.0));
     }

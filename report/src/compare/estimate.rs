@@ -5,6 +5,8 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 const ALPHA: f64 = 0.05;
 /// Less spread than this, among logarithms, is rounding error.
 pub const NO_SPREAD: f64 = 1e-12;
+/// A ratio of 1.02 is not further from 1 than 2%, whatever binary fractions make of it.
+pub const ROUNDING: f64 = 1e-12;
 
 /// How much chance of a false alarm a comparison may take.
 #[derive(Clone, Copy, Debug)]

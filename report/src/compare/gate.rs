@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bootbench_record::catalogue::Better;
 use bootbench_record::selection::Selection;
 
-use super::judge::ROUNDING;
+use super::estimate::ROUNDING;
 use super::model::{Comparison, Gate, GateOutcome, LeftOut, Row, Verdict, WhyInconclusive};
 use crate::globs::Globs;
 use crate::group;

@@ -2,7 +2,7 @@
 
 use bootbench_record::catalogue::Better;
 
-use super::estimate::{Alpha, Difference, holm};
+use super::estimate::{Alpha, Difference, ROUNDING, holm};
 use super::grid::{Grid, TestCase, speed_sign};
 use super::model::{Interval, LeftOut, Metric, Row, Verdict, WhyInconclusive};
 use super::side::Side;
@@ -10,8 +10,6 @@ use super::{refills, sharing, ticks};
 
 /// Beyond this, "more boots" is no useful advice.
 const MOST_BOOTS: u32 = 1000;
-/// A ratio of 1.02 is not further from 1 than 2%, whatever binary fractions make of it.
-pub const ROUNDING: f64 = 1e-12;
 
 /// `threshold` is a fraction.
 pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {

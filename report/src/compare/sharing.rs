@@ -4,8 +4,7 @@ use bootbench_record::catalogue::SHARED_UNIT;
 use bootbench_results::Measurement;
 
 use super::count::are_alike;
-use super::estimate::{Difference, Moments};
-use super::judge::ROUNDING;
+use super::estimate::{Difference, Moments, ROUNDING};
 use super::model::{Interval, Metric, Row, Verdict, WhyInconclusive};
 
 /// A smaller change is `same`.

@@ -4,7 +4,7 @@ use bootbench_record::catalogue::Better;
 
 use super::series::{Point, Step};
 use crate::compare::Verdict;
-use crate::compare::judge::ROUNDING;
+use crate::compare::estimate::ROUNDING;
 
 /// Points in a row that do not differ.
 #[derive(Clone, Copy)]

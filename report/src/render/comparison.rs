@@ -1,6 +1,6 @@
 //! What a comparison says, in the order in which a reader wants it.
 
-use super::document::{Block, Table, Tone, memory_note, opening, range};
+use super::document::{Block, Table, Tone, figure, memory_note, opening, range, values};
 use super::findings::findings;
 use crate::compare::states::{NOT_REPORTED, is_whole, shown};
 use crate::compare::{Comparison, Metric, Row, WhyInconclusive};
@@ -32,17 +32,6 @@ pub fn has_uneven_boots(comparison: &Comparison) -> bool {
     (comparison.candidates()).any(|(variant, rows, _)| {
         (rows.iter()).any(|row| (row.baseline_boots, row.boots) != (baseline, variant.boots))
     })
-}
-
-pub fn values(row: &Row) -> [String; 2] {
-    [row.baseline_value, row.value].map(|value| figure(&row.metric, value))
-}
-
-pub fn figure(metric: &Metric, value: f64) -> String {
-    match metric.is_sharing() {
-        true => words::shared(value),
-        false => words::value(value),
-    }
 }
 
 pub fn ratio(row: &Row) -> String {

@@ -5,7 +5,8 @@ use std::mem::take;
 use bootbench_results::ProblemKind;
 use serde::Serialize;
 
-use crate::compare::{Interval, Level, Metric, Verdict, Warning, WarningKind};
+use crate::compare::{Interval, Level, Metric, Row, Verdict, Warning, WarningKind};
+use crate::explanation::Line;
 use crate::words::{self, NAMED};
 
 #[derive(Serialize)]
@@ -129,6 +130,16 @@ impl Tone {
     }
 }
 
+impl From<&Line> for Tone {
+    fn from(line: &Line) -> Self {
+        match (line.changed, line.difference > 0.0) {
+            (false, _) => Self::Plain,
+            (true, true) => Self::Bad,
+            (true, false) => Self::Good,
+        }
+    }
+}
+
 impl From<Verdict> for Tone {
     fn from(verdict: Verdict) -> Self {
         match verdict {
@@ -146,6 +157,17 @@ pub fn range(interval: Option<Interval>, end: fn(f64) -> String) -> String {
         None => "-".into(),
         Some(Interval { low, high }) if low == high => "exact".into(),
         Some(Interval { low, high }) => format!("{} to {}", end(low), end(high)),
+    }
+}
+
+pub fn values(row: &Row) -> [String; 2] {
+    [row.baseline_value, row.value].map(|value| figure(&row.metric, value))
+}
+
+pub fn figure(metric: &Metric, value: f64) -> String {
+    match metric.is_sharing() {
+        true => words::shared(value),
+        false => words::value(value),
     }
 }
 

@@ -145,14 +145,6 @@ pub fn top_functions(section: &Section, top: usize) -> Vec<&Line> {
         .collect()
 }
 
-pub fn tone(line: &Line) -> Tone {
-    match (line.changed, line.difference > 0.0) {
-        (false, _) => Tone::Plain,
-        (true, true) => Tone::Bad,
-        (true, false) => Tone::Good,
-    }
-}
-
 /// Of the net change, or with one variant, of its work.
 pub fn share(section: &Section, line: &Line) -> String {
     match section.is_alone() {
@@ -208,7 +200,7 @@ fn table(section: &Section, title: &str, lines: Vec<&Line>) -> Table {
             name.into(),
             old.into(),
             new.into(),
-            tone(line).of(change),
+            Tone::from(line).of(change),
             share.into(),
             remark.into(),
         ]);

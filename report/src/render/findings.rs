@@ -2,8 +2,7 @@
 
 use bootbench_record::catalogue::Better;
 
-use super::comparison::values;
-use super::document::{Cell, Finding, Tone, fault_finding, memory_note};
+use super::document::{Cell, Finding, Tone, fault_finding, memory_note, values};
 use crate::compare::{Comparison, Gate, GateOutcome, LeftOut, Row, Variant, Verdict};
 use crate::group;
 use crate::words::{self, NAMED, count, some_of};

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use bootbench_record::folder::shell_argument;
 use bootbench_record::state::{BUILD, CMDLINE, RELEASE};
 
-use super::comparison::values;
-use super::document::memory_note;
+use super::document::{memory_note, values};
 use super::explanation_mail::{INSTRUCTIONS, add_changes};
 use super::findings::{findings, headline};
 use super::next_steps::NextSteps;

@@ -3,7 +3,6 @@
 use bootbench_record::sharing::{Overlap, Part, SharedLine, Writing};
 
 use super::document::{Block, Cell, Finding, Table, Tone};
-use super::explanation::{titles, tone};
 use super::plain_text::Mail;
 use crate::explanation::{Line, Section};
 use crate::words::{self, count, shared, some_of};
@@ -26,7 +25,7 @@ pub fn blocks(section: &Section, top: Option<usize>) -> Vec<Block> {
     blocks.extend(table(section, top).block());
     blocks.extend(described(section, top).map(|(line, shared)| {
         Block::Finding(Finding {
-            headline: tone(line).of(format!("{}:", line.name)),
+            headline: Tone::from(line).of(format!("{}:", line.name)),
             points: points(shared).into_iter().map(Cell::from).collect(),
         })
     }));
@@ -63,7 +62,8 @@ pub fn headline(section: &Section) -> String {
 }
 
 fn table(section: &Section, top: Option<usize>) -> Table {
-    let [old, new] = titles(section).map(|name| format!(">{name}"));
+    let titles = words::side_titles([&section.baseline, &section.variant]);
+    let [old, new] = titles.map(|name| format!(">{name}"));
     let mut table = Table::new(&[">change", &old, &new, "line", "what it is"]);
     let listed = top.unwrap_or(USUALLY_LISTED);
     let mut push = |change: Cell, [old, new]: [f64; 2], name: String, kind: String| {
@@ -74,7 +74,7 @@ fn table(section: &Section, top: Option<usize>) -> Table {
     for line in section.lines.iter().take(listed) {
         let change = line.changed.then(|| format!("{:+.2}", line.difference));
         let (change, kind) = (
-            tone(line).of(change.unwrap_or_default()),
+            Tone::from(line).of(change.unwrap_or_default()),
             line.shared.as_ref().map(kind),
         );
         push(

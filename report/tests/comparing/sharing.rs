@@ -184,5 +184,5 @@ fn an_explanation_puts_the_line_that_came_before_a_busier_one_that_stayed() {
     }
     assert!(render::folded(&report).contains(";new;entry;ksys_read;vfs_read;stats 1000"));
     report.top = Some(2);
-    assert!(report.page(&none).contains("allocated by &lt;b&gt;"));
+    assert!(report.page(&none).contains("allocated by &#60;b&#62;"));
 }

@@ -19,7 +19,7 @@ pub struct Boot {
     pub qemu: Process,
     log: BootLog,
     watch: Watch,
-    /// They follow the guest that counted.
+    /// They run beside the guest that counts, or after it.
     sharing: Option<SharingBoots>,
 }
 
@@ -53,17 +53,24 @@ impl Boot {
     pub fn go_on_with_sharing(
         &mut self,
         launcher: &Launcher,
-        host_cpus: &[usize],
+        has_spare_cpu: bool,
         observer: Observer,
     ) -> Result<(), RunError> {
-        let is_due = launcher.experiment.plan.sharing && self.log.console.succeeded;
+        let (plan, is_counting) = (&launcher.experiment.plan, !self.watch.is_over());
+        if !plan.sharing || !is_counting && !self.log.console.succeeded {
+            self.sharing = None;
+            return Ok(());
+        }
+        // Programs need their counts' operations, and a boot has only one scratch disk.
+        let is_independent = launcher.experiment.payloads.is_empty() && plan.scratch.is_none();
         match &mut self.sharing {
-            Some(boots) => boots.poll(launcher, &self.log, host_cpus, observer)?,
-            None if is_due && self.watch.is_over() => {
+            Some(boots) if is_counting => boots.poll(launcher, &self.log, observer.muted())?,
+            Some(boots) => boots.poll(launcher, &self.log, observer)?,
+            None if is_counting && !(has_spare_cpu && is_independent) => {}
+            None => {
                 self.qemu.scratch_disk = None;
-                self.sharing = Some(SharingBoots::start(launcher, &self.log, host_cpus)?);
+                self.sharing = Some(SharingBoots::start(launcher, &self.log)?);
             }
-            None => {}
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Boots blocks under QEMU: in turns, side by side, or one by one.
 
 use std::collections::{HashMap, VecDeque};
-use std::thread::sleep;
+use std::thread::{available_parallelism, sleep};
 use std::time::{Duration, Instant};
 
 use bootbench_record::schedule::Slot;
@@ -32,6 +32,8 @@ pub struct QemuBooter<'a> {
     /// The guests of queued boots, by position.
     paused: HashMap<u32, Process>,
     jobs: Vec<Job>,
+    /// The host has a second CPU for each job.
+    has_spare_cpus: bool,
     /// Present while the guests take turns.
     turns: Option<TurnCpus>,
     /// The last group could not take turns, and was booted again.
@@ -64,6 +66,7 @@ impl<'a> QemuBooter<'a> {
             launcher: Launcher::new(experiment, store.work_folder(), limits)?,
             prestarted: prestart::how_many(&plan.qemu, jobs),
             turns: (plan.takes_turns().then(|| TurnCpus::choose(plan))).transpose()?,
+            has_spare_cpus: available_parallelism().is_ok_and(|cpus| cpus.get() >= 2 * jobs),
             is_retrying: false,
             loss: None,
             queue: VecDeque::new(),
@@ -167,7 +170,7 @@ impl Booter for QemuBooter<'_> {
             for job in &mut self.jobs {
                 if let Some((boot, _)) = &mut job.boot {
                     boot.poll(observer)?;
-                    boot.go_on_with_sharing(&self.launcher, &job.host_cpus, observer)?;
+                    boot.go_on_with_sharing(&self.launcher, self.has_spare_cpus, observer)?;
                 }
                 if let Some((boot, began)) = job.boot.take_if(|(boot, _)| boot.is_over()) {
                     return Ok(vec![boot.finish(&self.launcher, began.elapsed(), None)?]);

@@ -12,7 +12,7 @@ use bootbench_record::schedule::Slot;
 use bootbench_record::sharing::Stage;
 use bootbench_record::symbols::Symbols;
 
-use super::{program, sharing};
+use super::{files, program};
 use crate::error::RunError;
 use crate::experiment::Experiment;
 
@@ -92,9 +92,9 @@ impl<'a> Counting<'a> {
         let more = match stage {
             // Only a plugin that profiles writes the symbols down.
             Stage::Symbols => ",profile=on".into(),
-            Stage::Copies => format!(",symbols={}", sharing::symbols_file(slot)),
+            Stage::Copies => format!(",symbols={}", files::symbols_file(slot)),
         };
-        plugin_option(sharing::plugin_file(slot).as_ref(), self.interface, &more)
+        plugin_option(files::watched_file(slot).as_ref(), self.interface, &more)
     }
 
     /// A `System.map` has the addresses of a kernel that was not moved.

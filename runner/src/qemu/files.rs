@@ -77,6 +77,15 @@ impl Files {
     }
 }
 
+/// What the plugin writes in a boot for sharing. It is in QEMU's working folder, as is the next.
+pub fn watched_file(slot: &Slot) -> String {
+    format!("sharing{}", slot.position)
+}
+
+pub fn symbols_file(slot: &Slot) -> String {
+    format!("symbols{}", slot.position)
+}
+
 /// What QEMU is given as `kernel`. Unpacking itself takes an emulated kernel 1.5 to 4 s, so an exact
 /// boot starts it unpacked where it can. That gives up KASLR, which no count sees. The unpacker
 /// also turns on five-level paging, so it stays where the user has chosen the CPU or the machine.

@@ -131,7 +131,6 @@ impl<'a> Launcher<'a> {
         slot: &Slot,
         stage: Stage,
         operations: &Operations,
-        host_cpus: &[usize],
     ) -> Result<(Process, Timeouts), RunError> {
         let (plan, arch) = (&self.experiment.plan, self.experiment.arch);
         let (settings, mut variant) = for_sharing(
@@ -153,7 +152,7 @@ impl<'a> Launcher<'a> {
         let mut arguments = arguments(arch, &settings, self.emulated_cpu, &files, &cmdline);
         let plugin = self.counting.iter();
         arguments.extend(plugin.flat_map(|counting| counting.arguments_for_sharing(slot, stage)));
-        let mut qemu = Process::start(arch, &arguments, self.folder, host_cpus, false)?;
+        let mut qemu = Process::start(arch, &arguments, self.folder, &[], false)?;
         qemu.scratch_disk = disk;
         Ok((
             qemu,

@@ -12,6 +12,7 @@ use bootbench_record::schedule::Slot;
 use bootbench_record::serial;
 use bootbench_record::sharing::Stage;
 
+use super::files::{symbols_file, watched_file};
 use super::launcher::Launcher;
 use super::process::Process;
 use super::watch::Watch;
@@ -31,23 +32,14 @@ pub struct SharingBoots {
 }
 
 impl SharingBoots {
-    /// `counted` is the log of the exact boot, which has succeeded.
-    pub fn start(
-        launcher: &Launcher,
-        counted: &BootLog,
-        host_cpus: &[usize],
-    ) -> Result<Self, RunError> {
-        Self::at(Stage::Symbols, launcher, counted, host_cpus)
+    /// `counted` is the log of the exact boot. If that has programs, it must have ended.
+    pub fn start(launcher: &Launcher, counted: &BootLog) -> Result<Self, RunError> {
+        Self::at(Stage::Symbols, launcher, counted)
     }
 
-    fn at(
-        stage: Stage,
-        launcher: &Launcher,
-        counted: &BootLog,
-        host_cpus: &[usize],
-    ) -> Result<Self, RunError> {
+    fn at(stage: Stage, launcher: &Launcher, counted: &BootLog) -> Result<Self, RunError> {
         let (slot, operations): (_, &Operations) = (&counted.slot, &counted.console.operations);
-        let (qemu, timeouts) = launcher.start_for_sharing(slot, stage, operations, host_cpus)?;
+        let (qemu, timeouts) = launcher.start_for_sharing(slot, stage, operations)?;
         Ok(Self {
             stage,
             qemu,
@@ -62,7 +54,6 @@ impl SharingBoots {
         &mut self,
         launcher: &Launcher,
         counted: &BootLog,
-        host_cpus: &[usize],
         observer: Observer,
     ) -> Result<(), RunError> {
         let (console, printed) = (&mut self.console, &mut self.printed);
@@ -75,7 +66,7 @@ impl SharingBoots {
             let (slot, folder) = (&counted.slot, launcher.folder);
             let kernel = &launcher.experiment.kernels[slot.variant.kernel];
             let map = kernel.system_map().map_err(RunError::bad_input)?;
-            let sent = take_file(launcher, &plugin_file(slot))?;
+            let sent = take_file(launcher, &watched_file(slot))?;
             let symbols = bootbench_counter::symbols(&sent, &map.unwrap_or_default());
             let (symbols, path) = (
                 symbols.map_err(naming(slot))?,
@@ -85,7 +76,7 @@ impl SharingBoots {
             self.qemu.scratch_disk = None;
             *self = Self {
                 symbols,
-                ..Self::at(Stage::Copies, launcher, counted, host_cpus)?
+                ..Self::at(Stage::Copies, launcher, counted)?
             };
         }
         Ok(())
@@ -113,7 +104,7 @@ impl SharingBoots {
             return Ok(());
         };
         take_file(launcher, &symbols_file(slot))?;
-        let watched = take_file(launcher, &plugin_file(slot))?;
+        let watched = take_file(launcher, &watched_file(slot))?;
         let found = bootbench_counter::sharing(&watched, &self.symbols).map_err(naming(slot))?;
         let (tallies, mut profiles): (Vec<_>, Vec<_>) = found.into_iter().unzip();
         let tallies: HashMap<_, _> = tallies.iter().map(|tally| (&tally.test, tally)).collect();
@@ -137,15 +128,6 @@ impl SharingBoots {
         witness.profiles.extend(profiles);
         Ok(())
     }
-}
-
-/// In QEMU's working folder, as is the next.
-pub fn plugin_file(slot: &Slot) -> String {
-    format!("sharing{}", slot.position)
-}
-
-pub fn symbols_file(slot: &Slot) -> String {
-    format!("symbols{}", slot.position)
 }
 
 fn take_file(launcher: &Launcher, name: &str) -> Result<String, RunError> {

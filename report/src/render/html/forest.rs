@@ -9,7 +9,7 @@ use super::scale::{Scale, Tick, rounded};
 use crate::compare::estimate::extent;
 use crate::compare::{Comparison, Metric, Row};
 use crate::render::comparison::{self, has_uneven_boots};
-use crate::render::document::{Tone, range};
+use crate::render::document::{Tone, range, values};
 use crate::words;
 
 /// How far an interval may stretch the axis beyond the ratios. A wider one runs off its end.
@@ -101,7 +101,7 @@ impl<'a> Forest<'a> {
             metric: &row.metric,
             anchor: Some(links::of_row(row)).filter(|anchor| explained.contains(anchor)),
             mark: comparison::mark(&row.metric),
-            values: comparison::values(row),
+            values: values(row),
             speed: self.speed(row),
             dot: self.dot(row),
             whisker: self.whisker(row),

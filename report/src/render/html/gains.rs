@@ -47,7 +47,7 @@ impl<'a> Gains<'a> {
             remark: explanation::remark(section, line),
             figures: explanation::figures(section, line),
             share: explanation::share(section, line),
-            tone: explanation::tone(line),
+            tone: line.into(),
             start: length(size(line).min(0.0) - low),
             width: length(size(line).abs()),
         };
