@@ -26,7 +26,7 @@ pub const TESTS: &[Spec] = &[
         does: "50 times: lowers the break by 64 KiB, then raises it in 16 steps and writes to each new page",
         moved_by: "Page faults, page clearing, TLB flushes and system call entry",
         differs: "The break is restored after 50 rounds, not 100",
-        exact: Exact::Ops(1),
+        exact: Exact::Varying(1),
         prepare: |_| Ok(repeat(rounds::<true>)),
         ..BREAK
     },
@@ -37,7 +37,7 @@ pub const TESTS: &[Spec] = &[
         does: "50 times: lowers the break by 64 KiB, then raises it in 16 steps, touching nothing",
         moved_by: "System call entry and exit, and the kernel's index of mappings",
         differs: "The break is restored after 50 rounds, not 1,000",
-        exact: Exact::Ops(1),
+        exact: Exact::Varying(1),
         prepare: |_| Ok(repeat(rounds::<false>)),
         ..BREAK
     },

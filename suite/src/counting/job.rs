@@ -25,13 +25,16 @@ pub const HELPER_NAME: &str = "draw";
 pub const WAITS: &str = "waits for a timer or a disk, which exact mode cannot count";
 
 /// By the guest's clock, which the waits between the draws advance too.
-const TIME_LIMIT: Duration = Duration::from_secs(60);
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// Two such counts of one kernel are `same` at a threshold of 0.5%, 98 times in 100.
 const WANTED_ERROR: f64 = 0.0008;
-/// A cost that one draw in 6 has then shows 9 times in 10.
-const LEAST_VARYING_DRAWS: usize = 12;
+/// A cost that one draw in 11 has then shows 9 times in 10. A count that has missed such a cost
+/// looks steady, stops early, and is too low.
+const LEAST_VARYING_DRAWS: usize = 24;
 /// Some seconds of emulation.
-const MOST_INSTRUCTIONS: u64 = 400_000_000;
+const USUAL_INSTRUCTIONS: u64 = 400_000_000;
+/// For a test that they can bring near the wanted error.
+const MOST_INSTRUCTIONS: u64 = 1_000_000_000;
 /// About what it takes to start and end a draw's processes.
 const PROCESS_INSTRUCTIONS: u64 = 2_000_000;
 
@@ -95,7 +98,7 @@ fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
     let goal = Goal {
         error: WANTED_ERROR,
         least_draws: if is_varying { LEAST_VARYING_DRAWS } else { 0 },
-        usual_instructions: MOST_INSTRUCTIONS,
+        usual_instructions: USUAL_INSTRUCTIONS,
         most_instructions: MOST_INSTRUCTIONS,
     };
     let wanted = |number: usize, length| Wanted {
