@@ -103,7 +103,7 @@ fn each_planted_line_fails_the_gate_and_is_named_first() {
         ("all_reads (vfs_read)", "an atomic, true sharing"),
         ("writes_lock (vfs_write)", "a lock, true sharing"),
         (
-            "seeks_by_cpu (ksys_lseek)",
+            "seeks_by_cpu (__x64_sys_lseek)",
             "write seeks_by_cpu[0] and seeks_by_cpu[1]",
         ),
         (

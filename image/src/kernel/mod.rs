@@ -128,10 +128,16 @@ impl Kernel {
 
     /// The `System.map` of its package or tree, unless the kernel is known to name its own functions.
     pub fn system_map(&self) -> Result<Option<String>, KernelError> {
-        if self
-            .config()
-            .is_some_and(|config| config.builds_in("kallsyms"))
-        {
+        self.system_map_unless("kallsyms")
+    }
+
+    /// The same, unless the kernel is known to name its variables too.
+    pub fn system_map_for_data(&self) -> Result<Option<String>, KernelError> {
+        self.system_map_unless("kallsyms_all")
+    }
+
+    fn system_map_unless(&self, option: &str) -> Result<Option<String>, KernelError> {
+        if self.config().is_some_and(|config| config.builds_in(option)) {
             return Ok(None);
         }
         let is_map = |member: &Member| member.name().starts_with(SYSTEM_MAP);

@@ -65,7 +65,7 @@ impl SharingBoots {
         if self.stage == Stage::Symbols && self.watch.is_over() && self.console.succeeded {
             let (slot, folder) = (&counted.slot, launcher.folder);
             let kernel = &launcher.experiment.kernels[slot.variant.kernel];
-            let map = kernel.system_map().map_err(RunError::bad_input)?;
+            let map = kernel.system_map_for_data().map_err(RunError::bad_input)?;
             let sent = take_file(launcher, &watched_file(slot))?;
             let symbols = bootbench_counter::symbols(&sent, &map.unwrap_or_default());
             let (symbols, path) = (
