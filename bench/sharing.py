@@ -62,7 +62,8 @@ def agreement(what: str, rows: counts.Rows, scaling: dict[str, float]) -> Iterat
         ("`shared/op` over `insn/op`", [shared[test] / work[test] for test in tests]),
     ]:
         correlation = statistics.correlation(ranks(values), losses)
-        yield f"| Rank correlation of {name} with {what} | {correlation:.2f} | | | | {len(tests)} | | |"
+        lead = f"Rank correlation of {name} with {what}"
+        yield f"| {lead} | {correlation:.2f} | | | | {len(tests)} | | |"
     for test in tests:
         if (shared[test] >= SOME_SHARING) == (scaling[test] >= SCALING):
             sharing = f"{shared[test]:.2f} {UNIT} in {work[test]:,.0f} instructions"

@@ -29,6 +29,8 @@ mod qemu;
 mod roles;
 #[path = "../../record/src/routines.rs"]
 mod routines;
+#[path = "running_cpu.rs"]
+mod running_cpu;
 #[path = "runs.rs"]
 mod runs;
 #[path = "spelling.rs"]

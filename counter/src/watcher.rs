@@ -11,6 +11,7 @@ use super::counting::{BEGIN_PROGRAM, BEGIN_TEST, END_ROUND, FLUSH, MARKERS, OFF,
 use super::landmarks::Landmark;
 use super::qemu::{Access, Handle, Id, OnAccess, Qemu, Translation};
 use super::routines::is_copy_routine;
+use super::running_cpu::{Callback, with_running_cpu};
 use super::steps::{Step, Steps};
 use super::watching::{Manner, Watching};
 use super::{memory_use, spelling};
@@ -20,6 +21,8 @@ struct Watcher {
     out: BufWriter<File>,
     is_x86: bool,
     hears_all: bool,
+    /// As `running_cpu` tells it.
+    first_cpu: Option<usize>,
     steps: Steps,
     watching: Watching,
 }
@@ -39,6 +42,7 @@ pub fn install(qemu: Qemu, out: File, is_x86: bool, symbols: &'static str) -> Op
         out: BufWriter::new(out),
         is_x86,
         hears_all: false,
+        first_cpu: None,
         steps: Steps::new(symbols, is_x86)?,
         watching: Watching::new(symbols),
     }));
@@ -71,8 +75,15 @@ fn instrument(block: &Translation) {
     with_watcher(|watcher| watcher.instrument(block));
 }
 
-extern "C" fn on_step(cpu: c_uint, step: &Step) {
-    with_watcher(|watcher| watcher.watching.take(usize::from(cpu > 0), step));
+impl Callback for Step {
+    type Data = Self;
+
+    extern "C" fn call(cpu: usize, step: &Self) {
+        with_watcher(|watcher| {
+            let is_second = *watcher.first_cpu.get_or_insert(cpu) != cpu;
+            watcher.watching.take(is_second.into(), step);
+        });
+    }
 }
 
 extern "C" fn on_access<const IS_ATOMIC: bool, const IS_COPYING: bool>(
@@ -112,7 +123,7 @@ impl Watcher {
         for (site, instruction) in translation.instructions(self.qemu) {
             let found = (self.steps).translate(&mut self.watching.tree, instruction, &mut before);
             if let Some(step) = found.step {
-                site.call_before(on_step, step);
+                site.call_before(with_running_cpu::<Step>, step);
             }
             let bytes = instruction.bytes();
             let callback = match found.landmark {
