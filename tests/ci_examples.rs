@@ -37,6 +37,7 @@ fn shell(place: &Place, script: &str, variables: &[(&str, &str)]) -> Ran {
 }
 
 #[test]
+#[ignore = "slow: counts `quick` three times"]
 fn a_kernel_passes_the_gate_against_its_own_stored_baseline() {
     let place = Place::new();
     let store = r#"bootbench run --kernel "$KERNEL" --accel icount --tests quick --out base

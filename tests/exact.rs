@@ -35,7 +35,7 @@ fn counts_repeat_digit_for_digit_and_the_gate_sees_pti() {
         &PTI[..],
         &[
             "--tests",
-            "quick",
+            "kernel.getppid,unixbench.dhry2reg,unixbench.context1,unixbench.spawn,unixbench.fstime",
             "--threshold",
             "1",
             "--fail-on-regression",

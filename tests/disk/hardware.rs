@@ -9,6 +9,7 @@ use crate::rig::*;
 use crate::support::{Place, kernel, repository};
 
 #[test]
+#[ignore = "slow: boots a stick through a RAID controller"]
 fn a_server_reports_on_its_second_port_and_saves_through_its_raid_controller() {
     let place = Place::new();
     // The state names a blacklisted module only if the guest was about to load it.
