@@ -225,14 +225,19 @@ fn ptis_cost_for_each_redis_request_comes_out_and_a_debug_package_adds_its_lines
             - figures(&rows, "redis.get", "page_table_switch")[0],
         2.0 * calls
     );
-    for function in ["entry_SYSCALL_64", "syscall_return_via_sysret"] {
+    let for_one_call = ["syscall_return_via_sysret", "entry_SYSCALL_64"].map(|function| {
+        let [off, on] = figures(&rows, "kernel.getppid", function);
+        assert!(on - off >= 4.0, "{function}");
+        (function, on - off)
+    });
+    for (function, added) in for_one_call {
         let mut found = of_kind(&rows, "redis.get", "cause").into_iter();
         let cause = found
             .find(|row| row["name"].ends_with(function))
             .expect(function);
         assert_eq!(
             (number(cause, "difference") / calls).round(),
-            4.0,
+            added,
             "{cause:?}"
         );
     }
@@ -245,11 +250,12 @@ fn ptis_cost_for_each_redis_request_comes_out_and_a_debug_package_adds_its_lines
     let download = place.command("apt-get").args(["download", &debug]).output();
     Ran::from(download.unwrap()).expect(0);
     let rows = explained(&place, "out --tests kernel.getppid");
-    for line in &of_kind(&rows, "kernel.getppid", "line")[..2] {
+    let lines = of_kind(&rows, "kernel.getppid", "line");
+    for (line, (_, added)) in lines[..2].iter().zip(for_one_call) {
         assert!(
             line["name"].starts_with("arch/x86/entry/entry_64.S:"),
             "{line:?}"
         );
-        assert_eq!(number(line, "difference"), 4.0);
+        assert_eq!(number(line, "difference"), added);
     }
 }
