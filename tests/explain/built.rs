@@ -93,7 +93,7 @@ fn few_and_many_instructions_are_found(place: &Place) {
 
     patch_and_make(place, &plant(3000));
     let many = format!(
-        "run --kernel old=before3000 --kernel new={TREE} --tests kernel.getppid --accel tcg --profile --out many"
+        "run --kernel old=before3000 --kernel new={TREE} --tests kernel.getppid --accel tcg --profile --boots 10 --out many"
     );
     bootbench(place, &many).expect(0);
     let rows = explained(place, "many");
