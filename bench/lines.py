@@ -72,5 +72,5 @@ def line(what: str, unit: str, pairs: Sequence[tuple[float, float]], target: Tar
 
 
 def count_line(what: str, found: int, of: int, peer: str, target: str, is_met: bool) -> str:
-    met = "yes" if is_met else "**no**"
+    met = "" if not target else "yes" if is_met else "**no**"
     return f"| {what} | {found} of {of} | {peer} | | | {of} | {target} | {met} |"

@@ -3,11 +3,7 @@
 
 mod support;
 
-use std::collections::BTreeMap;
-
-use support::{Place, Ran, fetch_kernel};
-
-type Row = BTreeMap<String, String>;
+use support::{Place, Ran, Row, fetch_kernel, number};
 
 fn counted(place: &Place, words: &str, more: &[&str]) -> Ran {
     let kernel = fetch_kernel(&["--series", "6.12", "--flavour", "cloud"]);
@@ -20,10 +16,6 @@ fn counted(place: &Place, words: &str, more: &[&str]) -> Ran {
 fn row<'a>(rows: &'a [Row], test: &str) -> &'a Row {
     let found = rows.iter().find(|row| row["test"] == test);
     found.unwrap_or_else(|| panic!("no {test} in {rows:?}"))
-}
-
-fn number(row: &Row, column: &str) -> f64 {
-    row[column].parse().unwrap()
 }
 
 fn changed(rows: &[Row]) -> Vec<&Row> {

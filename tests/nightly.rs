@@ -7,11 +7,9 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use support::{BOOTBENCH, GUEST, Place, Ran, fetch_kernel, path_from, quick_kernel, repository};
-
-fn bootbench(place: &Place, line: &str) -> Ran {
-    place.bootbench(&Vec::from_iter(line.split(' ')))
-}
+use support::{
+    BOOTBENCH, GUEST, Place, Ran, bootbench, fetch_kernel, path_from, quick_kernel, repository,
+};
 
 /// Counts of `t.a`, `t.b` and so on, by a kernel of this release.
 fn write_counts(place: &Place, release: &str, counts: &[u32]) {

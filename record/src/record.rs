@@ -175,7 +175,7 @@ pub struct Witness {
     /// The same by function, where that was asked for.
     #[serde(skip_serializing_if = "is_default")]
     pub profiles: Vec<Profile>,
-    /// The rows of `--sharing`, which boots of their own measured right after this one.
+    /// The rows of `--sharing`, which boots of their own measured beside this one, or after it.
     #[serde(skip_serializing_if = "is_default")]
     pub sharing: Vec<Measurement>,
 }

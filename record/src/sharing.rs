@@ -10,7 +10,7 @@ use crate::{BadValue, is_default};
 /// The copies, and the CPUs, of every row of sharing.
 pub const COPIES: u32 = 2;
 
-/// One of the two boots that follow an exact one. Only a boot parameter asks for it.
+/// One of the two boots that go with an exact one. Only a boot parameter asks for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// The guest only sends its symbols. The next boot needs them from its first instruction on, to

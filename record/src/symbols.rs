@@ -64,26 +64,34 @@ impl<'a> Symbols<'a> {
 
     /// The global variable that holds `address`, without a compiler's suffix, and the offset into it.
     pub fn variable_at(&self, address: u64) -> Option<(&'a str, u64)> {
-        let after = self.0.partition_point(|symbol| symbol.address <= address);
-        let (symbol, next) = (self.0.get(after.checked_sub(1)?)?, self.0.get(after)?);
-        let stem = symbol.name.split('.').find(|part| !part.is_empty())?;
+        let [symbol, next, ..] = self.from(address) else {
+            return None;
+        };
         let is_variable = !symbol.is_code && !is_label(symbol.name);
         (is_variable && next.address - symbol.address <= LARGEST_VARIABLE)
-            .then_some((stem, address - symbol.address))
+            .then_some((symbol.stem()?, address - symbol.address))
     }
 
     /// The function that holds `address`, without a compiler's suffix, and the offset into it.
     pub fn function_at(&self, address: u64) -> Option<(&'a str, u64)> {
-        let after = self.0.partition_point(|symbol| symbol.address <= address);
-        let symbol = self.0.get(after.checked_sub(1)?)?;
+        let symbol = self.from(address).first()?;
         let offset = address - symbol.address;
-        // No C name holds a dot: `.isra.0`, `.constprop.0`, `.part.0`, `.cold`, `.llvm.123`.
-        let stem = symbol.name.split('.').find(|part| !part.is_empty())?;
-        (symbol.is_code && offset < LONGEST_FUNCTION).then_some((stem, offset))
+        (symbol.is_code && offset < LONGEST_FUNCTION).then_some((symbol.stem()?, offset))
+    }
+
+    /// The last symbol at or before `address`, and all after it.
+    fn from(&self, address: u64) -> &[Symbol<'a>] {
+        let after = self.0.partition_point(|symbol| symbol.address <= address);
+        after.checked_sub(1).map_or(&[], |last| &self.0[last..])
     }
 }
 
-impl Symbol<'_> {
+impl<'a> Symbol<'a> {
+    /// No C name holds a dot: `.isra.0`, `.constprop.0`, `.part.0`, `.cold`, `.llvm.123`.
+    fn stem(&self) -> Option<&'a str> {
+        self.name.split('.').find(|part| !part.is_empty())
+    }
+
     /// The lowest names an address. It does not depend on the order of lines, so that two kernels,
     /// or a kernel and its `System.map`, choose alike.
     fn rank(&self) -> impl Ord {

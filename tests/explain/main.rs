@@ -7,25 +7,13 @@ mod sampled;
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::collections::BTreeMap;
-
-use support::{Place, Ran};
-
-type Row = BTreeMap<String, String>;
+use support::{Place, Ran, Row, bootbench, number};
 
 const PTI: &str = "--variant off:nopti on:pti=on";
-
-fn bootbench(place: &Place, words: &str) -> Ran {
-    place.bootbench(&Vec::from_iter(words.split_whitespace()))
-}
 
 fn explained(place: &Place, words: &str) -> Vec<Row> {
     let ran = bootbench(place, &format!("explain {words} --format csv"));
     ran.expect(0).rows()
-}
-
-fn number(row: &Row, column: &str) -> f64 {
-    row[column].parse().unwrap()
 }
 
 /// The baseline's figure and the variant's, to the nearest whole number.

@@ -7,11 +7,7 @@ mod judging;
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::{Place, Ran, repository};
-
-fn bootbench(place: &Place, line: &str) -> Ran {
-    place.bootbench(&line.split(' ').collect::<Vec<_>>())
-}
+use support::{Place, Ran, bootbench, repository};
 
 /// A place with a copy of a finished run folder of the fixtures, under the same name.
 fn with_stored_run(name: &str) -> Place {

@@ -4,19 +4,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::collections::BTreeMap;
-
-use support::{Place, Ran, build_tiny_kernel, fetch_kernel, quick_kernel, repository};
-
-type Row = BTreeMap<String, String>;
-
-fn bootbench(place: &Place, words: &str) -> Ran {
-    place.bootbench(&Vec::from_iter(words.split_whitespace()))
-}
-
-fn number(row: &Row, column: &str) -> f64 {
-    row[column].parse().unwrap()
-}
+use support::{
+    Place, Ran, Row, bootbench, build_tiny_kernel, fetch_kernel, number, quick_kernel, repository,
+};
 
 /// The test's row of sharing, or the first of its lines in an explanation.
 fn sharing<'a>(rows: &'a [Row], test: &str) -> &'a Row {

@@ -35,6 +35,18 @@ const RECORDED: &str = "recorded";
 /// For anything that should happen within a boot or two, on the busiest host.
 pub const LONG: Duration = Duration::from_secs(200);
 
+/// A row of a CSV report, by column name.
+pub type Row = BTreeMap<String, String>;
+
+pub fn number(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap()
+}
+
+/// Runs the program with these words, none of which holds a space.
+pub fn bootbench(place: &Place, words: &str) -> Ran {
+    place.bootbench(&Vec::from_iter(words.split_whitespace()))
+}
+
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
@@ -326,8 +338,8 @@ impl Ran {
         self
     }
 
-    /// Standard output as CSV rows, by column name.
-    pub fn rows(&self) -> Vec<BTreeMap<String, String>> {
+    /// Standard output, as CSV.
+    pub fn rows(&self) -> Vec<Row> {
         csv::Reader::from_reader(self.stdout.as_bytes())
             .deserialize()
             .map(Result::unwrap)

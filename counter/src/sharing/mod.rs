@@ -104,7 +104,7 @@ impl Sum {
         let (value, draws) = Draws::of(&self.values, self.operations);
         let tally = Tally {
             test: test.into(),
-            value: Some(rounded(value.max(0.0))),
+            value: Some(rounded(value)),
             draws,
         };
         let profile = Profile {

@@ -56,7 +56,7 @@ pub struct Plan {
     pub group_size: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub profile: Profiling,
-    /// Each exact boot is followed by one with two CPUs.
+    /// With each exact boot goes one with two CPUs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sharing: bool,
     #[serde(default, skip_serializing_if = "is_default")]

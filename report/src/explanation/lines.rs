@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use bootbench_record::profile::{Method, OTHERS};
 
-use super::model::{Kind, Line};
+use super::model::{Kind, Line, Section};
 use super::sides::Reading;
 use crate::compare::estimate::Moments;
 use crate::compare::pairs::groups_of;
 use crate::compare::side::{LogValue, LogsByMachine};
+use crate::words;
 
 /// A counted difference below this, per operation, is a timer tick's, and is not pointed out.
 pub const LEAST_COUNTED: f64 = 0.05;
@@ -125,4 +126,34 @@ pub fn chance(sides: &Sides, kind: Kind, amount: Amount, floor: f64) -> Option<f
     });
     let difference = old.difference(&new);
     difference.has_spread().then(|| difference.p_value())
+}
+
+/// A section that holds only these lines, and says where they come from.
+pub fn section(
+    sides: &Sides,
+    test: &str,
+    [baseline, variant]: [&str; 2],
+    total: Line,
+    lines: Vec<Line>,
+) -> Section {
+    let (first, all) = (sides[1][0], || sides.iter().flatten());
+    Section {
+        test: test.into(),
+        copies: first.profile.copies,
+        baseline: baseline.into(),
+        variant: variant.into(),
+        method: first.profile.method,
+        emulated: all().any(|reading| reading.boot.is_emulated()),
+        baseline_boots: sides[0].len(),
+        boots: sides[1].len(),
+        total,
+        unlike_the_run: false,
+        moved: 0.0,
+        lines,
+        artefact: None,
+        estimated_cycles: Vec::new(),
+        unpriced_events: Vec::new(),
+        paths: None,
+        gaps: words::distinct(all().flat_map(|reading| reading.profile.gaps.clone())),
+    }
 }

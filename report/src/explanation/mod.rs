@@ -25,7 +25,6 @@ pub use self::model::*;
 use self::sides::Profiled;
 use crate::compare::estimate::holm;
 use crate::compare::{self, Comparison, Verdict};
-use crate::words;
 
 /// The chance of a false alarm in a whole report is 5%: most of it for work, the rest for counts.
 const ALPHAS: [(bool, f64); 2] = [(true, 0.04), (false, 0.01)];
@@ -124,11 +123,7 @@ fn are_comparable(sides: &Sides) -> bool {
 }
 
 /// Also returns the chances of its total and then of each line.
-fn section(
-    sides: &Sides,
-    test: &str,
-    [baseline, variant]: [&str; 2],
-) -> (Section, Vec<Option<f64>>) {
+fn section(sides: &Sides, test: &str, names: [&str; 2]) -> (Section, Vec<Option<f64>>) {
     let (total, chance) = lines::total(sides);
     let (first, all) = (sides[1][0], || sides.iter().flatten());
     let has_tasks = all().all(|reading| !reading.profile.tasks.is_empty());
@@ -137,25 +132,7 @@ fn section(
     let (lines, mut chances): (Vec<_>, Vec<_>) =
         kinds.flat_map(|kind| lines::of_kind(sides, kind)).unzip();
     chances.insert(0, chance);
-    let mut section = Section {
-        test: test.into(),
-        copies: first.profile.copies,
-        baseline: baseline.into(),
-        variant: variant.into(),
-        method: first.profile.method,
-        emulated: all().any(|reading| reading.boot.is_emulated()),
-        baseline_boots: sides[0].len(),
-        boots: sides[1].len(),
-        total,
-        unlike_the_run: false,
-        moved: 0.0,
-        lines,
-        artefact: None,
-        estimated_cycles: Vec::new(),
-        unpriced_events: Vec::new(),
-        paths: None,
-        gaps: words::distinct(all().flat_map(|reading| reading.profile.gaps.clone())),
-    };
+    let mut section = lines::section(sides, test, names, total, lines);
     let mut respelt = None;
     if section.method == Method::Counted {
         let turnover: f64 = section

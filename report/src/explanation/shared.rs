@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use bootbench_record::catalogue::SHARED_UNIT;
-use bootbench_record::profile::Method;
 use bootbench_record::sharing::SharedLine;
 
-use super::lines::Sides;
+use super::lines::{self, Sides};
 use super::model::{Kind, Line, Section};
 use super::sides::Reading;
-use crate::words;
 
 /// A line has changed if it did by this much, by this share of itself, and by this many standard errors.
 const LEAST_CHANGE: (f64, f64, f64) = (0.1, 0.1, 4.0);
@@ -22,7 +20,7 @@ struct Mean<'a> {
     line: Option<&'a SharedLine>,
 }
 
-pub fn section(sides: &Sides, test: &str, [baseline, variant]: [&str; 2]) -> Section {
+pub fn section(sides: &Sides, test: &str, names: [&str; 2]) -> Section {
     let mut by_name: BTreeMap<String, [Mean; 2]> = BTreeMap::new();
     for (side, readings) in sides.iter().enumerate() {
         let boots = readings.len() as f64;
@@ -55,30 +53,9 @@ pub fn section(sides: &Sides, test: &str, [baseline, variant]: [&str; 2]) -> Sec
             .cmp(&rank(a).0)
             .then(rank(b).1.total_cmp(&rank(a).1))
     });
-    let all = || sides.iter().flatten();
-    Section {
-        test: test.into(),
-        copies: sides[1][0].profile.copies,
-        baseline: baseline.into(),
-        variant: variant.into(),
-        method: Method::Counted,
-        emulated: true,
-        baseline_boots: sides[0].len(),
-        boots: sides[1].len(),
-        total: line(
-            "total".into(),
-            sides.each_ref().map(|side| total(side)),
-            LEAST_CHANGE.0,
-        ),
-        unlike_the_run: false,
-        moved: 0.0,
-        lines,
-        artefact: None,
-        estimated_cycles: Vec::new(),
-        unpriced_events: Vec::new(),
-        paths: None,
-        gaps: words::distinct(all().flat_map(|reading| reading.profile.gaps.clone())),
-    }
+    let totals = sides.each_ref().map(|side| total(side));
+    let total = line("total".into(), totals, LEAST_CHANGE.0);
+    lines::section(sides, test, names, total, lines)
 }
 
 /// The row's own figure, which includes the lines that are too rare to be listed.

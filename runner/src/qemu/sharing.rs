@@ -97,7 +97,8 @@ impl SharingBoots {
         for (name, output) in &self.console.outputs {
             counted.keep_beside(name, output)?;
         }
-        let boot = serial::scan(&self.printed).unwrap_or_default().pop();
+        let boots = serial::scan(&self.printed).map_err(RunError::bad_input);
+        let boot = boots?.pop();
         let failure = (self.watch.failure(&self.console)).or_else(|| boot.as_ref()?.failure());
         witness.failure = failure.map(|cause| format!("in its boot for sharing: {cause}"));
         let (Stage::Copies, Some(boot), slot) = (self.stage, boot, &counted.slot) else {

@@ -16,7 +16,6 @@ use crate::error::{Context, Error, Result};
 use crate::fit::check_fit;
 use crate::job::{JobConfig, Work};
 use crate::new_program::in_new_program;
-use crate::profile::recorder::Recording;
 use crate::spec::{Exact, Spec};
 use crate::supervise::{Crew, supervise};
 use crate::sys::marker::say;
@@ -80,13 +79,7 @@ impl Work for Counted {
         }
         check_fit(spec, 1, config)?;
         let program = path::absolute(&config.program).or_fail("the guest program")?;
-        let crew = Crew {
-            cpus: &config.cpus[..1],
-            limit: TIME_LIMIT,
-            workers: 1,
-            barriers: 0,
-            recording: Recording::Nothing,
-        };
+        let crew = Crew::of_one(&config.cpus[..1], TIME_LIMIT);
         Ok(supervise(config, &crew, |_, _| draw_all(spec, &program))?.results)
     }
 }

@@ -12,7 +12,6 @@ use crate::error::{Context, Error, Result};
 use crate::fit::check_fit;
 use crate::job::{JobConfig, Work};
 use crate::new_program::in_new_program;
-use crate::profile::recorder::Recording;
 use crate::spec::{Exact, Spec};
 use crate::supervise::{Crew, supervise};
 use crate::sys::marker::say;
@@ -54,13 +53,7 @@ impl Work for Shared {
         }
         check_fit(spec, COPIES, config)?;
         let program = path::absolute(&config.program).or_fail("the guest program")?;
-        let crew = Crew {
-            cpus,
-            limit: TIME_LIMIT,
-            workers: 1,
-            barriers: 0,
-            recording: Recording::Nothing,
-        };
+        let crew = Crew::of_one(cpus, TIME_LIMIT);
         Ok(supervise(config, &crew, |_, _| draw_all(spec, &program))?.results)
     }
 }

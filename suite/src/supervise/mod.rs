@@ -54,6 +54,19 @@ pub struct Crew<'a> {
     pub recording: Recording,
 }
 
+impl<'a> Crew<'a> {
+    /// One worker, of which nothing is recorded.
+    pub fn of_one(cpus: &'a [usize], limit: Duration) -> Self {
+        Self {
+            cpus,
+            limit,
+            workers: 1,
+            barriers: 0,
+            recording: Recording::Nothing,
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Supervised<T> {
     /// In the order of the workers.
