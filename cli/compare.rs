@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use bootbench_report::compare::{GateOutcome, Level, Warning, WarningKind};
+use bootbench_report::compare::{Gate, GateOutcome, Level, Warning, WarningKind};
 use bootbench_report::render::{self, NextSteps, Report};
 use bootbench_workflow::compare::{self, Attributed, Compared};
 use bootbench_workflow::{Exit, Failure};
@@ -151,19 +151,22 @@ pub fn print(compared: &Compared, format: Format, out: Option<&Path>) -> Ended {
             "--allow {glob} matches no test that was compared"
         ));
     }
-    if let Some(gate) = &comparison.gate {
-        let lead = match gate.outcome {
-            _ if compared.is_gate_inherited => "note: ",
-            GateOutcome::Passed => "",
-            GateOutcome::Unjudged | GateOutcome::Regression => "error: ",
-        };
-        output::say(format_args!("{lead}{}", render::log_line(&gate.message)));
-    }
+    (comparison.gate.iter()).for_each(|gate| tell_gate(gate, compared.is_gate_inherited));
     if let Some(command) = &next_steps.acceptance {
         output::say(render::TO_ACCEPT);
         output::say(format_args!("  {command}"));
     }
     Ok(compared.exit)
+}
+
+/// An inherited gate is one that a run folder kept, and decides no exit code.
+pub fn tell_gate(gate: &Gate, is_inherited: bool) {
+    let lead = match gate.outcome {
+        _ if is_inherited => "note: ",
+        GateOutcome::Passed => "",
+        GateOutcome::Unjudged | GateOutcome::Regression => "error: ",
+    };
+    output::say(format_args!("{lead}{}", render::log_line(&gate.message)));
 }
 
 pub fn print_attribution(attributed: &Attributed, format: Format, out: Option<&Path>) -> Ended {
@@ -178,7 +181,7 @@ pub fn print_attribution(attributed: &Attributed, format: Format, out: Option<&P
 }
 
 /// The gravest comes last, where the eye is when the command ends.
-fn tell(warnings: &[Warning], format: Format) {
+pub fn tell(warnings: &[Warning], format: Format) {
     let shows_notes = matches!(format, Format::Table | Format::Markdown);
     for (level, lead) in [
         (Level::Note, "note: "),

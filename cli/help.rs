@@ -4,6 +4,7 @@
 pub const OVERVIEW: &str = "Examples:
   bootbench run --kernel vmlinuz --variant off:nopti --variant on:pti=on --tests quick --out pti
   bootbench explain pti
+  bootbench series origin/master..HEAD --out cost
   bootbench compare pti --format html --out pti.html
   bootbench disk --kernel old.deb --kernel new.deb --out stick.img";
 
@@ -12,9 +13,9 @@ pub const REFERENCE: &str = "Exit status:
   1    --fail-on-regression found a regression
   2    Bad arguments or unusable input
   3    A boot failed: panic, time-out or no end record
-  4    Incomplete: a test failed, or records or boots are missing
+  4    Incomplete: a test failed, or records, boots or commits are missing
   5    An --expect was not met
-  6    --fail-on-regression could not judge
+  6    --fail-on-regression could not judge, or a bisection named no commit
   7    The host or the lab failed
   130  Interrupted
 
@@ -34,6 +35,17 @@ pub const RUN: &str = "Examples:
   bootbench run --kernel old=a/ --kernel new=b/ --tests stress-ng.mmap,redis.* --out answer
   bootbench run --ssh lab --variant off:nopti --variant on:pti=on --out real
   bootbench run pti/plan.toml --out again";
+
+pub const SERIES: &str = "Examples:
+  bootbench series origin/master..HEAD --out cost --format mail
+  bootbench series HEAD~3..HEAD --tests 'kernel.*' --set PREEMPT=y --fail-on-regression 2 --out cost";
+
+pub const BISECT: &str = "Examples:
+  bootbench bisect v6.1 v6.12 --tests kernel.write_1m --out who
+  bootbench bisect v6.11 v6.12 --tests redis.get --ssh lab --config lab.config --out who";
+
+pub const BISECT_STEP: &str = "Examples:
+  bootbench bisect-step --good good.bzImage --build make --test kernel.getppid -- --accel icount";
 
 pub const RESTORE: &str = "Examples:
   bootbench restore --ssh lab

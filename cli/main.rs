@@ -1,6 +1,10 @@
 //! The `bootbench` command.
 
 mod accept;
+mod bisect_step;
+mod build_progress;
+mod building;
+mod changes;
 mod collect;
 mod compare;
 mod explain;
@@ -50,6 +54,15 @@ enum Command {
     /// Boot kernels under QEMU or on installed machines, measure, and compare
     #[command(after_help = help::RUN)]
     Run(Box<run::RunArgs>),
+    /// Build each commit of a range, and say what it costs
+    #[command(after_help = help::SERIES)]
+    Series(Box<changes::SeriesArgs>),
+    /// Find the commits behind the difference between two
+    #[command(after_help = help::BISECT)]
+    Bisect(Box<changes::BisectArgs>),
+    /// Judge the commit that `git bisect run` has checked out; scripts/bisect.sh calls it
+    #[command(after_help = help::BISECT_STEP)]
+    BisectStep(bisect_step::Args),
     /// Say what changed between variants, and how surely
     #[command(after_help = help::COMPARE)]
     Compare(compare::Args),
@@ -98,6 +111,9 @@ impl Command {
     fn execute(self) -> Ended {
         match self {
             Self::Run(args) => run::execute(&args),
+            Self::Series(args) => changes::series(&args),
+            Self::Bisect(args) => changes::bisect(&args),
+            Self::BisectStep(args) => bisect_step::execute(&args),
             Self::Compare(args) => compare::execute(&args),
             Self::Explain(args) => explain::execute(&args),
             Self::Accept(args) => accept::execute(&args),

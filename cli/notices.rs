@@ -5,11 +5,15 @@ use std::fmt::Display;
 use bootbench_record::folder::shell_line;
 use bootbench_record::params;
 use bootbench_record::record::Record;
+use bootbench_report::changes::ENDS;
+use bootbench_report::render::difference_in_brief;
 use bootbench_results::ProblemKind;
 use bootbench_results::baseline::Additions;
 use bootbench_workflow::{NoTurns, Notice};
 
+use crate::build_progress;
 use crate::output::{say, warn};
+use crate::progress::time_left;
 
 pub fn print(notice: &Notice) {
     match notice {
@@ -85,6 +89,53 @@ pub fn print(notice: &Notice) {
             tests.join(", ")
         )),
         Notice::Unexplained(text) | Notice::FaultyRun(text) => warn(text),
+
+        Notice::Building {
+            commit,
+            progress,
+            took,
+        } => build_progress::show(commit, *progress, *took),
+        Notice::BuildEnded { commit, took } => build_progress::end(commit, *took),
+        Notice::Unbuilt {
+            commit,
+            first_error,
+            log,
+        } => warn(format_args!(
+            "{} does not build: {first_error}\nThe whole log is {}",
+            commit.name,
+            log.display()
+        )),
+        Notice::Unbooted { commit, cause } => {
+            warn(format_args!("{} is passed over: {cause}", commit.name))
+        }
+        Notice::OptionsAdded(settings) => note(format_args!(
+            "for its guest, bootbench sets {} in its copy of your configuration",
+            settings.join(", ")
+        )),
+        Notice::Uncommitted => {
+            note("the checkout has changes that are not committed; only commits are built")
+        }
+        Notice::Priced { done, of, left } => say(format_args!(
+            "commit {done}/{of} is done{}",
+            time_left(*left)
+        )),
+        Notice::EndsDiffer(rows, explanation) => {
+            let lines = difference_in_brief(rows, explanation, ENDS[1]);
+            say(format_args!("the ends differ:\n{}", lines.join("\n")));
+        }
+        Notice::Narrowed {
+            commits,
+            builds,
+            left,
+        } => say(format_args!(
+            "{commits} commits are in question: about {builds} more to build for a culprit{}",
+            time_left(*left)
+        )),
+        Notice::Culprit(commit) => say(format_args!(
+            "found {} (\"{}\")",
+            commit.name, commit.subject
+        )),
+        Notice::StepSkipped(why) => say(format_args!("bisect: {why}; skipping this commit")),
 
         Notice::CopyKept {
             file,

@@ -18,7 +18,7 @@ use bootbench_workflow::targets::{Address, addresses};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Variants")]
 pub struct VariantArgs {
-    /// A kernel image, .deb, .rpm or built tree. NAME defaults to its release
+    /// A kernel image, .deb, .rpm or built tree, or git:REV to build one. NAME defaults to its release
     #[arg(long = "kernel", value_name = "[NAME=]FILE", num_args = 1..)]
     pub kernels: Vec<OsString>,
     /// A named command line, such as off:nopti. Every kernel runs with every variant
@@ -126,7 +126,7 @@ pub struct AddressArgs {
     ssh_config: Option<PathBuf>,
     /// This machine. Needs root
     #[arg(long)]
-    here: bool,
+    pub here: bool,
 }
 
 impl AddressArgs {
@@ -136,6 +136,11 @@ impl AddressArgs {
 }
 
 impl TestArgs {
+    /// Whether the user has said what to measure.
+    pub fn names_any(&self) -> bool {
+        !(self.tests.is_empty() && self.commands.is_empty() && self.payloads.is_empty())
+    }
+
     /// With no kernel yet.
     pub fn request(&self) -> Request {
         let payload = |path: &PathBuf| PlannedFile {

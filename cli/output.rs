@@ -4,11 +4,16 @@ use std::env;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use bootbench_report::render::log_line;
 use bootbench_workflow::{Failure, write_file};
+use indicatif::MultiProgress;
 
 const CONTINUED: &str = "  | ";
+
+/// The progress bars on standard error. A message goes above them.
+pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Whether results bound for `out` (standard output if absent) may carry colour.
 pub fn wants_colour(out: Option<&Path>) -> bool {
@@ -42,7 +47,7 @@ pub fn say(message: impl Display) {
         .map(|line| log_line(line.strip_prefix(CONTINUED).unwrap_or(line)));
     let text = lines.collect::<Vec<_>>().join(&format!("\n{CONTINUED}"));
     // With standard error closed, there is nobody left to tell.
-    let _unheard = writeln!(io::stderr(), "{text}");
+    let _unheard = BARS.suspend(|| writeln!(io::stderr(), "{text}"));
 }
 
 pub fn warn(message: impl Display) {

@@ -7,8 +7,11 @@ use bootbench_record::plan::Qemu;
 use bootbench_record::size::Size;
 use bootbench_workflow::Exit;
 use bootbench_workflow::payload::{SHIPPED, find_needs, shell};
+use bootbench_workflow::request::Request;
+use bootbench_workflow::targets::qemu;
 use clap::builder::PossibleValuesParser;
 
+use crate::building::BuildArgs;
 use crate::output::{deliver, warn};
 use crate::terminal::Terminal;
 use crate::{Ended, options};
@@ -29,12 +32,14 @@ pub enum Command {
     Shell {
         #[arg(value_name = "FILE.toml")]
         payload: PathBuf,
-        /// A kernel image, .deb, .rpm or built tree
+        /// A kernel image, .deb, .rpm or built tree, or git:REV to build one
         #[arg(long, value_name = "FILE")]
         kernel: OsString,
         /// The guest's least memory
         #[arg(long, value_name = "SIZE", default_value_t = Qemu::default().memory)]
         memory: Size,
+        #[command(flatten)]
+        build: Box<BuildArgs>,
     },
 }
 
@@ -49,7 +54,15 @@ pub fn execute(command: &Command) -> Ended {
             payload,
             kernel,
             memory,
-        } => shell(payload, options::kernel(kernel), *memory, &Terminal::Asks).map(|()| Exit::Done),
+            build,
+        } => {
+            let mut request = Request {
+                kernels: vec![options::kernel(kernel)],
+                ..Request::default()
+            };
+            let _kept = build.build_kernels(&mut request, Some(&*qemu(None, 1)))?;
+            shell(payload, request.kernels.remove(0), *memory, &Terminal::Asks).map(|()| Exit::Done)
+        }
     }
 }
 

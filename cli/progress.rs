@@ -8,27 +8,37 @@ use bootbench_workflow::{Event, Failure, Observer};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::output::say;
+use crate::output::{BARS, say};
 
 /// The bar's steps per boot.
 const STEPS: usize = 1000;
 
-/// No work is being observed, so a signal ends the program at once. All calls share this flag,
-/// since the signal handlers of an earlier call stay registered during a later one.
+/// No work is being observed, so a signal ends the program at once.
 static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// A series observes its builds and its boots side by side, and Ctrl-C is meant for all.
+static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+/// How many pieces of work are being observed. `None` until the signals are caught.
+static OBSERVED: Mutex<Option<usize>> = Mutex::new(None);
+
+fn count_observed(change: isize) -> Result<(), Failure> {
+    let mut observed = OBSERVED.lock().unwrap_or_else(PoisonError::into_inner);
+    let count = observed.unwrap_or(0).saturating_add_signed(change);
+    IS_IDLE.store(count == 0, Ordering::SeqCst);
+    let are_caught = observed.replace(count).is_some();
+    for signal in [SIGINT, SIGTERM, SIGHUP]
+        .into_iter()
+        .filter(|&signal| !are_caught && !is_ignored(signal))
+    {
+        signal_hook::flag::register_conditional_shutdown(signal, 130, IS_IDLE.clone())
+            .and_then(|_| signal_hook::flag::register(signal, IS_INTERRUPTED.clone()))
+            .map_err(|error| Failure::host(format!("cannot catch signal {signal}: {error}")))?;
+    }
+    Ok(())
+}
 
 /// Runs `work` with its progress shown, and with Ctrl-C turned into a request to stop.
 pub fn observed(work: &mut dyn FnMut(Observer)) -> Result<(), Failure> {
-    let interrupted = Arc::new(AtomicBool::new(false));
-    IS_IDLE.store(false, Ordering::SeqCst);
-    for signal in [SIGINT, SIGTERM, SIGHUP]
-        .into_iter()
-        .filter(|&signal| !is_ignored(signal))
-    {
-        signal_hook::flag::register_conditional_shutdown(signal, 130, IS_IDLE.clone())
-            .and_then(|_| signal_hook::flag::register(signal, interrupted.clone()))
-            .map_err(|error| Failure::host(format!("cannot catch signal {signal}: {error}")))?;
-    }
+    count_observed(1)?;
     let progress = Mutex::new(Progress::new());
     let listener = |event: Event| {
         progress
@@ -38,10 +48,9 @@ pub fn observed(work: &mut dyn FnMut(Observer)) -> Result<(), Failure> {
     };
     work(Observer {
         listener: &listener,
-        interrupted: &interrupted,
+        interrupted: &IS_INTERRUPTED,
     });
-    IS_IDLE.store(true, Ordering::SeqCst);
-    Ok(())
+    count_observed(-1)
 }
 
 /// `nohup` asks for a run to outlive its terminal by ignoring SIGHUP.
@@ -51,6 +60,18 @@ fn is_ignored(signal: i32) -> bool {
         .lines()
         .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     signal == SIGHUP && mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+}
+
+pub fn new_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("[{bar:24}] {wide_msg}")
+        .unwrap_or(ProgressStyle::default_bar());
+    BARS.add(ProgressBar::new(0).with_style(style.progress_chars("=> ")))
+}
+
+/// To follow a statement.
+pub fn time_left(left: Option<Duration>) -> String {
+    left.map(|left| format!(", about {} left", HumanDuration(left)))
+        .unwrap_or_default()
 }
 
 struct Progress {
@@ -64,11 +85,8 @@ struct Progress {
 
 impl Progress {
     fn new() -> Self {
-        let style = ProgressStyle::with_template("[{bar:24}] {wide_msg}")
-            .unwrap_or(ProgressStyle::default_bar());
-        let bar = ProgressBar::new(0).with_style(style.progress_chars("=> "));
         Self {
-            bar,
+            bar: new_bar(),
             began: None,
             planned: 0,
             done: 0,
@@ -99,7 +117,7 @@ impl Progress {
                     "boot {}/{} ({})",
                     self.done, self.planned, slot.variant.name
                 );
-                self.print(&match failure {
+                say(match failure {
                     Some(failure) => format!("{head} failed: {failure}"),
                     None => format!(
                         "{head} took {:.1} s{}",
@@ -108,7 +126,7 @@ impl Progress {
                     ),
                 });
             }
-            Event::Notice(text) => self.print(&format!("note: {text}")),
+            Event::Notice(text) => say(format!("note: {text}")),
         }
     }
 
@@ -123,23 +141,11 @@ impl Progress {
         ));
     }
 
-    fn print(&self, line: &str) {
-        self.bar.suspend(|| say(line));
-    }
-
     /// Empty until there is enough to judge by, and at the end.
     fn time_left(&self, steps_into_boot: usize) -> String {
         let (done, all) = (self.done * STEPS + steps_into_boot, self.planned * STEPS);
-        match self.began {
-            Some(began) if (STEPS / 2..all).contains(&done) => {
-                let left = began.elapsed().as_secs_f64() * (all - done) as f64 / done as f64;
-                format!(
-                    ", about {} left",
-                    HumanDuration(Duration::from_secs_f64(left))
-                )
-            }
-            _ => String::new(),
-        }
+        let began = self.began.filter(|_| (STEPS / 2..all).contains(&done));
+        time_left(began.map(|began| began.elapsed().mul_f64((all - done) as f64 / done as f64)))
     }
 }
 

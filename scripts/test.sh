@@ -25,7 +25,7 @@ build_tests &
 building=$!
 need_qemu x86_64 aarch64
 need_packages ipxe-qemu ovmf grub-common grub-pc-bin grub-efi-amd64-bin pxelinux syslinux-common e2fsprogs git strace \
-    valgrind xz-utils cpio
+    valgrind xz-utils cpio make bc bison flex libelf-dev perl
 scripts/setup.sh workloads
 need_lava_dispatcher
 need_busybox

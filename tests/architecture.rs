@@ -13,18 +13,21 @@ type Module = Vec<String>;
 /// For each module, every path with `::` that its code names.
 type Modules = BTreeMap<Module, Vec<Vec<String>>>;
 
-const CRATES: [(&str, &[&str]); 9] = [
+const CRATES: [(&str, &[&str]); 10] = [
     ("record", &[]),
     ("suite", &["record"]),
     ("init", &["record", "suite"]),
     ("image", &["record"]),
+    ("source", &["record"]),
     ("counter", &["record"]),
     ("runner", &["counter", "image", "record"]),
     ("results", &["record"]),
     ("report", &["record", "results"]),
     (
         "workflow",
-        &["image", "record", "report", "results", "runner", "suite"],
+        &[
+            "image", "record", "report", "results", "runner", "source", "suite",
+        ],
     ),
 ];
 

@@ -167,6 +167,31 @@ fn bisect(options: &str) {
 }
 
 #[test]
+fn a_mistake_in_the_scripts_options_stops_the_bisection() {
+    let place = Place::new();
+    let start = "git init -q .; git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m one";
+    shell(&place, start, &[]).expect(0);
+    for (options, advice) in [
+        (
+            "--build true --kernel nowhere",
+            "give --kernel what it makes",
+        ),
+        ("--build true", "give --kernel what it makes"),
+        ("--build mkae", "check its spelling"),
+        ("--build true --treshold 1", "--treshold"),
+        ("--build true --test kernel.nothing", "kernel.nothing"),
+    ] {
+        let script = format!(
+            r#"'{}/scripts/bisect.sh' --good "$KERNEL" --test kernel.getppid --out steps {options} -- --accel icount"#,
+            repository().display()
+        );
+        shell(&place, &script, &[("BOOTBENCH", BOOTBENCH)])
+            .expect(255)
+            .saying(advice);
+    }
+}
+
+#[test]
 fn exact_bisection_names_the_commit_that_turns_pti_on() {
     bisect("--threshold 1 -- --accel icount");
 }

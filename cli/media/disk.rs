@@ -9,6 +9,7 @@ use bootbench_workflow::request::{Request, USUAL_BOOTS};
 
 use super::options::{MachineArgs, tell_if_private};
 use crate::Ended;
+use crate::building::BuildArgs;
 use crate::options::{TestArgs, VariantArgs};
 use crate::output::{say, warn};
 
@@ -60,6 +61,8 @@ pub struct Args {
     tests: TestArgs,
     #[command(flatten)]
     machine: MachineArgs,
+    #[command(flatten)]
+    build: BuildArgs,
 }
 
 pub fn execute(args: &Args) -> Ended {
@@ -71,6 +74,7 @@ pub fn execute(args: &Args) -> Ended {
         },
     });
     request.scratch = args.scratch.or(request.scratch);
+    let _kept = args.build.build_kernels(&mut request, None)?;
     let destination = Destination {
         bus: args.bus,
         board: args.board,

@@ -8,6 +8,7 @@ use bootbench_workflow::request::{Request, WantedKernel};
 
 use super::options::{MicrocodeArgs, tell_if_private};
 use crate::Ended;
+use crate::building::BuildArgs;
 use crate::options::{ProfileArgs, TestArgs, TweakArgs};
 use crate::output::{say, warn};
 
@@ -27,6 +28,8 @@ pub struct Args {
     tweaks: TweakArgs,
     #[command(flatten)]
     microcode: MicrocodeArgs,
+    #[command(flatten)]
+    build: BuildArgs,
 }
 
 pub fn execute(args: &Args) -> Ended {
@@ -34,12 +37,13 @@ pub fn execute(args: &Args) -> Ended {
         path,
         ..WantedKernel::default()
     });
-    let request = Request {
+    let mut request = Request {
         kernels: kernel.into_iter().collect(),
         tweaks: args.tweaks.settings(),
         profile: args.profile.profiling(),
         ..args.tests.request()
     };
+    let _kept = args.build.build_kernels(&mut request, None)?;
     let written = initramfs(&request, args.microcode.file(), &args.out)?;
     if written.lacks_drivers {
         warn(

@@ -7,6 +7,7 @@ use bootbench_workflow::media::netboot;
 
 use super::options::{MachineArgs, tell_if_private};
 use crate::Ended;
+use crate::building::BuildArgs;
 use crate::options::{TestArgs, VariantArgs};
 use crate::output::say;
 
@@ -21,10 +22,13 @@ pub struct Args {
     tests: TestArgs,
     #[command(flatten)]
     machine: MachineArgs,
+    #[command(flatten)]
+    build: BuildArgs,
 }
 
 pub fn execute(args: &Args) -> Ended {
-    let request = args.machine.add_to(args.variants.request(&args.tests));
+    let mut request = args.machine.add_to(args.variants.request(&args.tests));
+    let _kept = args.build.build_kernels(&mut request, None)?;
     let written = netboot(request, args.machine.hardware(), &args.out)?;
     say(format_args!(
         "wrote {}\nFor iPXE, boot boot.ipxe for a menu, or a numbered script for one variant.",

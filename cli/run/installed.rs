@@ -19,7 +19,7 @@ const FOR_QEMU: [&str; 9] = [
 #[command(group = clap::ArgGroup::new("rebooted").args(["ssh", "here"]).conflicts_with_all(FOR_QEMU))]
 pub struct InstalledArgs {
     #[command(flatten)]
-    addresses: AddressArgs,
+    pub addresses: AddressArgs,
     /// Reboot without asking
     #[arg(long, requires = "rebooted")]
     yes: bool,

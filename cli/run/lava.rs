@@ -31,7 +31,7 @@ pub struct LavaArgs {
     job_template: Option<PathBuf>,
     /// Write the run folder's files/ and print the jobs, but submit nothing
     #[arg(long, requires = "lava")]
-    print_jobs: bool,
+    pub print_jobs: bool,
 }
 
 impl LavaArgs {

@@ -14,7 +14,8 @@ pub struct MachineArgs {
     /// Boots per variant. More than a finished folder has extend its run [default: 5; with icount, 1]
     #[arg(long, value_name = "N")]
     boots: Option<u32>,
-    /// `auto` tries KVM and falls back to tcg; `icount` counts instructions exactly [default: auto]
+    /// `auto` tries KVM and falls back to tcg; `icount` counts instructions exactly [default: auto;
+    /// for series and bisect, icount]
     #[arg(long, value_enum)]
     accel: Option<AccelChoice>,
     /// QEMU's CPU model [default: host under KVM, else Nehalem or the board's]
@@ -39,8 +40,9 @@ pub struct MachineArgs {
     #[arg(long, value_name = "TIME")]
     timeout: Option<Span>,
     /// Boots that run side by side. Timed boots get separate cores, and still disturb one another
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub jobs: u16,
+    /// [default: 1; a counted series, half the CPUs and at most 4]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -54,6 +56,10 @@ enum AccelChoice {
 impl MachineArgs {
     pub fn timeout(&self) -> Option<Duration> {
         self.timeout.map(|timeout| timeout.0)
+    }
+
+    pub fn names_accelerator(&self) -> bool {
+        self.accel.is_some()
     }
 
     /// The options that a plan's file settles.

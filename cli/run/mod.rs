@@ -1,26 +1,25 @@
 //! `bootbench run` and `bootbench attribute`
 
 mod installed;
-mod lava;
+pub mod lava;
 mod machine;
+pub mod measuring;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use bootbench_record::plan::Shard;
-use bootbench_record::selection::Span;
-use bootbench_record::turns::Turns;
 use bootbench_results::Input;
-use bootbench_workflow::request::{Request, USUAL_SEED};
+use bootbench_workflow::request::Request;
 use bootbench_workflow::run::{Alone, Findings, Outcome, Run, run};
-use bootbench_workflow::targets::{self, WantedTarget};
-use bootbench_workflow::{Context, Exit, Failure, attribute};
+use bootbench_workflow::targets::WantedTarget;
+use bootbench_workflow::{Exit, Failure, attribute};
 
-use self::installed::InstalledArgs;
 use self::lava::LavaArgs;
-use self::machine::MachineArgs;
+use self::measuring::{MeasuringArgs, SharingArgs};
+use crate::building::BuildArgs;
 use crate::compare::{self, Format, ReportArgs};
-use crate::options::{ProfileArgs, TestArgs, VariantArgs};
+use crate::options::VariantArgs;
 use crate::output::{deliver, say};
 use crate::{Ended, collect};
 
@@ -40,28 +39,15 @@ pub struct Args {
     /// The run folder. The same command with the same folder resumes
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// After --boots, add boots until every row is decided, the gate can judge, or this time is spent
-    #[arg(long, value_name = "TIME", conflicts_with_all = ["shard", "jobs"])]
-    budget: Option<Span>,
-    /// Decides the order of boots and turns
-    #[arg(long, value_name = "N", default_value_t = USUAL_SEED)]
-    seed: u32,
-    /// Whether the guests of a block are up together and measure in turns: auto, on or off
-    #[arg(long, value_name = "WHEN", default_value = "auto")]
-    turns: Turns,
     /// Make only the I-th of N shares of the boots; `compare` merges the folders
-    #[arg(long, value_name = "I/N")]
+    #[arg(long, value_name = "I/N", conflicts_with = "budget")]
     shard: Option<Shard>,
     #[command(flatten)]
     variants: VariantArgs,
     #[command(flatten)]
-    tests: TestArgs,
+    measuring: MeasuringArgs,
     #[command(flatten)]
-    profile: ProfileArgs,
-    #[command(flatten)]
-    machine: MachineArgs,
-    #[command(flatten)]
-    installed: InstalledArgs,
+    build: BuildArgs,
     #[command(flatten, next_help_heading = "Report")]
     report: ReportArgs,
 }
@@ -73,12 +59,8 @@ pub struct RunArgs {
     /// Compare with stored results, such as a run folder or a CSV file, as the baseline
     #[arg(long, value_name = "[NAME=]RESULTS", help_heading = "Report")]
     against: Option<OsString>,
-    /// Also find the cache lines that two CPUs would contend for. It implies --accel icount
-    #[arg(long, overrides_with = "no_sharing", help_heading = "Machine")]
-    sharing: bool,
-    /// Leave that out, though a plan asks for it
-    #[arg(long, help_heading = "Machine")]
-    no_sharing: bool,
+    #[command(flatten)]
+    sharing: SharingArgs,
     #[command(flatten)]
     lava: LavaArgs,
 }
@@ -88,27 +70,26 @@ pub fn execute(
         common: args,
         against,
         sharing,
-        no_sharing,
         lava,
     }: &RunArgs,
 ) -> Ended {
     let (mut request, against) = (args.request()?, against.as_deref().map(Input::parse));
-    if *sharing {
-        request.ask_for_sharing();
-    }
-    request.sharing &= !no_sharing;
+    sharing.apply(&mut request);
     let wanted_target = WantedTarget {
         lab: lava.wanted(),
         ..args.target(against.as_ref())?
     };
     let mut target = wanted_target.open(&mut request)?;
+    let _kept = args.build.build_kernels(&mut request, Some(&*target))?;
     let wanted = Run {
         request,
         out: &args.out,
         judging: args.report.judging.given(),
         against,
     };
-    let outcome = args.in_context(|context| run(wanted, &mut *target, context))?;
+    let outcome = args
+        .measuring
+        .in_context(|context| run(wanted, &mut *target, context))?;
     print(outcome, args.report.format)
 }
 
@@ -116,7 +97,8 @@ pub fn attribute(args: &Args) -> Ended {
     args.report.format.check_for_attribution()?;
     let (mut request, given) = (args.request()?, args.report.judging.given());
     let mut target = args.target(None)?.open(&mut request)?;
-    let outcome = args.in_context(|context| {
+    let _kept = args.build.build_kernels(&mut request, Some(&*target))?;
+    let outcome = args.measuring.in_context(|context| {
         attribute::attribute(request, &args.out, &given, &mut *target, context)
     })?;
     print(outcome, args.report.format)
@@ -124,39 +106,18 @@ pub fn attribute(args: &Args) -> Ended {
 
 impl Args {
     fn request(&self) -> Result<Request, Failure> {
+        let measuring = &self.measuring;
         let mut request = match &self.plan {
-            Some(path) => self.tests.repeating(path)?,
-            None => {
-                let mut request = self.variants.request(&self.tests);
-                self.machine.describe(&mut request);
-                (request.seed, request.turns) = (Some(self.seed), Some(self.turns));
-                request.profile = self.profile.profiling();
-                request
-            }
+            Some(path) => measuring.repeating(path)?,
+            None => measuring.describe(self.variants.request(&measuring.tests)),
         };
-        self.machine.apply(&mut request);
-        request.budget = self.budget.or(request.budget);
         request.shard = self.shard.or(request.shard);
         Ok(request)
     }
 
     fn target(&self, against: Option<&Input>) -> Result<WantedTarget, Failure> {
         let against = against.map(|input| input.path.clone());
-        let inputs = [self.plan.clone(), self.tests.init.clone(), against];
-        Ok(WantedTarget {
-            machines: (self.installed).access(inputs.into_iter().flatten().collect())?,
-            tweaks: self.installed.tweaks.settings(),
-            lab: None,
-            timeout: self.machine.timeout(),
-            jobs: self.machine.jobs.into(),
-        })
-    }
-
-    fn in_context<T>(&self, work: impl FnOnce(Context) -> T) -> T {
-        work(Context {
-            user: &self.installed.terminal(),
-            profiler: &|jobs| targets::qemu(self.machine.timeout(), jobs),
-        })
+        (self.measuring).target(self.plan.clone().into_iter().chain(against).collect())
     }
 }
 

@@ -20,6 +20,7 @@ mod reporting;
 mod serial;
 mod sharing;
 mod shell;
+mod sources;
 
 use std::fs;
 use std::path::Path;
@@ -33,7 +34,7 @@ pub struct Parser {
     seeds: fn() -> Vec<Vec<u8>>,
 }
 
-const PARSERS: [Parser; 14] = [
+const PARSERS: [Parser; 15] = [
     baseline::PARSER,
     counts::PARSER,
     sharing::PARSER,
@@ -48,6 +49,7 @@ const PARSERS: [Parser; 14] = [
     lines::PARSER,
     machine::PARSER,
     listings::PARSER,
+    sources::PARSER,
 ];
 
 impl Parser {

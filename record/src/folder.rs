@@ -55,6 +55,12 @@ impl Report {
         name: "judging.json",
         mark: r#""bootbench":"judging""#,
     };
+    /// In the folder of a series or a bisection, which has a page too.
+    pub const CHANGES: Self = Self {
+        name: "changes.csv",
+        mark: "change,subject,against,test,",
+    };
+    /// Those of a run.
     pub const ALL: [Self; 3] = [Self::CSV, Self::HTML, Self::JUDGING];
 }
 

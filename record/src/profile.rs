@@ -36,7 +36,7 @@ pub enum Profiling {
     Off,
     /// In a second pass, after all that is timed.
     On,
-    /// In the only pass, whose values are then no results. In exact mode QEMU's plugin counts.
+    /// In the only pass, whose timed values are then no results. In exact mode QEMU's plugin counts.
     Only,
 }
 

@@ -33,7 +33,7 @@ pub use installed::{
     Address, InstalledTarget, MachineAccess, is_continuing, restore, results_file_for,
 };
 pub use lava::{LabAccess, LavaTarget, Token};
-pub use qemu::{QemuTarget, open_shell};
+pub use qemu::{QemuTarget, check_qemu, open_shell};
 pub use run::carry_out;
 pub use store::{Store, read_boot, read_versioned};
 pub use target::{Abilities, Folders, Found, HandedJobs, Host, MainRun, Target, Trial};

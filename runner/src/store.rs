@@ -171,7 +171,7 @@ impl Store {
     }
 
     /// In a folder without a run, even a report in bootbench's form belongs to some other run.
-    fn check_report(&self, report: Report, has_run: bool) -> Result<(), RunError> {
+    pub fn check_report(&self, report: Report, has_run: bool) -> Result<(), RunError> {
         let (path, mut head) = (self.folder.report_path(report), Vec::new());
         let is_read = path.is_file()
             && File::open(&path).is_ok_and(|file| file.take(HEAD).read_to_end(&mut head).is_ok());

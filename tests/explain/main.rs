@@ -7,7 +7,7 @@ mod sampled;
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::{Place, Ran, Row, bootbench, number};
+use support::{Place, Row, bootbench, number};
 
 const PTI: &str = "--variant off:nopti on:pti=on";
 

@@ -1,7 +1,7 @@
 //! `bootbench compare`, and the report that ends a run.
 
 use bootbench_report::attribution::{self, Attribution};
-use bootbench_report::compare::{self, Comparison, GateOutcome, Order};
+use bootbench_report::compare::{self, Comparison, Order};
 use bootbench_report::globs::Globs;
 use bootbench_report::render::NextSteps;
 use bootbench_results::configuration::configurations;
@@ -110,11 +110,7 @@ pub(crate) fn judged(
     let allowances = judging.allowances();
     let allowed = Globs::new(allowances.iter().flat_map(|own| &own.tests.tests));
     let unmatched = allowed.unmatched(comparison.rows.iter().map(|row| &row.metric.test));
-    let at_gate = match comparison.gate.as_ref().map(|gate| gate.outcome) {
-        None | Some(GateOutcome::Passed) => Exit::Done,
-        Some(GateOutcome::Unjudged) => Exit::Unjudged,
-        Some(GateOutcome::Regression) => Exit::Regression,
-    };
+    let at_gate = Exit::of_gate(comparison.gate.as_ref());
     let alone = format!(
         "only one variant, {}, has results; give a second input, with a NAME= of its own if the two are alike, or print this one with `bootbench collect`",
         comparison.baseline

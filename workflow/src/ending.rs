@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use bootbench_image::replace::{Access, replace};
+use bootbench_report::compare::{Gate, GateOutcome};
 use bootbench_results::{ProblemKind, Results};
 use bootbench_runner::RunError;
 
@@ -38,7 +39,18 @@ impl Exit {
     }
 
     pub fn of_results(results: &Results) -> Self {
-        let worst = results.problems.iter().map(|problem| problem.kind).max();
+        Self::of_fault(results.problems.iter().map(|problem| problem.kind).max())
+    }
+
+    pub(crate) fn of_gate(gate: Option<&Gate>) -> Self {
+        match gate.map(|gate| gate.outcome) {
+            None | Some(GateOutcome::Passed) => Self::Done,
+            Some(GateOutcome::Unjudged) => Self::Unjudged,
+            Some(GateOutcome::Regression) => Self::Regression,
+        }
+    }
+
+    pub(crate) fn of_fault(worst: Option<ProblemKind>) -> Self {
         match worst {
             None | Some(ProblemKind::Notice) => Self::Done,
             Some(ProblemKind::Incomplete) => Self::Incomplete,
@@ -101,6 +113,20 @@ impl From<RunError> for Failure {
             RunError::Interrupted => Self::new(
                 Exit::Interrupted,
                 "interrupted; finished boots are kept, and the same command resumes the run",
+            ),
+        }
+    }
+}
+
+impl From<bootbench_source::Error> for Failure {
+    fn from(error: bootbench_source::Error) -> Self {
+        use bootbench_source::Error::*;
+        match error {
+            BadInput(message) => Self::bad_input(message),
+            Host(message) => Self::host(message),
+            Interrupted => Self::new(
+                Exit::Interrupted,
+                "interrupted; finished builds and boots are kept, and the same command goes on",
             ),
         }
     }

@@ -6,7 +6,10 @@
 pub mod accept;
 mod against;
 pub mod attribute;
+pub mod bisect_step;
 mod booting;
+pub mod building;
+pub mod changes;
 pub mod compare;
 mod ending;
 pub mod explain;

@@ -1,10 +1,15 @@
 //! What a workflow has to say on its way. The command line puts it into words.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use bootbench_record::record::Record;
+use bootbench_report::changes::Named;
+use bootbench_report::compare::Row;
+use bootbench_report::explanation::Explanation;
 use bootbench_results::Problem;
 use bootbench_results::baseline::Additions;
+use bootbench_source::Progress;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Notice {
@@ -55,6 +60,50 @@ pub enum Notice {
     NoAmountOfWork(Vec<String>),
     /// Which rows lack a profile, and why.
     Unexplained(String),
+
+    /// A build is under way.
+    Building {
+        commit: Named,
+        progress: Progress,
+        took: Duration,
+    },
+    /// `took` is absent unless it gave a kernel.
+    BuildEnded {
+        commit: Named,
+        took: Option<Duration>,
+    },
+    /// A commit is passed over, since it does not build.
+    Unbuilt {
+        commit: Named,
+        first_error: String,
+        log: PathBuf,
+    },
+    /// A bisection passes over a commit that it cannot measure.
+    Unbooted {
+        commit: Named,
+        cause: String,
+    },
+    /// What was set in the user's configuration, for the guest.
+    OptionsAdded(Vec<String>),
+    /// The checkout holds changes beyond the commit that is measured.
+    Uncommitted,
+    /// A series has so many of its commits behind it.
+    Priced {
+        done: usize,
+        of: usize,
+        left: Option<Duration>,
+    },
+    /// What a bisection is going to look for.
+    EndsDiffer(Vec<Row>, Explanation),
+    /// A bisection is looking among so many commits, and expects about so many more builds for one culprit.
+    Narrowed {
+        commits: usize,
+        builds: u32,
+        left: Option<Duration>,
+    },
+    Culprit(Named),
+    /// A step of `git bisect run` is skipped, for this cause.
+    StepSkipped(String),
 
     /// `accept` has kept the baseline's earlier file.
     CopyKept {

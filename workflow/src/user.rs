@@ -5,8 +5,8 @@ use bootbench_runner::{Observer, Target};
 use crate::ending::Failure;
 use crate::notice::Notice;
 
-/// Whoever gave the command.
-pub trait User {
+/// Whoever gave the command. A series builds and counts side by side, and both speak to them.
+pub trait User: Sync {
     fn tell(&self, notice: Notice);
 
     /// Shows what a run is about to change on a machine, which may be nothing. Returns whether the
@@ -20,8 +20,8 @@ pub trait User {
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub user: &'a dyn User,
-    /// Makes the target that profiles a run afterwards, with this many boots side by side.
-    pub profiler: &'a dyn Fn(usize) -> Box<dyn Target>,
+    /// Makes a QEMU of this machine, which profiles or counts, with this many boots side by side.
+    pub profiler: &'a (dyn Fn(usize) -> Box<dyn Target> + Sync),
 }
 
 /// `User::watch`, for work that has a result.

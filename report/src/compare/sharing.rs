@@ -126,7 +126,7 @@ pub fn decide(row: &mut Row, margin: f64, is_significant: bool, threshold: f64) 
 }
 
 impl Metric {
-    pub(crate) fn is_sharing(&self) -> bool {
+    pub fn is_sharing(&self) -> bool {
         self.unit == SHARED_UNIT
     }
 }

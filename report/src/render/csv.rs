@@ -3,7 +3,8 @@
 use bootbench_results::escape::to_cell;
 
 use crate::attribution::{Attribution, CostBreakdown, Share, TotalVerdict};
-use crate::compare::Comparison;
+use crate::changes::{Changes, Status};
+use crate::compare::{Comparison, Row};
 use crate::explanation::Explanation;
 use crate::history::History;
 
@@ -102,6 +103,48 @@ pub fn history(history: &History) -> String {
         ]
     });
     sheet(header, rows)
+}
+
+pub fn changes(report: &Changes) -> String {
+    let header =
+        "change,subject,against,test,copies,unit,baseline_value,value,ratio,ci_low,ci_high,verdict";
+    let line = |lead: [&str; 3], row: &Row| {
+        let figures = [
+            to_cell(&row.metric.test),
+            optional(row.metric.copies),
+            to_cell(&row.metric.unit),
+            row.baseline_value.to_string(),
+            row.value.to_string(),
+            optional(row.ratio),
+            optional(row.interval.map(|interval| interval.low)),
+            optional(row.interval.map(|interval| interval.high)),
+            row.verdict.as_str().into(),
+        ];
+        lead.map(to_cell).into_iter().chain(figures).collect()
+    };
+    let mut lines: Vec<Vec<String>> = Vec::new();
+    for change in &report.changes {
+        let against = change.against.as_ref().map_or("", |against| &against.id);
+        let lead = [&change.named.id, &change.named.subject, against];
+        let verdict = match change.status {
+            Status::Unbuilt { .. } => Some("unbuilt"),
+            Status::Unbooted { .. } => Some("unbooted"),
+            Status::Measured | Status::SameCode => None,
+        };
+        let alone = |verdict| {
+            lead.into_iter()
+                .chain([""; 8])
+                .chain([verdict])
+                .map(to_cell)
+                .collect()
+        };
+        lines.extend(verdict.map(alone));
+        lines.extend(change.rows.iter().map(|row| line(lead, row)));
+    }
+    for (name, rows) in [("rest", &report.rest), ("total", &report.total)] {
+        lines.extend(rows.iter().map(|row| line([name, "", ""], row)));
+    }
+    sheet(header, lines.into_iter())
 }
 
 fn optional(number: Option<impl ToString>) -> String {

@@ -4,6 +4,9 @@ mod acceptance;
 mod attribution;
 mod brief;
 mod causes;
+mod changes;
+mod changes_brief;
+mod changes_mail;
 mod comparison;
 mod configuration;
 mod csv;
@@ -36,11 +39,14 @@ use serde::Serialize;
 
 use self::document::Block;
 use crate::attribution::Attribution;
+use crate::changes::Changes;
 use crate::compare::Comparison;
 use crate::explanation::Explanation;
 use crate::history::History;
 
 pub use acceptance::acceptance;
+pub use changes_brief::difference_in_brief;
+pub use changes_mail::changes_mail;
 pub use escape::log_line;
 pub use explanation_mail::explanation_mail;
 pub use folded::folded;
@@ -126,6 +132,35 @@ impl Report for Explanation {
 
     fn csv(&self) -> String {
         csv::explanation(self)
+    }
+}
+
+impl Report for Changes {
+    fn document(&self, next_steps: &NextSteps) -> Document {
+        let mut blocks = changes::document(self);
+        blocks.extend(next_steps.provenance.blocks());
+        Document(blocks)
+    }
+
+    fn page(&self, next_steps: &NextSteps) -> String {
+        html::changes(self, next_steps)
+    }
+
+    fn csv(&self) -> String {
+        csv::changes(self)
+    }
+}
+
+impl Changes {
+    /// What goes with the CSV, which has no place for untested commits and for ranges.
+    pub fn remarks(&self) -> Vec<String> {
+        let finding = changes::finding(self);
+        let is_gate = |text: &String| self.gate.as_ref().is_some_and(|gate| gate.message == *text);
+        let lines = [finding.headline].into_iter().chain(finding.points);
+        lines
+            .map(|line| line.text)
+            .filter(|text| !is_gate(text))
+            .collect()
     }
 }
 

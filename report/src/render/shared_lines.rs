@@ -108,7 +108,7 @@ fn described(section: &Section, top: Option<usize>) -> impl Iterator<Item = (&Li
     lines.take(top.unwrap_or(USUALLY_DESCRIBED))
 }
 
-fn kind(line: &SharedLine) -> String {
+pub fn kind(line: &SharedLine) -> String {
     let writing = match line.writing {
         Writing::Plain => "plain data",
         Writing::Atomic => "an atomic",

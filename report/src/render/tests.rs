@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
 use crate::attribution::Attribution;
+use crate::changes::Changes;
 use crate::compare::Comparison;
 use crate::explanation::Explanation;
 
@@ -29,4 +30,5 @@ fn the_published_schemas_are_those_of_the_reports() {
     assert_published::<Comparison>("comparison");
     assert_published::<Attribution>("attribution");
     assert_published::<Explanation>("explanation");
+    assert_published::<Changes>("changes");
 }

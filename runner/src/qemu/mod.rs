@@ -18,6 +18,7 @@ mod shell;
 mod turns;
 mod watch;
 
+use bootbench_image::Arch;
 use bootbench_record::plan::Target as PlannedTarget;
 
 use self::booter::QemuBooter;
@@ -72,6 +73,11 @@ impl Target for QemuTarget {
             self.jobs,
         )?))
     }
+}
+
+/// For a command that has minutes of work before its first boot.
+pub fn check_qemu(arch: &Arch) -> Result<(), RunError> {
+    program::version(arch).map(drop)
 }
 
 /// In a container, its limit counts too.

@@ -79,6 +79,19 @@ impl Judging {
         }
     }
 
+    /// The verdicts are the same as with the gate, which lowers the threshold to its limits.
+    pub(crate) fn without_gate(&self) -> Self {
+        let limits = self.allow.iter().map(|limit| limit.percent);
+        Self {
+            threshold: Some(
+                limits
+                    .chain(self.fail_on_regression)
+                    .fold(self.threshold(), f64::min),
+            ),
+            ..Self::default()
+        }
+    }
+
     /// As they would be typed, but for `--sort`, which decides no verdict.
     pub fn words(&self) -> Vec<String> {
         let baseline = self

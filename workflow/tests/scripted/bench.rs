@@ -1,13 +1,13 @@
 //! A target that boots nothing, a user who takes notes, and files that pass for a kernel and a guest.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fs;
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use bootbench_image::Kernel;
 use bootbench_record::measurement::Measurement;
 use bootbench_record::orders::GUEST_MARK;
 use bootbench_record::plan::{Accel, Plan};
@@ -40,8 +40,9 @@ pub struct Script {
 }
 
 /// In its boots a test costs 100, and 150 with the word `slow` or without `nopti`. `panic` ends one.
+/// Such a word may also be a part of the kernel's release.
 #[derive(Clone, Default)]
-pub struct Scripted(pub Rc<RefCell<Script>>);
+pub struct Scripted(pub Arc<Mutex<Script>>);
 
 impl Target for Scripted {
     fn abilities(&self) -> Abilities {
@@ -56,12 +57,12 @@ impl Target for Scripted {
     }
 
     fn can_use_kvm(&self, _: Trial, _: Observer) -> Result<bool, RunError> {
-        self.0.borrow_mut().trials += 1;
-        Ok(self.0.borrow().has_kvm)
+        self.0.lock().unwrap().trials += 1;
+        Ok(self.0.lock().unwrap().has_kvm)
     }
 
     fn check(&mut self, _: &Experiment, _: Folders) -> Result<Vec<String>, RunError> {
-        Ok(self.0.borrow().changes.clone())
+        Ok(self.0.lock().unwrap().changes.clone())
     }
 
     fn start<'a>(
@@ -73,6 +74,7 @@ impl Target for Scripted {
         Ok(Box::new(Started {
             script: self,
             plan: &experiment.plan,
+            kernels: &experiment.kernels,
             store,
             queue: VecDeque::new(),
         }))
@@ -82,6 +84,7 @@ impl Target for Scripted {
 struct Started<'a> {
     script: &'a Scripted,
     plan: &'a Plan,
+    kernels: &'a [Kernel],
     store: &'a Store,
     queue: VecDeque<Slot>,
 }
@@ -97,14 +100,16 @@ impl Booter for Started<'_> {
 
     fn wait(&mut self, observer: Observer) -> Result<Vec<News>, RunError> {
         let (plan, slot) = (self.plan, self.queue.pop_front().unwrap());
-        let mut script = self.script.0.borrow_mut();
+        let mut script = self.script.0.lock().unwrap();
         if script.interrupt_after == Some(script.booted.len()) {
             return Err(RunError::Interrupted);
         }
         let kind = if plan.is_counted() { "counted " } else { "" };
         script.booted.push(format!("{kind}{}", slot.variant.name));
 
-        let has = |word| slot.variant.cmdline.split(' ').any(|own| own == word);
+        let release = self.kernels[slot.variant.kernel].release().unwrap();
+        let words = || slot.variant.cmdline.split(' ').chain(release.split('-'));
+        let has = |word| words().any(|own| own == word);
         let cost: u32 = if has("nopti") && !has("slow") {
             100
         } else {
@@ -170,13 +175,13 @@ impl Booter for Started<'_> {
 pub struct Bench {
     folder: tempfile::TempDir,
     pub target: Scripted,
-    pub notices: RefCell<Vec<Notice>>,
+    pub notices: Mutex<Vec<Notice>>,
     pub is_dry_run: bool,
 }
 
 impl User for Bench {
     fn tell(&self, notice: Notice) {
-        self.notices.borrow_mut().push(notice);
+        self.notices.lock().unwrap().push(notice);
     }
 
     fn consents(&self, _: &[String]) -> Result<bool, Failure> {
@@ -197,7 +202,7 @@ impl Bench {
         let bench = Self {
             folder: tempfile::tempdir().unwrap(),
             target: Scripted::default(),
-            notices: RefCell::default(),
+            notices: Mutex::default(),
             is_dry_run: false,
         };
         bench.write_kernel("6.1.0");
@@ -281,11 +286,11 @@ impl Bench {
     }
 
     pub fn boots(&self) -> usize {
-        self.target.0.borrow().booted.len()
+        self.target.0.lock().unwrap().booted.len()
     }
 
     pub fn was_told(&self, notice: &Notice) -> bool {
-        self.notices.borrow().contains(notice)
+        self.notices.lock().unwrap().contains(notice)
     }
 }
 

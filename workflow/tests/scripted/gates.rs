@@ -55,7 +55,7 @@ fn a_loss_fails_the_gate_until_each_of_its_tests_is_accepted() {
 #[test]
 fn an_unfinished_run_is_not_accepted() {
     let bench = Bench::new();
-    bench.target.0.borrow_mut().interrupt_after = Some(2);
+    bench.target.0.lock().unwrap().interrupt_after = Some(2);
     assert_eq!(
         exit(bench.run(&bench.request(&["k:nopti"]), "out")),
         Exit::Interrupted

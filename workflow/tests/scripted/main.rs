@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a failure here should fail the test")]
 
 mod bench;
+mod changes;
 mod gates;
 mod profiles;
 mod protocols;

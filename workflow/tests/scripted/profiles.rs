@@ -65,9 +65,9 @@ fn an_attribution_probes_once_boots_what_is_active_and_resumes() {
             attribute(request, &out, &Judging::default(), target, context)
         })
     };
-    bench.target.0.borrow_mut().interrupt_after = Some(2);
+    bench.target.0.lock().unwrap().interrupt_after = Some(2);
     assert_eq!(exit(attributed("all:quiet", "out")), Exit::Interrupted);
-    bench.target.0.borrow_mut().interrupt_after = None;
+    bench.target.0.lock().unwrap().interrupt_after = None;
     let Findings::Attributed(found) = findings(attributed("all:quiet", "out")) else {
         panic!("PTI is active");
     };

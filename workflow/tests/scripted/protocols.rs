@@ -58,9 +58,9 @@ fn its_finished_run_is_reported_but_neither_extended_nor_profiled() {
 #[test]
 fn its_unfinished_run_does_not_resume_and_its_plan_repeats_with_todays() {
     let bench = Bench::new();
-    bench.target.0.borrow_mut().interrupt_after = Some(1);
+    bench.target.0.lock().unwrap().interrupt_after = Some(1);
     let request = released_run(&bench);
-    bench.target.0.borrow_mut().interrupt_after = None;
+    bench.target.0.lock().unwrap().interrupt_after = None;
     assert!(refusal(bench.run(&request, "out")).contains("Repeat the run"));
 
     let again = Request {

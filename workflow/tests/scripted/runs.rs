@@ -33,14 +33,17 @@ fn a_run_boots_each_variant_five_times_and_leaves_its_reports() {
 fn an_interrupted_run_resumes_with_its_first_accelerator() {
     let bench = Bench::new();
     let request = bench.request(&PTI);
-    bench.target.0.borrow_mut().interrupt_after = Some(3);
+    bench.target.0.lock().unwrap().interrupt_after = Some(3);
     assert_eq!(exit(bench.run(&request, "out")), Exit::Interrupted);
     {
-        let mut script = bench.target.0.borrow_mut();
+        let mut script = bench.target.0.lock().unwrap();
         (script.interrupt_after, script.has_kvm) = (None, true);
     }
     assert_eq!(exit(bench.run(&request, "out")), Exit::Done);
-    assert_eq!((bench.boots(), bench.target.0.borrow().trials), (10, 1));
+    assert_eq!(
+        (bench.boots(), bench.target.0.lock().unwrap().trials),
+        (10, 1)
+    );
     assert_eq!(bench.plan("out").qemu.accel, Some(Accel::Tcg));
 
     bench.run(&request, "new").unwrap();
@@ -58,7 +61,7 @@ fn a_finished_run_is_extended_and_an_unfinished_extension_can_be_given_up() {
     bench.run(&asking(3), "out").unwrap();
     assert_eq!((bench.boots(), bench.plan("out").first_look), (6, Some(2)));
 
-    bench.target.0.borrow_mut().interrupt_after = Some(8);
+    bench.target.0.lock().unwrap().interrupt_after = Some(8);
     assert_eq!(exit(bench.run(&asking(200), "out")), Exit::Interrupted);
     assert_eq!(exit(bench.run(&asking(3), "out")), Exit::Done);
     assert_eq!((bench.boots(), bench.plan("out").boots), (8, 3));
@@ -111,7 +114,7 @@ fn what_is_refused_or_only_shown_boots_nothing_and_makes_no_folder() {
     let mut misspelt = bench.request(&PTI);
     misspelt.selection.tests = vec!["kernel.getpiid".into()];
     assert!(refusal(bench.run(&misspelt, "out")).contains("kernel.getpiid"));
-    assert_eq!(bench.target.0.borrow().trials, 0);
+    assert_eq!(bench.target.0.lock().unwrap().trials, 0);
 
     let mut judging = gate(1.0);
     judging.baseline = Some("of".into());

@@ -1,7 +1,7 @@
 //! Which line of which source file each of a kernel's instructions came from, and the form in which
 //! a run folder keeps that.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::path::{Component, Path, PathBuf};
@@ -121,6 +121,21 @@ impl LineTable {
             Some((file.into(), counts.into_iter().map(line).collect()))
         };
         sums.into_iter().filter_map(of_file).collect()
+    }
+
+    /// By file, the lines that have instructions of their own. A file that the build left out is absent.
+    pub fn lines_with_code(&self, files: &[&str]) -> HashMap<String, BTreeSet<u32>> {
+        let wanted = Vec::from_iter(self.files.iter().map(|file| files.contains(&&**file)));
+        let mut found = HashMap::<_, BTreeSet<_>>::new();
+        for &Row(_, file, line) in &self.rows {
+            if line > 0 && wanted.get(file as usize) == Some(&true) {
+                found
+                    .entry(self.files[file as usize].clone())
+                    .or_default()
+                    .insert(line);
+            }
+        }
+        found
     }
 
     fn line_at(&self, offset: u64) -> Option<(&str, u32)> {

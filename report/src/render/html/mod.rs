@@ -1,5 +1,6 @@
 //! One self-contained page: no script, and nothing fetched.
 
+mod along_commits;
 mod bars;
 mod charts;
 mod colours;
@@ -20,10 +21,11 @@ use serde::Serialize;
 use super::document::{Block, Finding, Table, Tone, opening};
 use super::next_steps::NextSteps;
 use super::{
-    attribution, brief, causes, comparison, configuration, explanation, findings, history, markup,
-    shared_lines,
+    attribution, brief, causes, changes, comparison, configuration, explanation, findings, history,
+    markup, shared_lines,
 };
 use crate::attribution::Attribution;
+use crate::changes::{Changes, Question};
 use crate::compare::{Comparison, Level, Order, Row, Values, Variant, Verdict, Warning};
 use crate::explanation::Explanation;
 use crate::history::History;
@@ -166,6 +168,32 @@ pub fn explanation(report: &Explanation, next_steps: &NextSteps) -> String {
     page.facts = vec![count(report.sections.len(), "profile")];
     page.explain(report, &[]);
     page.add_provenance(next_steps);
+    markup::page(&page)
+}
+
+pub fn changes(report: &Changes, next_steps: &NextSteps) -> String {
+    let mut page = Page::new(changes::title(report).into(), &[]);
+    page.facts = vec![changes::scope(report)];
+    page.open(vec![changes::finding(report)], &report.warnings);
+    page.add(changes::overview(report));
+    let (changed, others) = match report.question {
+        Question::Series => along_commits::timelines(report),
+        Question::Bisection => Default::default(),
+    };
+    if !changed.is_empty() {
+        page.section(
+            "The tests that changed, commit by commit",
+            Part::Timelines(changed),
+        );
+    }
+    page.add(changes::details(report));
+    page.add_deferred();
+    page.explain(&report.explanation, &[]);
+    if !others.is_empty() {
+        page.section("The tests that no commit changed", Part::Timelines(others));
+    }
+    page.add_provenance(next_steps);
+    page.add([Block::Text(changes::how_built(&report.build))]);
     markup::page(&page)
 }
 

@@ -1,4 +1,4 @@
-//! A small plot for each test of a history.
+//! A small plot for each test of a history. Those of a series have the same form.
 
 use std::collections::HashSet;
 

@@ -1,0 +1,326 @@
+//! Gives the kernel of any commit: from the cache, or else by building it.
+
+use std::fs;
+use std::path::PathBuf;
+
+use bootbench_record::hash::sha256;
+use bootbench_record::processor::Processor;
+
+use crate::cache::{Cache, Entry, Shelf, empty};
+use crate::config::{Config, OFF, Setting};
+use crate::configure::{Configured, configure};
+use crate::error::Error;
+use crate::history::{Commit, History};
+use crate::kept::{self, KeptKernel, Products};
+use crate::make::Make;
+use crate::recipe::{Origin, Recipe};
+use crate::repository::Repository;
+use crate::workshop::{CHECKOUT, Stop, Watch, Workshop};
+use crate::{command, tools};
+
+const KEY_LENGTH: usize = 20;
+/// A build from scratch compiles about this many files for every two options that are on.
+const FILES_FOR_TWO_OPTIONS: usize = 3;
+
+#[derive(Debug)]
+pub enum Built {
+    Kernel(KeptKernel),
+    Broken(Broken),
+}
+
+/// A build that failed by the commit's own fault. It is tried again the next time that it is asked for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Broken {
+    pub first_error: String,
+    /// In the cache.
+    pub log: PathBuf,
+}
+
+enum Way {
+    Make { make: Make, versions: String },
+    Command(String),
+}
+
+pub struct Builder {
+    pub history: History,
+    pub origin: Origin,
+    /// `None` only beside the user's own command.
+    config: Option<Config>,
+    recipe: Recipe,
+    way: Way,
+    /// All that goes into a kernel but its commit and its options.
+    identity: String,
+    cache: Cache,
+    workshop: Entry,
+}
+
+impl Builder {
+    /// Refuses what would stop every build, such as a missing tool.
+    pub fn open(repository: Repository, recipe: Recipe) -> Result<Self, Error> {
+        let in_tree = Some(repository.top().join(".config")).filter(|file| file.is_file());
+        let file = recipe.config.clone().or(in_tree);
+        let mut config = file.as_deref().map(Config::read).transpose()?;
+        let (way, identity, otherwise) = match &recipe.command {
+            Some(_) if !recipe.make.is_empty() => {
+                return Err(Error::BadInput(
+                    "--build replaces the make that --make is for; put those arguments into the command".into(),
+                ));
+            }
+            Some(own) => (
+                Way::Command(own.clone()),
+                command::identity(own),
+                Origin::Command,
+            ),
+            None => {
+                let make = Make::new(&recipe.make, config.as_ref())?;
+                let config = config.get_or_insert_with(|| recipe.needs.own_config(make.processor));
+                let versions = tools::check(&make, &config.clone().with(recipe.settings.clone()))?;
+                let identity = format!("{:?}\n{versions}", make.arguments);
+                (Way::Make { make, versions }, identity, Origin::Ours)
+            }
+        };
+        let cache = Cache::open(&recipe.cache, recipe.cache_bytes)?;
+        let home = key(&format!("{:?}\n{identity}", repository.common_folder));
+        let path = cache.path(Shelf::Workshops, &home);
+        let is_plain = |c: char| c.is_alphanumeric() || "/._+-@~".contains(c);
+        if matches!(way, Way::Make { .. }) && !path.to_string_lossy().chars().all(is_plain) {
+            return Err(Error::BadInput(format!(
+                "Kbuild cannot work below {}; give --cache a path without spaces, colons or quotes",
+                recipe.cache.display()
+            )));
+        }
+        let workshop = cache.take_or_make(Shelf::Workshops, &home)?;
+        Ok(Self {
+            history: History::open(repository, &workshop.folder.join(CHECKOUT))?,
+            origin: file.map_or(otherwise, Origin::File),
+            config,
+            recipe,
+            way,
+            identity,
+            cache,
+            workshop,
+        })
+    }
+
+    pub fn settings(&self) -> &[Setting] {
+        &self.recipe.settings
+    }
+
+    /// Unknown beside the user's own command, as `compiler` is.
+    pub fn processor(&self) -> Option<Processor> {
+        match &self.way {
+            Way::Make { make, .. } => Some(make.processor),
+            Way::Command(_) => None,
+        }
+    }
+
+    /// With its version.
+    pub fn compiler(&self) -> Option<&str> {
+        match &self.way {
+            Way::Make { versions, .. } => versions.lines().next(),
+            Way::Command(_) => None,
+        }
+    }
+
+    /// Refuses a tree that is not Linux, and a `--set` that none of `ends` takes. One is enough, since
+    /// a series may bring the option.
+    pub fn check(&self, ends: &[&Commit], watch: Watch) -> Result<(), Error> {
+        let Way::Make { make, .. } = &self.way else {
+            return Ok(());
+        };
+        let mut unmet = Vec::from_iter(
+            self.recipe
+                .settings
+                .iter()
+                .map(|setting| (setting, String::new())),
+        );
+        for &end in ends.iter().rev() {
+            if self.history.file(end, "Kconfig")?.is_none() {
+                return Err(Error::BadInput(format!(
+                    "{} of {} is not Linux; name a checkout of it with --tree, or give --build",
+                    end.short_hash(),
+                    self.history.repository.top().display()
+                )));
+            }
+            if unmet.is_empty() {
+                continue;
+            }
+            let Some(config) = self.config_at(end, make, watch)? else {
+                // Its build will say what is wrong.
+                return Ok(());
+            };
+            for (setting, why) in std::mem::take(&mut unmet) {
+                if let Some(refusal) = self.refusal(setting, &config, end)? {
+                    unmet.push((setting, if why.is_empty() { refusal } else { why }));
+                }
+            }
+        }
+        let lines = unmet
+            .iter()
+            .map(|(setting, why)| format!("--set {setting} does not hold: {why}"));
+        match Vec::from_iter(lines).join("\n") {
+            text if text.is_empty() => Ok(()),
+            text => Err(Error::BadInput(text)),
+        }
+    }
+
+    fn config_at(
+        &self,
+        commit: &Commit,
+        make: &Make,
+        watch: Watch,
+    ) -> Result<Option<Config>, Error> {
+        if let Some(config) = self.kept(commit)?.and_then(|kernel| kernel.config()) {
+            return Ok(Some(config));
+        }
+        let mut workshop = Workshop::enter(&self.workshop.folder, &self.history, watch)?;
+        workshop.check_out(commit)?;
+        let config = match self.configure(&mut workshop, make) {
+            Ok(configured) => Some(configured.config),
+            Err(Stop::Failed(_)) => None,
+            Err(Stop::Error(error)) => return Err(error),
+        };
+        workshop.leave().map(|()| config)
+    }
+
+    fn refusal(
+        &self,
+        setting: &Setting,
+        config: &Config,
+        commit: &Commit,
+    ) -> Result<Option<String>, Error> {
+        let definition = format!(r"^\s*(menu)?config\s+{}\s*$", setting.name);
+        let files = match config.get(&setting.name) {
+            Some(_) if config.holds(setting) => return Ok(None),
+            _ => self
+                .history
+                .grep(commit, &["-E", "-e", &definition], &["*Kconfig*"])?,
+        };
+        Ok(match files.first() {
+            None => Some("this kernel has no such option; check its spelling".into()),
+            Some(_) if config.holds(setting) => None,
+            Some((file, _)) => Some(format!(
+                "`make olddefconfig` makes it {}. See {file} for what it depends on, and for its values; set those too, or unset what selects it",
+                config.get(&setting.name).unwrap_or(OFF)
+            )),
+        })
+    }
+
+    fn key(&self, commit: &Commit) -> Result<String, Error> {
+        let sources = match self.way {
+            Way::Make { .. } => self.history.tree_hash(commit)?,
+            // The command may look at more than the files.
+            Way::Command(_) => commit.hash.clone(),
+        };
+        let (
+            Recipe {
+                settings, needs, ..
+            },
+            identity,
+        ) = (&self.recipe, &self.identity);
+        let config = self.config.as_ref().map(Config::to_string);
+        // Our own configuration holds its needs already, and the user's command gets none added.
+        let needs = matches!(
+            (&self.way, &self.origin),
+            (Way::Make { .. }, Origin::File(_))
+        )
+        .then_some(needs);
+        Ok(key(&format!(
+            "{sources}\n{identity}\n{config:?}\n{settings:?}\n{needs:?}"
+        )))
+    }
+
+    /// The commit's kernel, if the cache has it.
+    pub fn kept(&self, commit: &Commit) -> Result<Option<KeptKernel>, Error> {
+        Ok(self
+            .cache
+            .take(Shelf::Kernels, &self.key(commit)?)?
+            .and_then(KeptKernel::open))
+    }
+
+    pub fn build(&self, commit: &Commit, watch: Watch) -> Result<Built, Error> {
+        let mut workshop = Workshop::enter(&self.workshop.folder, &self.history, watch)?;
+        // Whoever we have waited for may have built it.
+        if let Some(kernel) = self.kept(commit)? {
+            return workshop.leave().map(|()| Built::Kernel(kernel));
+        }
+        workshop.check_out(commit)?;
+        let (key, draft) = (self.key(commit)?, self.workshop.folder.join("draft"));
+        let built = match self.compile(&mut workshop) {
+            Ok((products, added)) => {
+                kept::gather(&products, &self.history.checkout, added, &draft)
+                    .map_err(Error::in_cache(&draft))?;
+                let kernel = KeptKernel::open(self.cache.put(Shelf::Kernels, &key, &draft)?);
+                let unreadable = || Error::in_cache(&draft)(std::io::ErrorKind::InvalidData.into());
+                Built::Kernel(kernel.ok_or_else(unreadable)?)
+            }
+            Err(Stop::Failed(first_error)) => {
+                let copied = empty(&draft)
+                    .and_then(|()| fs::copy(workshop.log_path(), draft.join("build.log")));
+                copied.map_err(Error::in_cache(&draft))?;
+                self.cache.trim()?;
+                let log = self
+                    .cache
+                    .put(Shelf::Logs, &key, &draft)?
+                    .folder
+                    .join("build.log");
+                return workshop
+                    .leave()
+                    .map(|()| Built::Broken(Broken { first_error, log }));
+            }
+            Err(Stop::Error(error)) => return Err(error),
+        };
+        workshop.leave()?;
+        self.cache.trim().map(|()| built)
+    }
+
+    fn configure(&self, workshop: &mut Workshop, make: &Make) -> Result<Configured, Stop> {
+        let wanted = self.config.clone().unwrap_or_default();
+        configure(
+            workshop,
+            make,
+            &wanted,
+            &self.recipe.settings,
+            self.recipe.needs,
+        )
+    }
+
+    /// Also returns the options that were added for the guest.
+    fn compile(&self, workshop: &mut Workshop) -> Result<(Products, Vec<Setting>), Stop> {
+        let make = match &self.way {
+            Way::Make { make, .. } => make,
+            Way::Command(own) => {
+                let settings = self.recipe.settings.clone();
+                let config = self
+                    .config
+                    .clone()
+                    .or((!settings.is_empty()).then(Config::default));
+                let config = config.map(|config| config.with(settings));
+                return Ok((command::build(workshop, own, config.as_ref())?, Vec::new()));
+            }
+        };
+        let Configured { config, added } = self.configure(workshop, make)?;
+        let folder = workshop.make_folder();
+        let with_modules = self.recipe.needs.machine && config.is_built_in("MODULES");
+        if !folder.join("System.map").exists() {
+            let is_built =
+                |setting: &&Setting| setting.value == "y" || with_modules && setting.value == "m";
+            workshop.expected =
+                Some(config.settings().filter(is_built).count() * FILES_FOR_TWO_OPTIONS / 2);
+        }
+        let mut command = make.command(&self.history.checkout, !config.is_built_in("DEBUG_INFO"));
+        workshop.run(
+            command
+                .arg(make.image_target())
+                .args(with_modules.then_some("modules")),
+        )?;
+        if !with_modules {
+            let _only_an_earlier_build_has_it = fs::remove_file(folder.join("modules.order"));
+        }
+        Ok((Products::Tree(folder), added))
+    }
+}
+
+fn key(inputs: &str) -> String {
+    sha256(inputs.as_bytes())[..KEY_LENGTH].into()
+}

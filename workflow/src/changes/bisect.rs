@@ -1,0 +1,344 @@
+//! `bootbench bisect`: the commits behind the difference between two ends.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Instant;
+
+use bootbench_report::changes::{Change, Changes, ENDS, Question, Range, Status};
+use bootbench_report::compare::Row;
+use bootbench_report::explanation::Section;
+use bootbench_report::render::Provenance;
+use bootbench_runner::Target;
+use bootbench_source::{Built, Commit, KeptKernel, Suspects};
+
+use super::bench::{Bench, Side};
+use super::graph::Graph;
+use super::hints::{self, Hints};
+use super::inquiry::{Answer, AskingOnce, Folder, Inquiry, unless_dry};
+use super::search::{Found, Ground, Rules, search};
+use super::step::{Step, overall_warnings};
+use crate::building::{Building, named};
+use crate::ending::{Exit, Failure};
+use crate::notice::Notice;
+use crate::user::Context;
+
+/// `None` after a dry run.
+pub fn bisect(
+    revisions: [&str; 2],
+    most_culprits: Option<usize>,
+    inquiry: Inquiry,
+    target: &mut dyn Target,
+    context: Context,
+) -> Result<Option<Answer>, Failure> {
+    inquiry.check()?;
+    let (user, abilities) = (&AskingOnce::of(context.user), target.abilities());
+    let building = Building::open(&inquiry.build, &inquiry.request, &abilities, user)?;
+    let history = &building.builder.history;
+    let (good, bad) = (history.commit(revisions[0])?, history.commit(revisions[1])?);
+    let commits = history.between(&good, &bad)?;
+    building.check(&[&good, &bad])?;
+    let folder = Folder::open(inquiry.out)?;
+    let (graph, hashes) = Graph::of(&good.hash, &bad.hash, &commits);
+    let context = Context { user, ..context };
+    let mut bisection = Bisection {
+        bench: Bench::new(
+            inquiry.request,
+            folder.runs(),
+            &inquiry.judging,
+            &abilities,
+            context,
+        ),
+        suspects: Suspects::new(history, [&good, &bad]),
+        nodes: hashes.iter().copied().zip(0..).collect(),
+        hashes: &hashes,
+        graph: &graph,
+        building: &building,
+        folder: &folder,
+        target,
+        kernels: HashMap::new(),
+        of_the_ends: Vec::new(),
+        began: Instant::now(),
+    };
+    unless_dry(bisection.run(most_culprits.unwrap_or(usize::MAX)))
+}
+
+struct Bisection<'a> {
+    graph: &'a Graph,
+    /// By node, and the reverse.
+    hashes: &'a [&'a str],
+    nodes: HashMap<&'a str, usize>,
+    building: &'a Building<'a>,
+    suspects: Suspects<'a>,
+    bench: Bench<'a>,
+    folder: &'a Folder,
+    target: &'a mut dyn Target,
+    /// Of every node that was built, whether it could be measured. The cache may drop its kernel meanwhile.
+    kernels: HashMap<usize, bool>,
+    /// The explanation of the whole difference.
+    of_the_ends: Vec<Section>,
+    /// When the search did.
+    began: Instant,
+}
+
+type Pair = [(String, KeptKernel); 2];
+
+fn sides(pair: &Pair) -> [Side<'_>; 2] {
+    pair.each_ref().map(|(name, kernel)| Side { name, kernel })
+}
+
+impl Bisection<'_> {
+    fn commit(&self, node: usize) -> Result<Commit, Failure> {
+        Ok(self.building.builder.history.commit(self.hashes[node])?)
+    }
+
+    fn run(&mut self, most_culprits: usize) -> Result<Answer, Failure> {
+        let (last, user) = (self.graph.last, self.bench.context.user);
+        let (good, bad) = (self.commit(0)?, self.commit(last)?);
+        let [old, new] = [
+            self.building.build_or_fail(&good)?,
+            self.building.build_or_fail(&bad)?,
+        ];
+        let ends: Pair = [(ENDS[0].into(), old), (ENDS[1].into(), new)];
+        let whole = Step::measure(&self.bench, sides(&ends), 0, self.target)?;
+        let whole = whole
+            .map_err(|unbooted| unbooted.failure([&good, &bad][unbooted.side].short_hash()))?;
+        self.kernels.extend([(0, true), (last, true)]);
+        let mut report = Changes {
+            question: Question::Bisection,
+            base: named(&good),
+            tip: named(&bad),
+            candidates: last,
+            threshold_percent: self.bench.judging.threshold(),
+            total: whole.comparison.rows.clone(),
+            fault: whole.comparison.fault,
+            warnings: overall_warnings(&whole.comparison),
+            ..Changes::default()
+        };
+        if report.total.iter().any(Row::has_changed) {
+            self.of_the_ends =
+                whole.explain(&report.total, &self.bench, sides(&ends), self.target)?;
+            report.explanation.sections.clone_from(&self.of_the_ends);
+            user.tell(Notice::EndsDiffer(
+                report.total.clone(),
+                report.explanation.clone(),
+            ));
+        }
+        if let Some(bench) = bench_for(&self.bench, &report.total) {
+            (self.bench, self.began) = (bench, Instant::now());
+            let usual = if self.bench.is_counting {
+                Rules::of_counts
+            } else {
+                Rules::of_times
+            };
+            let rules = Rules {
+                most_culprits,
+                ..usual(report.threshold_percent)
+            };
+            let total = self.compare([0, last], 0)?.unwrap_or(report.total.clone());
+            let found = search(self.graph, total, rules, self)?;
+            self.report_on(found, &mut report)?;
+        }
+        (report.tried, report.build) = (self.kernels.len() - 2, self.building.described());
+        let exit = if report.changes.is_empty() {
+            Exit::Unjudged
+        } else {
+            Exit::Done
+        };
+        self.folder
+            .answer(report, Provenance::of(&whole.results), exit, user)
+    }
+
+    fn report_on(&mut self, found: Found, report: &mut Changes) -> Result<(), Failure> {
+        for row in &mut report.total {
+            if let Some(own) = found.total.iter().find(|own| own.is_like(row)) {
+                *row = Row {
+                    variant: ENDS[1].into(),
+                    ..own.clone()
+                };
+            }
+        }
+        let mut sections = Vec::new();
+        for (ends @ [parent, node], rows) in found.culprits {
+            let commit = self.commit(node)?;
+            if let Ok((step, pair)) = self.step(ends, 0)? {
+                sections.extend(step.explain(&rows, &self.bench, sides(&pair), self.target)?);
+                report
+                    .warnings
+                    .extend(step.own_warnings(commit.short_hash()));
+            }
+            report.changes.push(Change {
+                named: named(&commit),
+                against: Some(named(&self.commit(parent)?)),
+                includes: 0,
+                status: Status::Measured,
+                coverage: None,
+                rows,
+            });
+        }
+        sections.append(&mut report.explanation.sections);
+        report.explanation.sections = sections;
+        for (ends @ [from, to], why, rows) in found.ranges {
+            let line = self.graph.line(ends).into_iter();
+            report.ranges.push(Range {
+                from: named(&self.commit(from)?),
+                to: named(&self.commit(to)?),
+                commits: line.map(|node| self.graph.brought_by(node).count()).sum(),
+                why,
+                rows,
+            });
+        }
+        report.rest = found.rest;
+        Ok(())
+    }
+
+    /// `None` if it does not build, or has not booted.
+    fn kernel(&mut self, node: usize) -> Result<Option<(String, KeptKernel)>, Failure> {
+        if self.kernels.get(&node) == Some(&false) {
+            return Ok(None);
+        }
+        let commit = self.commit(node)?;
+        let kernel = match self.building.build(&commit)? {
+            Built::Kernel(kernel) => Some((commit.short_hash().into(), kernel)),
+            Built::Broken(broken) => self
+                .folder
+                .unbuilt(&commit, broken, self.bench.context.user)
+                .map(|_| None)?,
+        };
+        self.kernels.insert(node, kernel.is_some());
+        Ok(kernel)
+    }
+
+    /// Or the node that cannot be measured.
+    fn step(
+        &mut self,
+        ends: [usize; 2],
+        effort: u32,
+    ) -> Result<Result<(Step, Pair), usize>, Failure> {
+        let newest = ends
+            .into_iter()
+            .rfind(|node| !self.kernels.contains_key(node));
+        let Some(old) = self.kernel(ends[0])? else {
+            return Ok(Err(ends[0]));
+        };
+        let Some(new) = self.kernel(ends[1])? else {
+            return Ok(Err(ends[1]));
+        };
+        let pair = [old, new];
+        let (node, cause) = match (
+            Step::measure(&self.bench, sides(&pair), effort, self.target),
+            newest,
+        ) {
+            // A kernel that skips a test which differs cannot say on which side of the change it is.
+            (Ok(Ok(step)), Some(node)) if !step.comparison.left_out.is_empty() => {
+                let lacking = &step.comparison.left_out[0];
+                (node, format!("{} was {}", lacking.test, lacking.reason))
+            }
+            (Ok(Ok(step)), _) => return Ok(Ok((step, pair))),
+            (Ok(Err(unbooted)), _) => (ends[unbooted.side], unbooted.cause),
+            // The options have served for the ends, so the new kernel is at fault.
+            (Err(refusal), Some(node)) if refusal.exit == Exit::BadInput => (node, refusal.message),
+            (Err(failure), _) => return Err(failure),
+        };
+        self.kernels.insert(node, false);
+        let commit = named(&self.commit(node)?);
+        self.bench
+            .context
+            .user
+            .tell(Notice::Unbooted { commit, cause });
+        Ok(Err(node))
+    }
+}
+
+impl Ground for Bisection<'_> {
+    fn compare(
+        &mut self,
+        ends: [usize; 2],
+        effort: u32,
+    ) -> Result<Result<Vec<Row>, usize>, Failure> {
+        // Timing a kernel against its own code could only find noise.
+        if !self.bench.is_counting
+            && let (Some((_, old)), Some((_, new))) = (self.kernel(ends[0])?, self.kernel(ends[1])?)
+            && old.code() == new.code()
+        {
+            return Ok(Ok(Vec::new()));
+        }
+        Ok(self
+            .step(ends, effort)?
+            .map(|(step, _)| step.comparison.rows))
+    }
+
+    fn weights(&mut self, ends: [usize; 2], rows: &[Row]) -> Result<Vec<f64>, Failure> {
+        // Counts come with their profiles. A timed span would have to be booted again for its own.
+        let own = match self.bench.is_counting {
+            true => self.step(ends, 0)?.ok(),
+            false => None,
+        };
+        let own =
+            own.map(|(step, pair)| step.explain(rows, &self.bench, sides(&pair), self.target));
+        let hints = Hints::of(own.transpose()?.as_ref().unwrap_or(&self.of_the_ends));
+        let names = Vec::from_iter(hints.names.keys().map(String::as_str));
+        let files = self.suspects.look_into(
+            &names,
+            &Vec::from_iter(hints.files.iter().map(String::as_str)),
+        )?;
+        let nodes = |hashes: BTreeSet<&str>| {
+            let known = hashes
+                .into_iter()
+                .filter_map(|hash| self.nodes.get(hash).copied());
+            Vec::from_iter(known.filter(|&node| node <= self.graph.last))
+        };
+        let by_name = (hints.names.iter())
+            .map(|(name, &share)| (share, nodes(self.suspects.of_name(&files, name))));
+        let by_text = (hints.texts.iter())
+            .map(|(text, &share)| (share, nodes(self.suspects.of_line(&files, text))));
+        let of_code = Vec::from_iter(by_name.chain(by_text));
+        Ok(hints::weights(
+            self.graph.last,
+            &of_code,
+            &nodes(self.suspects.of_files(&files)),
+        ))
+    }
+
+    fn narrowed(&mut self, commits: usize, builds: u32) {
+        let tried = self.kernels.len() - 2;
+        let left = (tried > 0).then(|| {
+            self.began
+                .elapsed()
+                .mul_f64(f64::from(builds) / tried as f64)
+        });
+        self.bench.context.user.tell(Notice::Narrowed {
+            commits,
+            builds,
+            left,
+        });
+    }
+
+    fn found(&mut self, culprit: usize) {
+        if let Ok(commit) = self.commit(culprit) {
+            self.bench
+                .context
+                .user
+                .tell(Notice::Culprit(named(&commit)));
+        }
+    }
+}
+
+/// A bench for only the tests that differ, or failing those, that seem to. `None` if there are none.
+fn bench_for<'a>(bench: &Bench<'a>, total: &[Row]) -> Option<Bench<'a>> {
+    let mut sought = Vec::from_iter(total.iter().filter(|row| row.has_changed()));
+    if sought.is_empty() {
+        sought.extend(
+            (total.iter())
+                .filter(|row| row.is_undecided() && row.seems_changed(bench.judging.threshold())),
+        );
+    }
+    let tests = BTreeSet::from_iter(sought.iter().map(|row| row.metric.test.clone()));
+    let with_sharing = sought.iter().any(|row| row.metric.is_sharing());
+    let is_all = total.iter().all(|row| tests.contains(&row.metric.test))
+        && with_sharing == bench.measures_sharing();
+    // A score is made of other tests.
+    let needs_all = is_all || !tests.iter().all(|test| bootbench_suite::has_profile(test));
+    (!tests.is_empty()).then(|| match needs_all {
+        true => bench.clone(),
+        false => bench.narrowed(tests.into_iter().collect(), with_sharing),
+    })
+}

@@ -1,0 +1,228 @@
+//! `series` and `bisect`, on a history whose commits are their own kernels.
+
+use std::process::Command;
+
+use bootbench_report::changes::{Changes, Status};
+use bootbench_report::compare::Verdict;
+use bootbench_report::render::{Report, changes_mail};
+use bootbench_workflow::building::WantedBuild;
+use bootbench_workflow::changes::{Answer, Inquiry, bisect, series};
+use bootbench_workflow::judging::Judging;
+use bootbench_workflow::request::Request;
+use bootbench_workflow::{Exit, Failure};
+
+use crate::bench::{Bench, gate, refusal};
+
+/// A commit for each release, tagged with its number from 0. One with `broken` in it does not build.
+fn with_history(releases: &[&str]) -> Bench {
+    let bench = Bench::new();
+    let git = |script: &str| {
+        let mut shell = Command::new("sh");
+        assert!(
+            shell
+                .args(["-ec", script])
+                .current_dir(bench.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    git("git init -q; git config user.name test; git config user.email test@example.com");
+    for (number, release) in releases.iter().enumerate() {
+        bench.write_kernel(release);
+        let subject = format!("=SUM(1) <b>{release}</b> {}", "and so on ".repeat(9));
+        git(&format!(
+            "git add kernel; git commit -q --allow-empty -m '{subject}'; git tag {number}"
+        ));
+    }
+    bench
+}
+
+fn inquiry<'a>(
+    bench: &Bench,
+    request: Request,
+    out: &'a std::path::Path,
+    judging: Judging,
+) -> Inquiry<'a> {
+    let command = r#"if grep -q broken kernel; then echo "a.c:1: error: no"; exit 1; fi; cp kernel "$BOOTBENCH_BUILD""#;
+    Inquiry {
+        request: Request {
+            kernels: Vec::new(),
+            ..request
+        },
+        build: WantedBuild {
+            tree: Some(bench.path("")),
+            cache: Some(bench.path("cache")),
+            command: Some(command.into()),
+            ..WantedBuild::default()
+        },
+        jobs: 2,
+        out,
+        judging,
+    }
+}
+
+fn price(
+    bench: &Bench,
+    request: &Request,
+    range: &str,
+    judging: Judging,
+) -> Result<Answer, Failure> {
+    let out = bench.path("out");
+    let inquiry = inquiry(bench, request.clone(), &out, judging);
+    bench
+        .in_context(|target, context| series(range, inquiry, target, context))
+        .map(Option::unwrap)
+}
+
+fn search(bench: &Bench, request: &Request, ends: [&str; 2]) -> Result<Answer, Failure> {
+    let out = bench.path("out");
+    let inquiry = inquiry(bench, request.clone(), &out, Judging::default());
+    bench
+        .in_context(|target, context| bisect(ends, None, inquiry, target, context))
+        .map(Option::unwrap)
+}
+
+fn both_ways(bench: fn() -> Bench) -> [(Bench, Request); 2] {
+    [Bench::exact, Bench::request].map(|request| {
+        let bench = bench();
+        let request = request(&bench, &["k:nopti"]);
+        (bench, request)
+    })
+}
+
+fn verdicts(report: &Changes) -> Vec<&str> {
+    let each = report.changes.iter().map(|change| match change.status {
+        Status::Measured => change.rows[0].verdict.as_str(),
+        Status::SameCode => "same code",
+        Status::Unbuilt { .. } => "unbuilt",
+        Status::Unbooted { .. } => "unbooted",
+    });
+    each.collect()
+}
+
+#[test]
+fn a_series_prices_what_it_can_and_the_same_command_boots_nothing_again() {
+    let history = || {
+        with_history(&[
+            "1", "1", "2-slow", "broken", "3-panic", "4-slow", "5", "6-slow", "broken",
+        ])
+    };
+    for (bench, request) in both_ways(history) {
+        let Answer {
+            changes,
+            exit,
+            next_steps,
+        } = price(&bench, &request, "0..8", gate(10.0)).unwrap();
+        let expected = [
+            "same code",
+            "slower",
+            "unbuilt",
+            "unbooted",
+            "same",
+            "faster",
+            "slower",
+            "unbuilt",
+        ];
+        assert_eq!(
+            (verdicts(&changes), exit),
+            (expected.into(), Exit::Incomplete)
+        );
+        let after_the_gap = &changes.changes[4];
+        assert_eq!(
+            (after_the_gap.against.as_ref(), after_the_gap.includes),
+            (Some(&changes.changes[1].named), 2)
+        );
+        assert_eq!(
+            (&changes.tip, changes.total[0].verdict),
+            (&changes.changes[6].named, Verdict::Slower)
+        );
+        assert_eq!(changes.changes[0].rows.len(), 2);
+
+        let mail = changes_mail(&changes);
+        assert!(
+            mail.lines().count() <= 40 && mail.lines().all(|line| line.len() <= 72),
+            "{mail}"
+        );
+        assert!(
+            changes
+                .changes
+                .iter()
+                .all(|change| mail.contains(&change.named.name)),
+            "{mail}"
+        );
+        assert!(
+            mail.contains("takes back 100%") && mail.contains("The gate failed"),
+            "{mail}"
+        );
+        assert!(!changes.csv().contains(",=SUM") && !changes.page(&next_steps).contains("<b>1"));
+
+        let boots = bench.boots();
+        assert_eq!(
+            price(&bench, &request, "0..8", gate(10.0)).unwrap().changes,
+            changes
+        );
+        assert_eq!(bench.boots(), boots);
+    }
+}
+
+#[test]
+fn a_count_is_made_once_for_each_code_and_outlasts_an_interrupt() {
+    let bench = with_history(&["1", "2-slow", "2-slow", "1", "3"]);
+    let request = bench.exact(&["k:nopti"]);
+    bench.target.0.lock().unwrap().interrupt_after = Some(2);
+    let stopped = price(&bench, &request, "0..4", Judging::default());
+    assert_eq!(stopped.map(drop).unwrap_err().exit, Exit::Interrupted);
+    bench.target.0.lock().unwrap().interrupt_after = None;
+    let exits =
+        ["0..4", "0..2"].map(|range| price(&bench, &request, range, gate(10.0)).unwrap().exit);
+    assert_eq!((exits, bench.boots()), ([Exit::Done, Exit::Regression], 3));
+}
+
+#[test]
+fn an_end_that_cannot_be_measured_stops_the_command() {
+    for (bench, request) in both_ways(|| with_history(&["broken", "1-panic", "2", "broken"])) {
+        assert!(
+            refusal(price(&bench, &request, "0..2", Judging::default()))
+                .contains("a.c:1: error: no")
+        );
+        assert!(refusal(search(&bench, &request, ["2", "3"])).contains("a.c:1: error: no"));
+        for ended in [
+            price(&bench, &request, "1..2", Judging::default()),
+            search(&bench, &request, ["1", "2"]),
+        ] {
+            assert_eq!(ended.map(drop).unwrap_err().exit, Exit::BootFailed);
+        }
+        assert_eq!(
+            price(&bench, &request, "2..3", Judging::default())
+                .unwrap()
+                .exit,
+            Exit::Incomplete
+        );
+    }
+}
+
+#[test]
+fn a_bisection_passes_over_what_does_not_build_or_boot() {
+    let history = || {
+        with_history(&[
+            "1", "2", "2", "3-slow", "broken", "4-panic", "5-slow", "6-slow", "7",
+        ])
+    };
+    for (bench, request) in both_ways(history) {
+        let Answer { changes, exit, .. } = search(&bench, &request, ["0", "7"]).unwrap();
+        assert_eq!((verdicts(&changes), exit), (vec!["slower"], Exit::Done));
+        assert!(changes.changes[0].named.subject.contains("3-slow"));
+        assert!(
+            changes.rest.iter().all(|row| row.verdict == Verdict::Same) && !changes.rest.is_empty()
+        );
+        assert_eq!(
+            search(&bench, &request, ["0", "8"]).unwrap().exit,
+            Exit::Unjudged
+        );
+    }
+    let bench = with_history(&["1", "broken", "2-slow"]);
+    let Answer { changes, exit, .. } =
+        search(&bench, &bench.exact(&["k:nopti"]), ["0", "2"]).unwrap();
+    assert_eq!((changes.ranges[0].commits, exit), (2, Exit::Unjudged));
+}
