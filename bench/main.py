@@ -13,6 +13,7 @@ import originals
 import programs
 import quiet
 import scaling
+import series
 import sharing
 import speed
 import turns
@@ -52,6 +53,8 @@ PARTS = {
     "harmless-sharing": sharing.harmless,
     "contention": sharing.beside_host,
     "raspberry-pi": sharing.beside_raspberry_pi,
+    "own-config": series.own_config,
+    "series": series.beside_one_by_one,
     "ssh": installed.beside_reboots,
     "programs": programs.beside_by_hand,
     "calls": will_it_scale.calls,

@@ -28,7 +28,16 @@ pub struct Store {
     /// The files that `adopt` added.
     added: Vec<PathBuf>,
     /// The kernel releases it however this process ends.
-    _lock: File,
+    _lock: Lock,
+}
+
+/// Closing the file would not release it while another thread's child, not yet started, has a copy.
+struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _closing_is_all_that_is_left = self.0.unlock();
+    }
 }
 
 impl Store {
@@ -47,7 +56,7 @@ impl Store {
             folder: RunFolder::at(root),
             work: WorkFolder::new_in(root).map_err(RunError::writing(root))?,
             added: Vec::new(),
-            _lock: lock,
+            _lock: Lock(lock),
         })
     }
 

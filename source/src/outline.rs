@@ -46,7 +46,8 @@ impl Outline {
                 Some(_) => {}
                 None if line.is_empty()
                     || line.starts_with('#')
-                    || line.ends_with([';', '}', '\\']) =>
+                    || line.ends_with(['}', '\\'])
+                    || line.ends_with(';') && !line.starts_with('{') =>
                 {
                     (first, head) = (number + 1, String::new());
                 }

@@ -1,11 +1,13 @@
 //! A history whose "build" picks one of Debian's kernels.
 
 use std::fs;
+use std::path::Path;
 
 use rustix::process::Signal;
 
 use crate::support::{
-    BOOTBENCH, LONG, Place, Ran, Started, fetch_kernel, quick_kernel, signal, wait_until,
+    BOOTBENCH, LONG, Place, Ran, Started, fetch_kernel, path_from, quick_kernel, repository,
+    signal, wait_until,
 };
 use crate::{fingerprint, shell, verdicts};
 
@@ -33,7 +35,7 @@ fn command(place: &Place, words: &str, build: &str) -> std::process::Command {
     command
         .args(words.split(' '))
         .args(["--build", build, "--variant", "x:-- nopti"]);
-    command.args("--tree linux --cache cache --tests kernel.getppid --timeout 300s".split(' '));
+    command.args("--tree linux --cache cache --tests kernel.getppid".split(' '));
     // As in a hook of the user's repository.
     command
         .env("GIT_INDEX_FILE", place.path("linux/.git/index"))
@@ -46,7 +48,7 @@ fn a_series_and_a_bisection_name_the_commit_that_turns_pti_on() {
     let place = with_history();
     let before = fingerprint(&place.path("linux"));
     let run = |words: &str| Ran::from(command(&place, words, "sh build.sh").output().unwrap());
-    let priced = run("series HEAD~6..HEAD --no-sharing --out a --format csv")
+    let priced = run("series HEAD~6..HEAD --no-sharing --timeout 300s --out a --format csv")
         .expect(4)
         .saying("a.c:1: error: no");
     let header = "change,subject,against,test,copies,unit,baseline_value,value,ratio,ci_low,ci_high,verdict\n";
@@ -81,6 +83,32 @@ fn a_series_and_a_bisection_name_the_commit_that_turns_pti_on() {
         .saying("does not build");
     run("netboot --kernel old=git:HEAD~6 git:HEAD --out tftp").expect(0);
     assert_eq!(fingerprint(&place.path("linux")), before);
+}
+
+#[test]
+#[ignore = "slow: boots what the test above has booted"]
+fn the_ci_example_fails_a_pull_request_that_costs_and_writes_its_summary() {
+    let place = with_history();
+    let example = fs::read_to_string(repository().join("examples/ci/github-series.yml")).unwrap();
+    let line = example
+        .lines()
+        .find(|line| line.contains("bootbench series"))
+        .unwrap();
+    let own = "--build 'sh build.sh' --cache ../cache --tests kernel.getppid --no-sharing --variant 'x:-- nopti' --timeout 300s";
+    let script = format!("cd linux; git checkout -qf HEAD~2; BASE=HEAD~; {line} {own}");
+    let mut shell = place.command("sh");
+    shell
+        .args(["-euc", &script])
+        .env("GITHUB_STEP_SUMMARY", place.path("summary.md"));
+    shell.env("PATH", path_from(&Path::new(BOOTBENCH).with_file_name("")));
+    Ran::from(shell.output().unwrap())
+        .expect(1)
+        .saying("The gate failed");
+    let summary = place.read("summary.md");
+    assert!(
+        summary.contains("The gate failed") && summary.contains("kernel.getppid is"),
+        "{summary}"
+    );
 }
 
 #[test]
@@ -137,6 +165,6 @@ fn a_mistake_is_refused_before_anything_is_built() {
         ("run --kernel vmlinuz --out a", "give --kernel git:REV"),
     ] {
         let ran = Ran::from(command(&place, words, "true").output().unwrap());
-        assert!(!ran.expect(2).saying(advice).stderr.contains("building "));
+        assert!(!ran.expect(2).saying(advice).stderr.contains("(\""));
     }
 }

@@ -7,6 +7,7 @@ use bootbench_record::processor::Processor;
 use bootbench_record::schedule::Variant;
 use bootbench_record::scratch::Scratch;
 use bootbench_record::sharing::{COPIES, Stage};
+use bootbench_record::size::Size;
 
 use super::files::Files;
 
@@ -52,8 +53,13 @@ pub fn for_sharing(
         // The kernel might hang if it started the second CPU itself, so the guest program does.
         variant.cmdline += " maxcpus=1";
     }
+    let smp = if stage == Stage::Copies { COPIES } else { 1 };
+    // The kernel sizes the batches of its per-CPU counters by the memory for each CPU. With half a GiB,
+    // that of `vm_committed_as` is just under the 128 MiB that tests map, so it is shared by luck.
+    let mebibytes = plan.qemu.memory.mebibytes.saturating_mul(smp);
     let settings = Qemu {
-        smp: if stage == Stage::Copies { COPIES } else { 1 },
+        smp,
+        memory: Size { mebibytes },
         ..plan.qemu.clone()
     };
     (
@@ -163,6 +169,18 @@ mod tests {
             &cmdline(arch, &settings, &variant),
         )
         .join(" ")
+    }
+
+    #[test]
+    fn each_of_two_watched_cpus_has_the_memory_of_the_count() {
+        let plan = Plan::default();
+        let variant = Variant {
+            name: "k".into(),
+            kernel: 0,
+            cmdline: String::new(),
+        };
+        let (settings, _) = for_sharing(Arch::of(Processor::X86_64), &plan, variant, Stage::Copies);
+        assert_eq!(settings.memory.bytes(), 2 * plan.qemu.memory.bytes());
     }
 
     #[test]

@@ -66,6 +66,13 @@ impl<'a> Bench<'a> {
             (false, None) => Profiling::On,
             (false, Some(_)) => request.profile,
         };
+        // Other options begin other runs. More boots extend these.
+        let options = Request {
+            boots: None,
+            budget: None,
+            ..request.clone()
+        };
+        let runs = runs.join(format!("{:.6}", sha256(format!("{options:?}").as_bytes())));
         Self {
             judging: given.without_gate(),
             suffix: String::new(),

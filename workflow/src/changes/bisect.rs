@@ -1,12 +1,13 @@
 //! `bootbench bisect`: the commits behind the difference between two ends.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
 use bootbench_report::changes::{Change, Changes, ENDS, Question, Range, Status};
 use bootbench_report::compare::Row;
 use bootbench_report::explanation::Section;
 use bootbench_report::render::Provenance;
+use bootbench_results::ProblemKind;
 use bootbench_runner::Target;
 use bootbench_source::{Built, Commit, KeptKernel, Suspects};
 
@@ -55,6 +56,8 @@ pub fn bisect(
         folder: &folder,
         target,
         kernels: HashMap::new(),
+        sound: [0, graph.last].into(),
+        differing: Vec::new(),
         of_the_ends: Vec::new(),
         began: Instant::now(),
     };
@@ -73,7 +76,10 @@ struct Bisection<'a> {
     target: &'a mut dyn Target,
     /// Of every node that was built, whether it could be measured. The cache may drop its kernel meanwhile.
     kernels: HashMap<usize, bool>,
-    /// The explanation of the whole difference.
+    /// The nodes that have been measured in all tests that differ.
+    sound: HashSet<usize>,
+    /// The rows that differ between the ends, and their explanation.
+    differing: Vec<Row>,
     of_the_ends: Vec<Section>,
     /// When the search did.
     began: Instant,
@@ -113,7 +119,18 @@ impl Bisection<'_> {
             warnings: overall_warnings(&whole.comparison),
             ..Changes::default()
         };
-        if report.total.iter().any(Row::has_changed) {
+        let mut problems = whole.results.problems.iter();
+        if let Some(unmet) = problems.find(|problem| problem.kind == ProblemKind::UnmetExpectation)
+        {
+            return Err(Failure::new(Exit::UnmetExpectation, &unmet.message));
+        }
+        self.differing = report
+            .total
+            .iter()
+            .filter(|row| row.has_changed())
+            .cloned()
+            .collect();
+        if !self.differing.is_empty() {
             self.of_the_ends =
                 whole.explain(&report.total, &self.bench, sides(&ends), self.target)?;
             report.explanation.sections.clone_from(&self.of_the_ends);
@@ -207,15 +224,23 @@ impl Bisection<'_> {
         Ok(kernel)
     }
 
+    /// A test that differs between the ends, and that `step` could not compare.
+    fn lacking(&self, step: &Step) -> Option<&str> {
+        let is_compared =
+            |sought: &&Row| step.comparison.rows.iter().any(|row| row.is_like(sought));
+        self.differing
+            .iter()
+            .find(|row| !is_compared(row))
+            .map(|row| row.metric.test.as_str())
+    }
+
     /// Or the node that cannot be measured.
     fn step(
         &mut self,
         ends: [usize; 2],
         effort: u32,
     ) -> Result<Result<(Step, Pair), usize>, Failure> {
-        let newest = ends
-            .into_iter()
-            .rfind(|node| !self.kernels.contains_key(node));
+        let newest = ends.into_iter().rfind(|node| !self.sound.contains(node));
         let Some(old) = self.kernel(ends[0])? else {
             return Ok(Err(ends[0]));
         };
@@ -223,20 +248,16 @@ impl Bisection<'_> {
             return Ok(Err(ends[1]));
         };
         let pair = [old, new];
-        let (node, cause) = match (
-            Step::measure(&self.bench, sides(&pair), effort, self.target),
-            newest,
-        ) {
+        let (node, cause) = match Step::measure(&self.bench, sides(&pair), effort, self.target)? {
             // A kernel that skips a test which differs cannot say on which side of the change it is.
-            (Ok(Ok(step)), Some(node)) if !step.comparison.left_out.is_empty() => {
-                let lacking = &step.comparison.left_out[0];
-                (node, format!("{} was {}", lacking.test, lacking.reason))
-            }
-            (Ok(Ok(step)), _) => return Ok(Ok((step, pair))),
-            (Ok(Err(unbooted)), _) => (ends[unbooted.side], unbooted.cause),
-            // The options have served for the ends, so the new kernel is at fault.
-            (Err(refusal), Some(node)) if refusal.exit == Exit::BadInput => (node, refusal.message),
-            (Err(failure), _) => return Err(failure),
+            Ok(step) => match newest.zip(self.lacking(&step)) {
+                Some((node, test)) => (node, format!("it has no value for {test}")),
+                None => {
+                    self.sound.extend(ends);
+                    return Ok(Ok((step, pair)));
+                }
+            },
+            Err(unbooted) => (ends[unbooted.side], unbooted.cause),
         };
         self.kernels.insert(node, false);
         let commit = named(&self.commit(node)?);

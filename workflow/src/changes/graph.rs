@@ -8,10 +8,12 @@ use std::ops::RangeInclusive;
 
 use bootbench_source::Commit;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Node {
     /// What it is compared with: the first parent, or the one that leads to the older end.
     parent: Option<usize>,
+    /// Of a merge, its other parents. Those before the older end count as that end.
+    merged: Vec<usize>,
     /// The first of the changes that it brings, or else itself.
     first: usize,
 }
@@ -68,8 +70,13 @@ impl Graph {
                     hashes.len() - 1
                 })
             });
-            let first = firsts[number];
-            nodes.push(Node { parent, first });
+            let merged = parents[hashes[number]].iter().skip(1);
+            let merged = merged.map(|hash| numbers.get(hash).copied().filter(|&own| own <= last));
+            nodes.push(Node {
+                parent,
+                merged: merged.map(Option::unwrap_or_default).collect(),
+                first: firsts[number],
+            });
         }
         nodes.resize(hashes.len(), Node::default());
         (Self { nodes, last }, hashes)
@@ -85,7 +92,17 @@ impl Graph {
     }
 
     pub fn is_merge(&self, node: usize) -> bool {
-        self.nodes[node].first < node
+        !self.nodes[node].merged.is_empty()
+    }
+
+    /// By node, whether it has `change`. A branch can have one that another merge brings.
+    pub fn having(&self, change: usize) -> Vec<bool> {
+        let mut has = vec![false; self.nodes.len()];
+        for number in change..=self.last {
+            let Node { parent, merged, .. } = &self.nodes[number];
+            has[number] = number == change || parent.iter().chain(merged).any(|&own| has[own]);
+        }
+        has
     }
 
     /// The nodes after `old` on the way to `new`, which is the last of them.
@@ -173,7 +190,7 @@ mod tests {
         let names =
             |nodes: &[usize]| Vec::from_iter(nodes.iter().map(|&node| hashes[node])).join(" ");
         assert_eq!(names(&graph.line([0, graph.last])), "a n b m z");
-        assert_eq!((graph.brought_by(9), graph.is_merge(2)), (4..=9, false));
+        assert_eq!([2, 9].map(|merge| graph.brought_by(merge)), [2..=2, 4..=9]);
         let branches = Vec::from_iter(graph.branches(9).iter().map(|ends| names(ends)));
         assert_eq!(branches, ["r1 r2", "a t", "older s2"]);
     }

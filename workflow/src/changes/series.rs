@@ -147,7 +147,7 @@ impl Pricing<'_> {
                             .join()
                             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
                         {
-                            Err(failure) if place == 0 || failure.exit != Exit::BadInput => {
+                            Err(failure) if failure.exit != Exit::BadInput => {
                                 return Err(failure);
                             }
                             _ => free(if place == 0 { jobs } else { 1 }),
@@ -201,21 +201,9 @@ impl Pricing<'_> {
     ) -> Result<Result<Step, String>, Failure> {
         let own = self.sides(ends);
         let sides = own.each_ref().map(|(name, kernel)| Side { name, kernel });
-        let has_booted = self
-            .report
-            .changes
-            .iter()
-            .any(|change| change.status == Status::Measured);
-        match Step::measure(self.bench, sides, 0, self.target) {
-            Ok(Err(unbooted)) if unbooted.side == 0 => Err(unbooted.failure(sides[0].name)),
-            // The options have served for other kernels, so this one is at fault.
-            Err(refusal)
-                if refusal.exit == Exit::BadInput
-                    && (has_booted || self.bench.is_counting && ends[1].0 > 0) =>
-            {
-                Ok(Err(refusal.message))
-            }
-            step => Ok(step?.map_err(|unbooted| unbooted.cause)),
+        match Step::measure(self.bench, sides, 0, self.target)? {
+            Err(unbooted) if unbooted.side == 0 => Err(unbooted.failure(sides[0].name)),
+            step => Ok(step.map_err(|unbooted| unbooted.cause)),
         }
     }
 

@@ -1,13 +1,15 @@
 //! One kernel against another: the verdicts, and what a report keeps of the reasons.
 
+use bootbench_image::Kernel;
 use bootbench_report::compare::{Comparison, Level, Row, Warning, WarningKind};
 use bootbench_report::explanation::{Kind, RowId, Section, explain};
-use bootbench_results::{Results, VariantResults};
+use bootbench_results::{ProblemKind, Results, VariantResults};
 use bootbench_runner::Target;
 
 use super::bench::{Bench, Side};
 use crate::compare;
 use crate::ending::{Exit, Failure};
+use crate::notice::Notice;
 
 /// How many changed rows are explained, of each kind.
 const MOST_EXPLAINED: usize = 3;
@@ -22,16 +24,18 @@ pub struct Unbooted {
     /// 0 for the old one.
     pub side: usize,
     pub cause: String,
+    /// For a command that cannot do without it.
+    exit: Exit,
 }
 
 impl Unbooted {
     /// For a kernel that the command cannot do without.
     pub fn failure(&self, name: &str) -> Failure {
-        let message = format!(
-            "{name} cannot be measured: {}\nIts console is under runs/ in --out. Give another commit or --config; or mend the cause, and give a new --out",
-            self.cause
-        );
-        Failure::new(Exit::BootFailed, message)
+        let advice = "Give another commit or --config; or mend the cause, and give a new --out";
+        Failure::new(
+            self.exit,
+            format!("{name} cannot be measured: {}\n{advice}", self.cause),
+        )
     }
 }
 
@@ -60,10 +64,34 @@ impl Step {
         effort: u32,
         target: &mut dyn Target,
     ) -> Result<Result<Self, Unbooted>, Failure> {
-        let results = bench.measure(sides, effort, target)?;
+        let results = match bench.measure(sides, effort, target) {
+            Err(refusal) if refusal.exit == Exit::BadInput => {
+                let unusable = sides.iter().enumerate().find_map(|(side, own)| {
+                    let opened = Kernel::open(&own.kernel.image_path());
+                    let cause = opened
+                        .and_then(|kernel| kernel.check_config(true))
+                        .err()?
+                        .to_string();
+                    Some(Unbooted {
+                        side,
+                        cause,
+                        exit: Exit::BadInput,
+                    })
+                });
+                return unusable.map(Err).ok_or(refusal);
+            }
+            measured => measured?,
+        };
         for (side, variant) in results.variants.iter().enumerate() {
             if let Some(cause) = why_unbooted(variant) {
-                return Ok(Err(Unbooted { side, cause }));
+                let problems = results
+                    .problems
+                    .iter()
+                    .filter(|own| own.kind == ProblemKind::BootFailed);
+                problems
+                    .for_each(|problem| bench.context.user.tell(Notice::Problem(problem.clone())));
+                let exit = Exit::BootFailed;
+                return Ok(Err(Unbooted { side, cause, exit }));
             }
         }
         let comparison = compare::verdicts(&results, &bench.judging)?;

@@ -102,7 +102,7 @@ fn verdicts(report: &Changes) -> Vec<&str> {
 }
 
 #[test]
-fn a_series_prices_what_it_can_and_the_same_command_boots_nothing_again() {
+fn a_series_prices_what_it_can_and_the_same_command_resumes() {
     let history = || {
         with_history(&[
             "1", "1", "2-slow", "broken", "3-panic", "4-slow", "5", "6-slow", "broken",
@@ -162,7 +162,16 @@ fn a_series_prices_what_it_can_and_the_same_command_boots_nothing_again() {
             price(&bench, &request, "0..8", gate(10.0)).unwrap().changes,
             changes
         );
-        assert_eq!(bench.boots(), boots);
+        // A timed run tries a kernel that it has given up once more.
+        assert!(
+            bench.boots()
+                <= boots
+                    + if request.machine.accel.is_some() {
+                        0
+                    } else {
+                        2
+                    }
+        );
     }
 }
 

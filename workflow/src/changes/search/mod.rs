@@ -137,7 +137,7 @@ impl Search<'_> {
         let mut settled = Vec::from_iter(
             self.spans
                 .iter()
-                .filter(|own| states.contains(&own.state) && span.holds(own)),
+                .filter(|own| states.contains(&own.state) && span.includes(own)),
         );
         // A culprit can lie in a span that could not be split, and is then part of that one's rows.
         let all = settled.clone();
@@ -238,7 +238,8 @@ impl Search<'_> {
                 true => self.enter_merge(index),
                 false if span.effort < Some(self.rules.proving_effort) => self.raise(index),
                 false => {
-                    self.spans[index].state = State::Culprit;
+                    let span = &mut self.spans[index];
+                    (span.state, span.present_in) = (State::Culprit, self.graph.having(new));
                     self.ground.found(new);
                     Ok(())
                 }

@@ -24,6 +24,8 @@ pub struct Span {
     /// `None` while its rows are only what its sibling leaves of the span that was split.
     pub effort: Option<u32>,
     pub state: State,
+    /// Of a culprit, by node, whether that has it.
+    pub present_in: Vec<bool>,
     /// It is a merge that has been looked into, and that counts as one change now.
     pub is_blamed: bool,
     /// How often a node between two that do not build has been tried.
@@ -36,6 +38,7 @@ impl Span {
         Self {
             changes: *graph.brought_by(oldest).start()..=ends[1],
             state: State::Open,
+            present_in: Vec::new(),
             is_blamed: false,
             tries_among_broken: 0,
             ends,
@@ -49,6 +52,15 @@ impl Span {
         graph.parent(self.ends[1]) == Some(self.ends[0])
     }
 
+    /// Whether its rows include the effect of `settled`, a culprit or a blocked span.
+    pub fn includes(&self, settled: &Self) -> bool {
+        match settled.state {
+            State::Culprit => self.ends.map(|end| settled.present_in[end]) == [false, true],
+            _ => self.holds(settled),
+        }
+    }
+
+    /// Whether all of `other` lies within it.
     pub fn holds(&self, other: &Self) -> bool {
         self.changes.contains(other.changes.start()) && self.changes.contains(other.changes.end())
     }

@@ -222,9 +222,7 @@ fn a_merge_is_looked_into_and_is_blamed_only_for_what_it_alone_does() {
     ] {
         let costing = |kernels: Scripted, changes| kernels.costing(changes, 0, 100.0);
         let mut kernels = costs.iter().fold(Scripted::of(&history), costing);
-        let found = kernels.findings();
-        assert!(found.starts_with(expected), "{costs:?}: {found}");
-        assert_eq!(found.contains("back"), found.contains(".."), "{found}");
+        assert_eq!(kernels.findings(), expected, "{costs:?}");
     }
 }
 
