@@ -124,6 +124,9 @@ impl Config {
                 .get(1..4)
                 .is_some_and(|words| words.join(" ").eq_ignore_ascii_case("is not set"));
             let setting = match words.first().and_then(|name| option_name(name)) {
+                _ if line.contains(|c: char| c.is_control() && c != '\t') => {
+                    Err("it holds a control character; remove that")
+                }
                 Some(name) if says_unset => Ok(Setting::new(&name, OFF)),
                 _ if line.starts_with('#') || line.trim_matches('=').is_empty() => continue,
                 _ if !line.contains('=') && !upper.starts_with(PREFIX) => continue,
@@ -251,6 +254,7 @@ mod tests {
     fn what_is_no_configuration_is_refused_with_its_line() {
         for (text, cause) in [
             ("CONFIG_A=y\nCONFIG_B y\n", "in line 2, `CONFIG_B y`"),
+            ("# CONFIG_A is not set\0\n", "a control character"),
             ("obj-y += a.o\n", "in line 1"),
             ("# nothing\n", "it sets no option"),
         ] {

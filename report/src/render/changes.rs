@@ -271,7 +271,7 @@ fn row_table(rows: &[&Row], whole: &[Row]) -> Table {
         let [old, new] = values(row);
         let interval = range(
             row.interval.filter(|_| !row.metric.is_sharing()),
-            words::growth,
+            brief::fine_growth,
         );
         let share = share(row, whole)
             .map(words::fine_percent)

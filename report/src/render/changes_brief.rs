@@ -19,10 +19,20 @@ pub fn changed(rows: &[Row]) -> Vec<&Row> {
     changed
 }
 
-/// Such as `+12%`, or `+1.00` for shared lines.
+/// With one decimal, so that a rest of next to nothing reads as 0.
+pub fn fine_growth(ratio: f64) -> String {
+    let percent = (ratio - 1.0) * 100.0;
+    format!(
+        "{}{}",
+        if percent >= 0.05 { "+" } else { "" },
+        fine_percent(percent)
+    )
+}
+
+/// Such as `+12.0%`, or `+1.00` for shared lines.
 pub fn growth(row: &Row) -> String {
     match row.ratio.filter(|_| !row.metric.is_sharing()) {
-        Some(ratio) => words::growth(ratio),
+        Some(ratio) => fine_growth(ratio),
         None => format!("{:+.2}", row.value - row.baseline_value),
     }
 }
@@ -167,7 +177,10 @@ pub fn of_change(report: &Changes, change: &Change) -> Vec<Cell> {
         lines.extend(unchanged(change));
     }
     if change.includes > 0 {
-        let earlier = count(change.includes, "unmeasured commit");
+        let earlier = match change.includes {
+            1 => "unmeasured commit".into(),
+            several => count(several, "unmeasured commit"),
+        };
         lines.insert(
             1,
             Tone::Doubtful.of(format!("together with the {earlier} before it")),
