@@ -23,10 +23,7 @@ pub fn show(commit: &Named, progress: Progress, took: Duration) {
     };
     let mut shown = SHOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let (bar, last_line) = shown.get_or_insert_with(|| {
-        say(format_args!(
-            "building {} (\"{}\")",
-            commit.name, commit.subject
-        ));
+        say(format_args!("building {}", commit.cited()));
         (new_bar(), took)
     });
     let expected = expected.filter(|&expected| expected > compiled);

@@ -7,7 +7,7 @@ use bootbench_record::expect::Expectation;
 use bootbench_record::plan::{Accel, NamedCmdline};
 use bootbench_report::compare::WarningKind;
 use bootbench_report::render::changes_mail;
-use bootbench_workflow::changes::{self, Answer, Inquiry};
+use bootbench_workflow::changes::{self, Answer, Between, Inquiry};
 use bootbench_workflow::request::Request;
 use bootbench_workflow::targets::{Target, WantedTarget};
 use bootbench_workflow::{Context, Exit, Failure};
@@ -34,12 +34,15 @@ pub struct SeriesArgs {
 
 #[derive(clap::Args)]
 pub struct BisectArgs {
-    /// The older end
+    /// The older end; with --to-config, the commit to build
     #[arg(value_name = "GOOD")]
     good: String,
     /// The newer end. It may be the faster one
-    #[arg(value_name = "BAD")]
-    bad: String,
+    #[arg(value_name = "BAD", required_unless_present = "to_config")]
+    bad: Option<String>,
+    /// Find the options behind the difference from --config to this configuration, or to this part of one on top of it
+    #[arg(long, value_name = "FILE", conflicts_with = "bad")]
+    to_config: Option<PathBuf>,
     /// Stop after this many culprits [default: once the rest is within the threshold]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     culprits: Option<u16>,
@@ -92,7 +95,11 @@ pub fn series(SeriesArgs { range, common }: &SeriesArgs) -> Ended {
 }
 
 pub fn bisect(args: &BisectArgs) -> Ended {
-    let (ends, most) = ([&*args.good, &*args.bad], args.culprits.map(usize::from));
+    let most = args.culprits.map(usize::from);
+    let ends = match &args.to_config {
+        Some(second) => Between::Configs(&args.good, second),
+        None => Between::Commits([&args.good, args.bad.as_deref().unwrap_or_default()]),
+    };
     (args.common).execute(false, |inquiry, target, context| {
         changes::bisect(ends, most, inquiry, target, context)
     })

@@ -42,6 +42,7 @@ pub const SERIES: &str = "Examples:
 
 pub const BISECT: &str = "Examples:
   bootbench bisect v6.1 v6.12 --tests kernel.write_1m --out who
+  bootbench bisect HEAD --config mine.config --to-config hardened.config --out options
   bootbench bisect v6.11 v6.12 --tests redis.get --ssh lab --config lab.config --out who";
 
 pub const BISECT_STEP: &str = "Examples:

@@ -57,7 +57,7 @@ enum Command {
     /// Build each commit of a range, and say what it costs
     #[command(after_help = help::SERIES)]
     Series(Box<changes::SeriesArgs>),
-    /// Find the commits behind the difference between two
+    /// Find the commits, or the options, behind the difference between two kernels
     #[command(after_help = help::BISECT)]
     Bisect(Box<changes::BisectArgs>),
     /// Judge the commit that `git bisect run` has checked out; scripts/bisect.sh calls it

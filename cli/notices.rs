@@ -119,6 +119,13 @@ pub fn print(notice: &Notice) {
             "commit {done}/{of} is done{}",
             time_left(*left)
         )),
+        Notice::LaidOver { file, unmet } => {
+            note(format_args!("{} is a part of a configuration, and goes on top of the first", file.display()));
+            if !unmet.is_empty() {
+                warn(format_args!("this kernel does not take {}; check their spelling, and what they depend on", unmet.join(", ")));
+            }
+        }
+        Notice::OrderingOptions(count) => say(format_args!("asking Kconfig about {count} options")),
         Notice::EndsDiffer(rows, explanation) => {
             let lines = difference_in_brief(rows, explanation, ENDS[1]);
             say(format_args!("the ends differ:\n{}", lines.join("\n")));
@@ -128,13 +135,10 @@ pub fn print(notice: &Notice) {
             builds,
             left,
         } => say(format_args!(
-            "{commits} commits are in question: about {builds} more to build for a culprit{}",
+            "{commits} changes are in question: about {builds} more to build for a culprit{}",
             time_left(*left)
         )),
-        Notice::Culprit(commit) => say(format_args!(
-            "found {} (\"{}\")",
-            commit.name, commit.subject
-        )),
+        Notice::Culprit(commit) => say(format_args!("found {}", commit.cited())),
         Notice::StepSkipped(why) => say(format_args!("bisect: {why}; skipping this commit")),
 
         Notice::CopyKept {

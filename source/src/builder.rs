@@ -13,6 +13,7 @@ use crate::error::Error;
 use crate::history::{Commit, History};
 use crate::kept::{self, KeptKernel, Products};
 use crate::make::Make;
+use crate::needs::Needs;
 use crate::recipe::{Origin, Recipe};
 use crate::repository::Repository;
 use crate::workshop::{CHECKOUT, Stop, Watch, Workshop};
@@ -34,6 +35,20 @@ pub struct Broken {
     pub first_error: String,
     /// In the cache.
     pub log: PathBuf,
+}
+
+/// What to build.
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub commit: Commit,
+    /// In place of the builder's own.
+    pub config: Option<Config>,
+}
+
+impl From<Commit> for Version {
+    fn from(commit: Commit) -> Self {
+        Self { commit, config: None }
+    }
 }
 
 enum Way {
@@ -106,12 +121,36 @@ impl Builder {
         &self.recipe.settings
     }
 
-    /// Unknown beside the user's own command, as `compiler` is.
-    pub fn processor(&self) -> Option<Processor> {
+    pub(crate) fn needs(&self) -> Needs {
+        self.recipe.needs
+    }
+
+    /// `None` beside the user's own command, as `processor` and `compiler` are.
+    pub(crate) fn make(&self) -> Option<&Make> {
         match &self.way {
-            Way::Make { make, .. } => Some(make.processor),
+            Way::Make { make, .. } => Some(make),
             Way::Command(_) => None,
         }
+    }
+
+    pub fn processor(&self) -> Option<Processor> {
+        self.make().map(|make| make.processor)
+    }
+
+    pub(crate) fn check_tools(&self, config: &Config) -> Result<(), Error> {
+        self.make().map_or(Ok(()), |make| tools::check(make, config).map(drop))
+    }
+
+    /// `own`, or else the builder's, with `--set`. `None` if the user's own command makes it all.
+    pub(crate) fn wanted_config(&self, own: Option<&Config>) -> Option<Config> {
+        let settings = self.recipe.settings.clone();
+        let config = own.or(self.config.as_ref()).cloned();
+        let config = config.or((!settings.is_empty()).then(Config::default));
+        config.map(|config| config.with(settings))
+    }
+
+    pub(crate) fn enter<'a>(&'a self, watch: Watch<'a>) -> Result<Workshop<'a>, Error> {
+        Workshop::enter(&self.workshop.folder, &self.history, watch)
     }
 
     /// With its version.
@@ -170,12 +209,13 @@ impl Builder {
         make: &Make,
         watch: Watch,
     ) -> Result<Option<Config>, Error> {
-        if let Some(config) = self.kept(commit)?.and_then(|kernel| kernel.config()) {
+        let version = Version::from(commit.clone());
+        if let Some(config) = self.kept(&version)?.and_then(|kernel| kernel.config()) {
             return Ok(Some(config));
         }
-        let mut workshop = Workshop::enter(&self.workshop.folder, &self.history, watch)?;
+        let mut workshop = self.enter(watch)?;
         workshop.check_out(commit)?;
-        let config = match self.configure(&mut workshop, make) {
+        let config = match self.configure(&mut workshop, make, &version) {
             Ok(configured) => Some(configured.config),
             Err(Stop::Failed(_)) => None,
             Err(Stop::Error(error)) => return Err(error),
@@ -206,7 +246,7 @@ impl Builder {
         })
     }
 
-    fn key(&self, commit: &Commit) -> Result<String, Error> {
+    fn key(&self, Version { commit, config }: &Version) -> Result<String, Error> {
         let sources = match self.way {
             Way::Make { .. } => self.history.tree_hash(commit)?,
             // The command may look at more than the files.
@@ -218,35 +258,32 @@ impl Builder {
             },
             identity,
         ) = (&self.recipe, &self.identity);
-        let config = self.config.as_ref().map(Config::to_string);
+        let is_users = config.is_some() || self.origin != Origin::Ours;
+        let config = config.as_ref().or(self.config.as_ref()).map(Config::to_string);
         // Our own configuration holds its needs already, and the user's command gets none added.
-        let needs = matches!(
-            (&self.way, &self.origin),
-            (Way::Make { .. }, Origin::File(_))
-        )
-        .then_some(needs);
+        let needs = (is_users && self.make().is_some()).then_some(needs);
         Ok(key(&format!(
             "{sources}\n{identity}\n{config:?}\n{settings:?}\n{needs:?}"
         )))
     }
 
-    /// The commit's kernel, if the cache has it.
-    pub fn kept(&self, commit: &Commit) -> Result<Option<KeptKernel>, Error> {
+    /// Its kernel, if the cache has it.
+    pub fn kept(&self, version: &Version) -> Result<Option<KeptKernel>, Error> {
         Ok(self
             .cache
-            .take(Shelf::Kernels, &self.key(commit)?)?
+            .take(Shelf::Kernels, &self.key(version)?)?
             .and_then(KeptKernel::open))
     }
 
-    pub fn build(&self, commit: &Commit, watch: Watch) -> Result<Built, Error> {
-        let mut workshop = Workshop::enter(&self.workshop.folder, &self.history, watch)?;
+    pub fn build(&self, version: &Version, watch: Watch) -> Result<Built, Error> {
+        let mut workshop = self.enter(watch)?;
         // Whoever we have waited for may have built it.
-        if let Some(kernel) = self.kept(commit)? {
+        if let Some(kernel) = self.kept(version)? {
             return workshop.leave().map(|()| Built::Kernel(kernel));
         }
-        workshop.check_out(commit)?;
-        let (key, draft) = (self.key(commit)?, self.workshop.folder.join("draft"));
-        let built = match self.compile(&mut workshop) {
+        workshop.check_out(&version.commit)?;
+        let (key, draft) = (self.key(version)?, self.workshop.folder.join("draft"));
+        let built = match self.compile(&mut workshop, version) {
             Ok((products, added)) => {
                 kept::gather(&products, &self.history.checkout, added, &draft)
                     .map_err(Error::in_cache(&draft))?;
@@ -274,8 +311,8 @@ impl Builder {
         self.cache.trim().map(|()| built)
     }
 
-    fn configure(&self, workshop: &mut Workshop, make: &Make) -> Result<Configured, Stop> {
-        let wanted = self.config.clone().unwrap_or_default();
+    fn configure(&self, workshop: &mut Workshop, make: &Make, version: &Version) -> Result<Configured, Stop> {
+        let wanted = self.wanted_config(version.config.as_ref()).unwrap_or_default();
         configure(
             workshop,
             make,
@@ -286,20 +323,15 @@ impl Builder {
     }
 
     /// Also returns the options that were added for the guest.
-    fn compile(&self, workshop: &mut Workshop) -> Result<(Products, Vec<Setting>), Stop> {
+    fn compile(&self, workshop: &mut Workshop, version: &Version) -> Result<(Products, Vec<Setting>), Stop> {
         let make = match &self.way {
             Way::Make { make, .. } => make,
             Way::Command(own) => {
-                let settings = self.recipe.settings.clone();
-                let config = self
-                    .config
-                    .clone()
-                    .or((!settings.is_empty()).then(Config::default));
-                let config = config.map(|config| config.with(settings));
+                let config = self.wanted_config(version.config.as_ref());
                 return Ok((command::build(workshop, own, config.as_ref())?, Vec::new()));
             }
         };
-        let Configured { config, added } = self.configure(workshop, make)?;
+        let Configured { config, added } = self.configure(workshop, make, version)?;
         let folder = workshop.make_folder();
         let with_modules = self.recipe.needs.machine && config.is_built_in("MODULES");
         if !folder.join("System.map").exists() {

@@ -1,8 +1,10 @@
 //! From the wanted options to the `.config` of the commit that is checked out.
 
 use std::fs;
+use std::path::Path;
 
 use bootbench_record::hash::sha256;
+use bootbench_record::processor::Processor;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Setting};
@@ -34,7 +36,7 @@ pub struct Configured {
     pub added: Vec<Setting>,
 }
 
-/// `settings` go on top of `wanted`, and win over the guest's needs.
+/// `wanted` has `settings` in it. They win over the guest's needs.
 pub fn configure(
     workshop: &mut Workshop,
     make: &Make,
@@ -44,7 +46,6 @@ pub fn configure(
 ) -> Result<Configured, Stop> {
     let folder = workshop.make_folder();
     let (path, unusable) = (folder.join(".config"), Error::in_cache(&folder));
-    let wanted = wanted.clone().with(settings.to_vec());
     let rules = git::text(
         workshop
             .history
@@ -67,34 +68,41 @@ pub fn configure(
         fs::write(folder.join(SEED_SCRIPT), FIXED_SEED).map_err(&unusable)?;
     }
     let mut complete = |config: &Config| -> Result<Config, Stop> {
-        fs::write(&path, config.to_string()).map_err(&unusable)?;
-        workshop.run(
-            make.command(&workshop.history.checkout, false)
-                .arg("olddefconfig"),
-        )?;
+        run_olddefconfig(workshop, make, config, &path)?;
         Ok(Config::read(&path)?)
     };
-    // What a part of a configuration lacks shows only once the defaults are in.
-    let mut config = complete(&wanted)?;
-    let mut added = needs.lacking_in(&config, make.processor);
-    added.retain(|need| settings.iter().all(|setting| setting.name != need.name));
-    if added
-        .iter()
-        .any(|need| wanted.get(&need.name) != Some(&need.value))
-    {
-        config = complete(
-            &wanted
-                .with(needs.settings(make.processor))
-                .with(added.clone())
-                .with(settings.to_vec()),
-        )?;
-    }
-    added.retain(|need| config.holds(need));
+    let Configured { config, added } = with_needs(wanted, settings, needs, make.processor, &mut complete)?;
     let stamp = Stamp { inputs, added };
     let written = serde_json::to_vec(&stamp).map_err(Into::into);
     written
         .and_then(|bytes| fs::write(folder.join(STAMP), bytes))
         .map_err(&unusable)?;
     let added = stamp.added;
+    Ok(Configured { config, added })
+}
+
+/// Leaves the completed `config` in the file `path`.
+pub fn run_olddefconfig(workshop: &mut Workshop, make: &Make, config: &Config, path: &Path) -> Result<(), Stop> {
+    fs::write(path, config.to_string()).map_err(Error::in_cache(path))?;
+    let mut command = make.command(&workshop.history.checkout, false);
+    workshop.run(command.arg("olddefconfig").env("KCONFIG_CONFIG", path))
+}
+
+/// Completes `wanted`, with what the guest needs. What it lacks shows only once the defaults are in.
+pub fn with_needs<E>(
+    wanted: &Config,
+    settings: &[Setting],
+    needs: Needs,
+    processor: Processor,
+    complete: &mut dyn FnMut(&Config) -> Result<Config, E>,
+) -> Result<Configured, E> {
+    let mut config = complete(wanted)?;
+    let mut added = needs.lacking_in(&config, processor);
+    added.retain(|need| settings.iter().all(|setting| setting.name != need.name));
+    if added.iter().any(|need| wanted.get(&need.name) != Some(&need.value)) {
+        let more = [needs.settings(processor), added.clone(), settings.to_vec()];
+        config = complete(&wanted.clone().with(more.concat()))?;
+    }
+    added.retain(|need| config.holds(need));
     Ok(Configured { config, added })
 }

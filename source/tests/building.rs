@@ -11,7 +11,7 @@ use bootbench_source::{Builder, Built, Error, KeptKernel, Recipe, Repository, Su
 /// `olddefconfig` drops `CONFIG_DEEP`. The image is `main.c` without its comments, by way of an object
 /// file that is half written for as long as the file `pause` lies beside the cache.
 const MAKEFILE: &str = "olddefconfig:
-\tsed -i /CONFIG_DEEP/d $(O)/.config
+\tsed -i /CONFIG_DEEP/d $(KCONFIG_CONFIG)
 bzImage Image: $(O)/main.o
 \tmkdir -p $(O)/arch/x86/boot; cp $< $(O)/arch/x86/boot/bzImage
 $(O)/main.o: main.c
@@ -77,7 +77,7 @@ impl Place {
 }
 
 fn build(builder: &Builder, revision: &str) -> Result<Built, Error> {
-    builder.build(&builder.history.commit(revision)?, UNWATCHED)
+    builder.build(&builder.history.commit(revision)?.into(), UNWATCHED)
 }
 
 fn kernel(builder: &Builder, revision: &str) -> KeptKernel {
@@ -143,7 +143,7 @@ fn a_kernel_is_kept_by_what_went_into_it() {
         settings: vec!["PLAIN=y".parse().unwrap()],
         ..Recipe::default()
     };
-    let commit = builder.history.commit("1").unwrap();
+    let commit = builder.history.commit("1").unwrap().into();
     assert!(
         place
             .open("linux", recipe)
@@ -165,7 +165,7 @@ fn a_stopped_or_failed_build_leaves_nothing_that_a_later_one_would_take() {
         tell: &|progress| is_compiling.set(format!("{progress:?}").contains("compiled: 1")),
         should_stop: &|| is_compiling.get(),
     };
-    let stopped = builder.build(&builder.history.commit("1").unwrap(), watch);
+    let stopped = builder.build(&builder.history.commit("1").unwrap().into(), watch);
     assert!(matches!(stopped, Err(Error::Interrupted)));
     fs::remove_file(place.path("pause")).unwrap();
     assert_eq!(image(&builder, "1"), "one\n");

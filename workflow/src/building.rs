@@ -11,7 +11,7 @@ use bootbench_record::name::is_name;
 use bootbench_record::size::Size;
 use bootbench_report::changes::{Build, Named};
 use bootbench_runner::{Abilities, check_qemu};
-use bootbench_source::{Broken, Builder, Built, Commit, Needs, Origin, Recipe, Repository, Watch};
+use bootbench_source::{Broken, Builder, Built, Commit, Needs, Origin, Recipe, Repository, Version, Watch};
 pub use bootbench_source::{KeptKernel, Progress, Setting};
 
 use crate::ending::Failure;
@@ -39,14 +39,26 @@ pub struct WantedBuild {
     pub cache_size: Option<Size>,
 }
 
+impl WantedBuild {
+    /// As they would be typed.
+    pub fn words(&self) -> Vec<String> {
+        let paths = [("--tree", &self.tree), ("--config", &self.config), ("--cache", &self.cache)];
+        let paths = paths.into_iter().filter_map(|(option, path)| Some((option, path.as_ref()?.display().to_string())));
+        let settings = self.settings.iter().map(|setting| ("--set", setting.to_string()));
+        let make = self.make.iter().map(|word| ("--make", word.clone()));
+        let all = paths.chain(settings).chain(make).chain(self.command.clone().map(|own| ("--build", own)));
+        all.flat_map(|(option, value)| [option.into(), value]).collect()
+    }
+}
+
 pub struct Building<'a> {
     pub builder: Builder,
-    user: &'a dyn User,
+    pub user: &'a dyn User,
+    pub wanted: WantedBuild,
     /// Ends the build at hand, once the command has no more use for it.
     pub is_cancelled: AtomicBool,
     /// What has been set in the user's configuration, and told.
     added: Mutex<Vec<String>>,
-    command: Option<String>,
 }
 
 impl<'a> Building<'a> {
@@ -88,7 +100,7 @@ impl<'a> Building<'a> {
             user,
             is_cancelled: AtomicBool::new(false),
             added: Mutex::default(),
-            command: wanted.command.clone(),
+            wanted: wanted.clone(),
         })
     }
 
@@ -101,13 +113,22 @@ impl<'a> Building<'a> {
         {
             self.user.tell(Notice::Uncommitted);
         }
-        self.watching(&|_| {}, |watch| self.builder.check(ends, watch))
+        self.quietly(|watch| self.builder.check(ends, watch))
+    }
+
+    /// For work in the checkout that compiles nothing.
+    pub fn quietly<T>(&self, work: impl FnOnce(Watch) -> Result<T, bootbench_source::Error>) -> Result<T, Failure> {
+        self.watching(&|_| {}, work)
     }
 
     pub fn build(&self, commit: &Commit) -> Result<Built, Failure> {
-        let built = match self.builder.kept(commit)? {
+        self.build_as(&named(commit), &commit.clone().into())
+    }
+
+    pub fn build_as(&self, name: &Named, version: &Version) -> Result<Built, Failure> {
+        let built = match self.builder.kept(version)? {
             Some(kernel) => Built::Kernel(kernel),
-            None => self.build_anew(commit)?,
+            None => self.build_anew(name, version)?,
         };
         if let (Built::Kernel(kernel), Ok(mut told)) = (&built, self.added.lock()) {
             let mut added = Vec::from_iter(kernel.added().iter().map(Setting::to_string));
@@ -120,7 +141,7 @@ impl<'a> Building<'a> {
         Ok(built)
     }
 
-    fn build_anew(&self, commit: &Commit) -> Result<Built, Failure> {
+    fn build_anew(&self, name: &Named, version: &Version) -> Result<Built, Failure> {
         let (began, last_news) = (Instant::now(), Cell::new(None::<Instant>));
         let tell = |progress| {
             if progress == Progress::Waiting
@@ -129,7 +150,7 @@ impl<'a> Building<'a> {
                     .is_none_or(|last| last.elapsed() >= BETWEEN_NEWS)
             {
                 last_news.set(Some(Instant::now()));
-                let (commit, took) = (named(commit), began.elapsed());
+                let (commit, took) = (name.clone(), began.elapsed());
                 self.user.tell(Notice::Building {
                     commit,
                     progress,
@@ -137,9 +158,9 @@ impl<'a> Building<'a> {
                 });
             }
         };
-        let built = self.watching(&tell, |watch| self.builder.build(commit, watch));
+        let built = self.watching(&tell, |watch| self.builder.build(version, watch));
         self.user.tell(Notice::BuildEnded {
-            commit: named(commit),
+            commit: name.clone(),
             took: matches!(built, Ok(Built::Kernel(_))).then(|| began.elapsed()),
         });
         built
@@ -162,10 +183,10 @@ impl<'a> Building<'a> {
     }
 
     /// For a commit that the command cannot do without.
-    pub fn build_or_fail(&self, commit: &Commit) -> Result<KeptKernel, Failure> {
-        match self.build(commit)? {
+    pub fn build_or_fail(&self, name: &Named, version: &Version) -> Result<KeptKernel, Failure> {
+        match self.build_as(name, version)? {
             Built::Kernel(kernel) => Ok(kernel),
-            Built::Broken(broken) => Err(unbuildable(commit, &broken)),
+            Built::Broken(broken) => Err(unbuildable(name, &broken)),
         }
     }
 
@@ -176,7 +197,7 @@ impl<'a> Building<'a> {
                 Origin::File(file) => Some(file.display().to_string()),
                 Origin::Ours | Origin::Command => None,
             },
-            command: self.command.clone(),
+            command: self.wanted.command.clone(),
             compiler: self.builder.compiler().map(String::from),
             set: self
                 .builder
@@ -193,11 +214,10 @@ impl<'a> Building<'a> {
     }
 }
 
-pub(crate) fn unbuildable(commit: &Commit, Broken { first_error, log }: &Broken) -> Failure {
+pub(crate) fn unbuildable(name: &Named, Broken { first_error, log }: &Broken) -> Failure {
     Failure::bad_input(format!(
-        "{} (\"{}\") does not build:\n{first_error}\nThe whole log is {}. Give another commit or --config, or another compiler with --make CC=",
-        commit.short_hash(),
-        commit.subject,
+        "{} does not build:\n{first_error}\nThe whole log is {}. Give another commit or --config, or another compiler with --make CC=",
+        name.cited(),
         log.display()
     ))
 }
@@ -246,7 +266,7 @@ pub fn build_kernels(
     building.check(&Vec::from_iter(&commits))?;
     let mut kept = Vec::new();
     for ((place, revision), commit) in revisions.into_iter().zip(&commits) {
-        let kernel = building.build_or_fail(commit)?;
+        let kernel = building.build_or_fail(&named(commit), &commit.clone().into())?;
         let name = if is_name(&revision) {
             revision
         } else {

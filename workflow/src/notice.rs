@@ -93,6 +93,13 @@ pub enum Notice {
         of: usize,
         left: Option<Duration>,
     },
+    /// The second configuration is a part of one, and has been laid over the first. Kconfig did not take what is `unmet`.
+    LaidOver {
+        file: PathBuf,
+        unmet: Vec<String>,
+    },
+    /// Kconfig is asked about each of so many options, which takes a second each.
+    OrderingOptions(usize),
     /// What a bisection is going to look for.
     EndsDiffer(Vec<Row>, Explanation),
     /// A bisection is looking among so many commits, and expects about so many more builds for one culprit.

@@ -3,6 +3,7 @@
 
 use bootbench_record::catalogue::{Better, EXACT_UNIT};
 
+use super::model::Change;
 use crate::compare::estimate::ROUNDING;
 use crate::compare::{Interval, Row, Verdict, WhyInconclusive, sharing};
 
@@ -44,7 +45,7 @@ impl Row {
         steady.with_amount(0.0, 0.0, 0.0)
     }
 
-    fn is_counted(&self) -> bool {
+    pub fn is_counted(&self) -> bool {
         self.metric.unit == EXACT_UNIT || self.metric.is_sharing()
     }
 
@@ -145,4 +146,14 @@ pub fn share(part: &Row, whole: &[Row]) -> Option<f64> {
         .iter()
         .find(|row| row.is_like(part) && row.has_changed())?;
     Some(100.0 * part.amount() / whole.amount()).filter(|share| share.is_finite())
+}
+
+impl Change {
+    /// The row that differs most from its like among `alone`, with that one, if any does beyond the threshold.
+    pub fn order_matters(&self, threshold: f64) -> Option<[&Row; 2]> {
+        let left = remainder(&self.rows, &Vec::from_iter(&self.alone), threshold);
+        let differing = left.iter().zip(&self.rows).filter(|(left, _)| left.has_changed());
+        let (_, row) = differing.max_by(|a, b| a.0.size().total_cmp(&b.0.size()))?;
+        Some([row, self.alone.iter().find(|alone| alone.is_like(row))?])
+    }
 }

@@ -4,7 +4,7 @@
 use bootbench_results::ProblemKind;
 use serde::Serialize;
 
-use crate::compare::{Gate, Row, Warning};
+use crate::compare::{Gate, Row, Verdict, Warning};
 use crate::explanation::Explanation;
 
 /// The report of `bootbench series` and `bootbench bisect` with `--format json`.
@@ -17,7 +17,7 @@ pub struct Changes {
     /// The ends of `total`. Where the tip of a series cannot be measured, it is the last commit that can.
     pub base: Named,
     pub tip: Named,
-    /// How many commits lie in the range.
+    /// How many commits, or options, lie in the range.
     pub candidates: usize,
     /// How many of them and their parents a bisection built, beyond the two ends.
     pub tried: usize,
@@ -41,6 +41,15 @@ pub struct Changes {
     /// The gravest comes first.
     pub warnings: Vec<Warning>,
     pub build: Build,
+    /// All options, in the order in which they were set.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub order: Vec<String>,
+    /// Those whose code no test ran.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unrun: Vec<String>,
+    /// The command that times the dearest option.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to_time: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -50,15 +59,18 @@ pub enum Question {
     #[default]
     Series,
     Bisection,
+    /// A bisection between two configurations. Its changes are options.
+    Options,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Named {
-    /// A commit's full hash.
+    /// A commit's full hash, or an option as `CONFIG_NAME=VALUE`. Empty for a whole configuration.
     pub id: String,
-    /// Its short hash.
+    /// A commit's short hash, the option, or the configuration's file.
     pub name: String,
+    /// Of an option, those that came along.
     pub subject: String,
 }
 
@@ -76,6 +88,9 @@ pub struct Change {
     pub rows: Vec<Row>,
     /// Null where a row has changed, or nothing was profiled.
     pub coverage: Option<Coverage>,
+    /// An option's rows on the first configuration alone, if an earlier culprit changes a test that it changes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alone: Vec<Row>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -160,7 +175,44 @@ pub struct Build {
 /// The names of a bisection's ends in its `total`.
 pub const ENDS: [&str; 2] = ["good", "bad"];
 
+impl Named {
+    /// As the kernel's commit messages cite a commit. An option stands by itself.
+    pub fn cited(&self) -> String {
+        match self.id.starts_with("CONFIG_") || self.id.is_empty() {
+            true => self.name.clone(),
+            false => format!("{} (\"{}\")", self.name, self.subject),
+        }
+    }
+}
+
+impl Changes {
+    /// The change with the largest loss, and that row.
+    pub fn dearest(&self) -> Option<(&Change, &Row)> {
+        let rows = self.changes.iter().flat_map(|change| change.rows.iter().map(move |row| (change, row)));
+        let losses = rows.filter(|(_, row)| row.verdict == Verdict::Slower);
+        losses.max_by(|a, b| a.1.size().total_cmp(&b.1.size()))
+    }
+
+    /// What its changes are called.
+    pub(crate) fn noun(&self) -> &'static str {
+        match self.question {
+            Question::Series | Question::Bisection => "commit",
+            Question::Options => "option",
+        }
+    }
+}
+
 impl Change {
+    /// Its losses less its gains, over all tests.
+    pub(crate) fn price(&self) -> f64 {
+        let signed = |row: &Row| match row.verdict {
+            Verdict::Slower => row.size(),
+            Verdict::Faster => -row.size(),
+            _ => 0.0,
+        };
+        self.rows.iter().map(signed).sum()
+    }
+
     pub fn is_measured(&self) -> bool {
         matches!(self.status, Status::Measured | Status::SameCode)
     }

@@ -2,8 +2,9 @@
 
 use super::changes_brief::{self as brief, changed, growth, row_name, section_of};
 use super::document::{Block, Cell, Finding, Table, Tone, opening, range, values};
+use super::prices::{self, Prices};
 use super::{causes, explanation, shared_lines};
-use crate::changes::{Build, Change, Changes, ENDS, Named, Question, Reach, Status, share};
+use crate::changes::{Build, Change, Changes, ENDS, Question, Reach, Status, share};
 use crate::compare::{GateOutcome, Row, Verdict};
 use crate::words::{self, count, some_of};
 
@@ -13,6 +14,10 @@ const MOST_CAUSES: usize = 3;
 
 pub fn document(report: &Changes) -> Vec<Block> {
     let mut blocks = opening(vec![finding(report)], &report.warnings);
+    if report.question == Question::Options {
+        blocks.extend(Prices::of(report).blocks());
+        blocks.extend(prices::closing(report));
+    }
     blocks.extend(overview(report));
     blocks.extend(sections(report, true));
     blocks.push(Block::Text(how_built(&report.build)));
@@ -28,20 +33,16 @@ pub fn title(report: &Changes) -> &'static str {
     match report.question {
         Question::Series => "What each commit costs",
         Question::Bisection => "The commits behind a change",
+        Question::Options => "The options behind a change",
     }
 }
 
 pub fn scope(report: &Changes) -> String {
     format!(
         "{} on {}",
-        count(report.candidates, "commit"),
-        cited(&report.base)
+        count(report.candidates, report.noun()),
+        report.base.cited()
     )
-}
-
-/// As the kernel's commit messages cite a commit.
-pub fn cited(commit: &Named) -> String {
-    format!("{} (\"{}\")", commit.name, commit.subject)
 }
 
 fn tally(rows: &[Row]) -> Option<String> {
@@ -66,7 +67,7 @@ fn tally(rows: &[Row]) -> Option<String> {
 pub fn headline(report: &Changes) -> String {
     let tests = words::distinct(report.total.iter().map(|row| row.metric.test.clone())).len();
     let (tests, threshold) = (count(tests, "test"), report.threshold_percent);
-    let among = count(report.candidates, "commit");
+    let among = count(report.candidates, report.noun());
     match (report.question, tally(&report.total), report.changes.len()) {
         (Question::Series, _, _) if report.tip == report.base => {
             "No commit of the series could be measured.".into()
@@ -75,13 +76,13 @@ pub fn headline(report: &Changes) -> String {
         (Question::Series, None, _) => {
             format!("In all, the series shows no change beyond {threshold}% in {tests}.")
         }
-        (Question::Bisection, None, _) => {
+        (_, None, _) => {
             format!("The two ends show no difference beyond {threshold}% in {tests}.")
         }
-        (Question::Bisection, _, 0) => {
+        (_, _, 0) => {
             format!("The ends differ, but none of the {among} can be named for it.")
         }
-        (Question::Bisection, _, found) => format!(
+        (_, _, found) => format!(
             "{} among {among}, found by trying {} beyond the ends.",
             count(found, "culprit"),
             report.tried
@@ -150,7 +151,7 @@ pub fn finding(report: &Changes) -> Finding {
     points.extend(rest_in_words(report));
     points.extend(
         (report.ranges.iter()).map(|range| {
-            Tone::Doubtful.of(format!("A change lies in {}.", brief::of_range(range)))
+            Tone::Doubtful.of(format!("A change lies in {}.", brief::of_range(report, range)))
         }),
     );
     if report.changes.is_empty()
@@ -166,7 +167,8 @@ pub fn finding(report: &Changes) -> Finding {
 }
 
 pub fn overview(report: &Changes) -> Option<Block> {
-    let mut table = Table::new(&[">", "commit", "subject", "what it does"]);
+    let subject = if report.question == Question::Options { "with it came" } else { "subject" };
+    let mut table = Table::new(&[">", report.noun(), subject, "what it does"]);
     for (number, change) in (1..).zip(&report.changes) {
         let number = (report.question == Question::Series).then(|| format!("{number}"));
         let mut lead = [
@@ -215,10 +217,10 @@ fn sections(report: &Changes, with_causes: bool) -> Vec<Block> {
             }
         }
     };
-    let is_bisection = report.question == Question::Bisection;
+    let is_bisection = report.question != Question::Series;
     for change in &report.changes {
         add(
-            cited(&change.named),
+            change.named.cited(),
             &change.named.name,
             changed(&change.rows),
             is_bisection,

@@ -158,7 +158,7 @@ fn no_change(rows: &[Row]) -> Cell {
 pub fn of_change(report: &Changes, change: &Change) -> Vec<Cell> {
     let remark = |row: &Row| match report.question {
         Question::Series => taken_back(report, change, row),
-        Question::Bisection => share(row, &report.total)
+        Question::Bisection | Question::Options => share(row, &report.total)
             .map(|share| format!("that is {share:.0}% of the whole change")),
     };
     let mut lines = match &change.status {
@@ -244,7 +244,7 @@ fn taken_back(report: &Changes, change: &Change, gain: &Row) -> Option<String> {
     })
 }
 
-pub fn of_range(range: &Range) -> String {
+pub fn of_range(report: &Changes, range: &Range) -> String {
     let why = match range.why {
         WhyRange::Unmeasurable => {
             "those that were tried do not build or boot; mend that with --build, or read them"
@@ -259,6 +259,6 @@ pub fn of_range(range: &Range) -> String {
         "{}..{}, {}: {why}",
         range.from.name,
         range.to.name,
-        count(range.commits, "commit")
+        count(range.commits, report.noun())
     )
 }

@@ -2,10 +2,11 @@
 
 use bootbench_record::catalogue::{EXACT_UNIT, SHARED_UNIT};
 
-use super::changes::{cited, headline, how_built, rest_in_words};
+use super::changes::{headline, how_built, rest_in_words};
 use super::changes_brief as brief;
 use super::document::Cell;
 use super::plain_text::{Mail, WIDTH};
+use super::prices::{self, Prices};
 use crate::changes::{Changes, Named, Question};
 use crate::compare::{Level, WarningKind};
 use crate::words::{self, count};
@@ -24,20 +25,25 @@ pub fn changes_mail(report: &Changes) -> String {
             "What each commit costs against its parent, by bootbench, on {}:",
             report.base.name
         ),
-        Question::Bisection => format!(
+        Question::Bisection | Question::Options => format!(
             "bootbench bisected {}..{}. {}",
             report.base.name,
             report.tip.name,
             headline(report)
         ),
     });
+    if report.question == Question::Options && !report.changes.is_empty() {
+        opening.0.push('\n');
+        Prices::of(report).add_to_mail(&mut opening);
+        opening.line(0, &prices::remarks(report).join(" "));
+    }
     let entry = |change| entry(brief::of_change(report, change));
     let mut entries = Vec::from_iter(report.changes.iter().map(entry));
     let closing = closing(report);
 
     // Details go from the longest entries, until it fits.
     let lines = |mail: &Mail| mail.0.lines().count();
-    let frame = lines(&opening) + 2 + entries.len() + lines(&closing);
+    let frame = lines(&opening).min(MOST_WRAPPED) + 2 + entries.len() + lines(&closing);
     let room = (LINES_FOR_EACH * entries.len().max(USUAL_COMMITS)).saturating_sub(frame);
     let length = |entry: &Vec<Mail>| entry.iter().map(lines).sum::<usize>();
     let mut excess = entries
@@ -69,10 +75,10 @@ pub fn changes_mail(report: &Changes) -> String {
 fn title(commit: &Named) -> String {
     let room = (WIDTH - 1).saturating_sub(commit.name.len() + " (\"\")".len());
     let subject = shortened(&commit.subject.replace(|c: char| !c.is_ascii(), "?"), room);
-    cited(&Named {
+    Named {
         subject,
         ..commit.clone()
-    })
+    }.cited()
 }
 
 fn shortened(text: &str, room: usize) -> String {
@@ -126,7 +132,7 @@ fn closing(report: &Changes) -> Mail {
         add(
             3,
             0,
-            &format!("A change lies in {}.", brief::of_range(range)),
+            &format!("A change lies in {}.", brief::of_range(report, range)),
         )
     });
     let is_told_above = report.changes.iter().any(|change| !change.is_measured());

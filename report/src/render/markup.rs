@@ -35,6 +35,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         "junit.xml",
         "page.css",
         "page.html",
+        "prices.html",
         "shares.html",
         "strips.html",
         "timelines.html"

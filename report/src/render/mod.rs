@@ -26,6 +26,7 @@ mod markdown;
 mod markup;
 mod next_steps;
 mod plain_text;
+mod prices;
 mod provenance;
 mod shared_lines;
 mod terminal;
@@ -39,7 +40,7 @@ use serde::Serialize;
 
 use self::document::Block;
 use crate::attribution::Attribution;
-use crate::changes::Changes;
+use crate::changes::{Changes, Question};
 use crate::compare::Comparison;
 use crate::explanation::Explanation;
 use crate::history::History;
@@ -160,6 +161,7 @@ impl Changes {
         lines
             .map(|line| line.text)
             .filter(|text| !is_gate(text))
+            .chain((self.question == Question::Options).then(|| prices::remarks(self).split_off(1)).into_iter().flatten())
             .collect()
     }
 }

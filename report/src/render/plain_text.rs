@@ -28,6 +28,11 @@ impl Mail {
         self.wrap(&lead, lead.len(), text);
     }
 
+    /// A line of a table, which is short enough.
+    pub fn verbatim(&mut self, line: &str) {
+        self.0 += &format!("{}\n", ascii(line).trim_end());
+    }
+
     pub fn finish(self) -> String {
         inert(&self.0).replace(char::REPLACEMENT_CHARACTER, "?")
     }

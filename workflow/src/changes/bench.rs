@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 use bootbench_image::Kernel;
 use bootbench_record::folder::RunFolder;
 use bootbench_record::hash::sha256;
+use bootbench_record::name::sanitise;
 use bootbench_record::operations::Operations;
 use bootbench_record::plan::Plan;
 use bootbench_record::profile::Profiling;
@@ -229,7 +230,7 @@ impl<'a> Bench<'a> {
             let kernel = |(place, side): (usize, &Side)| {
                 let own = side.kernel.image_path();
                 let Some(planned) = stored.as_ref().and_then(|plan| plan.kernels.get(place)) else {
-                    return Some((side.name.to_owned(), own));
+                    return Some((sanitise(side.name), own));
                 };
                 let is_own = || {
                     Kernel::open(&own)

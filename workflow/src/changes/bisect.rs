@@ -1,30 +1,40 @@
-//! `bootbench bisect`: the commits behind the difference between two ends.
+//! `bootbench bisect`: the commits, or the options, behind the difference between two ends.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
 use std::time::Instant;
 
-use bootbench_report::changes::{Change, Changes, ENDS, Question, Range, Status};
+use bootbench_report::changes::{Change, Changes, ENDS, Named, Question, Range, Status};
 use bootbench_report::compare::Row;
 use bootbench_report::explanation::Section;
 use bootbench_report::render::Provenance;
 use bootbench_results::ProblemKind;
 use bootbench_runner::Target;
-use bootbench_source::{Built, Commit, KeptKernel, Suspects};
+use bootbench_source::{Built, KeptKernel};
 
 use super::bench::{Bench, Side};
-use super::graph::Graph;
-use super::hints::{self, Hints};
+use super::commits::Commits;
 use super::inquiry::{Answer, AskingOnce, Folder, Inquiry, unless_dry};
+use super::lineup::Lineup;
+use super::options::Options;
 use super::search::{Found, Ground, Rules, search};
 use super::step::{Step, overall_warnings};
-use crate::building::{Building, named};
+use crate::building::Building;
 use crate::ending::{Exit, Failure};
 use crate::notice::Notice;
 use crate::user::Context;
 
+#[derive(Clone, Copy)]
+pub enum Between<'a> {
+    /// The older and the newer revision.
+    Commits([&'a str; 2]),
+    /// A revision, and the file of its second configuration.
+    Configs(&'a str, &'a Path),
+}
+
 /// `None` after a dry run.
 pub fn bisect(
-    revisions: [&str; 2],
+    between: Between,
     most_culprits: Option<usize>,
     inquiry: Inquiry,
     target: &mut dyn Target,
@@ -34,29 +44,26 @@ pub fn bisect(
     let (user, abilities) = (&AskingOnce::of(context.user), target.abilities());
     let building = Building::open(&inquiry.build, &inquiry.request, &abilities, user)?;
     let history = &building.builder.history;
-    let (good, bad) = (history.commit(revisions[0])?, history.commit(revisions[1])?);
-    let commits = history.between(&good, &bad)?;
+    let [good, bad] = match between {
+        Between::Commits(revisions) => revisions,
+        Between::Configs(revision, _) => [revision; 2],
+    };
+    let (good, bad) = (history.commit(good)?, history.commit(bad)?);
     building.check(&[&good, &bad])?;
+    let mut lineup: Box<dyn Lineup> = match between {
+        Between::Commits(_) => Box::new(Commits::between(history, [&good, &bad])?),
+        Between::Configs(_, second) => Box::new(Options::between(&building, &bad, second, inquiry.out)?),
+    };
     let folder = Folder::open(inquiry.out)?;
-    let (graph, hashes) = Graph::of(&good.hash, &bad.hash, &commits);
     let context = Context { user, ..context };
     let mut bisection = Bisection {
-        bench: Bench::new(
-            inquiry.request,
-            folder.runs(),
-            &inquiry.judging,
-            &abilities,
-            context,
-        ),
-        suspects: Suspects::new(history, [&good, &bad]),
-        nodes: hashes.iter().copied().zip(0..).collect(),
-        hashes: &hashes,
-        graph: &graph,
+        bench: Bench::new(inquiry.request, folder.runs(), &inquiry.judging, &abilities, context),
+        lineup: &mut *lineup,
         building: &building,
         folder: &folder,
         target,
         kernels: HashMap::new(),
-        sound: [0, graph.last].into(),
+        sound: HashSet::new(),
         differing: Vec::new(),
         of_the_ends: Vec::new(),
         began: Instant::now(),
@@ -65,12 +72,8 @@ pub fn bisect(
 }
 
 struct Bisection<'a> {
-    graph: &'a Graph,
-    /// By node, and the reverse.
-    hashes: &'a [&'a str],
-    nodes: HashMap<&'a str, usize>,
+    lineup: &'a mut dyn Lineup,
     building: &'a Building<'a>,
-    suspects: Suspects<'a>,
     bench: Bench<'a>,
     folder: &'a Folder,
     target: &'a mut dyn Target,
@@ -92,27 +95,20 @@ fn sides(pair: &Pair) -> [Side<'_>; 2] {
 }
 
 impl Bisection<'_> {
-    fn commit(&self, node: usize) -> Result<Commit, Failure> {
-        Ok(self.building.builder.history.commit(self.hashes[node])?)
+    fn named(&self, node: usize) -> Result<Named, Failure> {
+        Ok(self.lineup.kernel(node)?.0)
     }
 
     fn run(&mut self, most_culprits: usize) -> Result<Answer, Failure> {
-        let (last, user) = (self.graph.last, self.bench.context.user);
-        let (good, bad) = (self.commit(0)?, self.commit(last)?);
-        let [old, new] = [
-            self.building.build_or_fail(&good)?,
-            self.building.build_or_fail(&bad)?,
-        ];
-        let ends: Pair = [(ENDS[0].into(), old), (ENDS[1].into(), new)];
+        let (user, [base, tip]) = (self.bench.context.user, self.lineup.ends()?);
+        let end = |name: &Named, node| self.building.build_or_fail(name, &self.lineup.kernel(node)?.1);
+        let ends: Pair = [(ENDS[0].into(), end(&base, 0)?), (ENDS[1].into(), end(&tip, self.lineup.graph().last)?)];
         let whole = Step::measure(&self.bench, sides(&ends), 0, self.target)?;
-        let whole = whole
-            .map_err(|unbooted| unbooted.failure([&good, &bad][unbooted.side].short_hash()))?;
-        self.kernels.extend([(0, true), (last, true)]);
+        let whole = whole.map_err(|unbooted| unbooted.failure(&[&base, &tip][unbooted.side].name))?;
         let mut report = Changes {
             question: Question::Bisection,
-            base: named(&good),
-            tip: named(&bad),
-            candidates: last,
+            base,
+            tip,
             threshold_percent: self.bench.judging.threshold(),
             total: whole.comparison.rows.clone(),
             fault: whole.comparison.fault,
@@ -139,7 +135,15 @@ impl Bisection<'_> {
                 report.explanation.clone(),
             ));
         }
-        if let Some(bench) = bench_for(&self.bench, &report.total) {
+        let narrowed = bench_for(&self.bench, &report.total);
+        if narrowed.is_some() {
+            let results = self.bench.measure(sides(&ends), 0, self.target)?;
+            self.lineup.arrange(&results, &self.of_the_ends)?;
+        }
+        let graph = self.lineup.graph().clone();
+        let last = graph.last;
+        (self.kernels, self.sound) = ([(0, true), (last, true)].into(), [0, last].into());
+        if let Some(bench) = narrowed {
             (self.bench, self.began) = (bench, Instant::now());
             let usual = if self.bench.is_counting {
                 Rules::of_counts
@@ -151,10 +155,12 @@ impl Bisection<'_> {
                 ..usual(report.threshold_percent)
             };
             let total = self.compare([0, last], 0)?.unwrap_or(report.total.clone());
-            let found = search(self.graph, total, rules, self)?;
+            let found = search(&graph, total, rules, self)?;
             self.report_on(found, &mut report)?;
         }
-        (report.tried, report.build) = (self.kernels.len() - 2, self.building.described());
+        report.tried += self.kernels.len() - 2;
+        (report.candidates, report.build) = (last, self.building.described());
+        self.lineup.complete(&mut report)?;
         let exit = if report.changes.is_empty() {
             Exit::Unjudged
         } else {
@@ -175,16 +181,24 @@ impl Bisection<'_> {
         }
         let mut sections = Vec::new();
         for (ends @ [parent, node], rows) in found.culprits {
-            let commit = self.commit(node)?;
+            let named = self.named(node)?;
+            let earlier = report.changes.iter().flat_map(|change| &change.rows).filter(|row| row.has_changed());
+            let may_interact = earlier.clone().any(|other| rows.iter().any(|own| own.has_changed() && own.is_like(other)));
+            let alone = match may_interact {
+                true => self.alone(node)?,
+                false => None,
+            };
+            report.tried += usize::from(alone.is_some());
             if let Ok((step, pair)) = self.step(ends, 0)? {
                 sections.extend(step.explain(&rows, &self.bench, sides(&pair), self.target)?);
                 report
                     .warnings
-                    .extend(step.own_warnings(commit.short_hash()));
+                    .extend(step.own_warnings(&named.name));
             }
             report.changes.push(Change {
-                named: named(&commit),
-                against: Some(named(&self.commit(parent)?)),
+                named,
+                alone: alone.unwrap_or_default(),
+                against: Some(self.named(parent)?),
                 includes: 0,
                 status: Status::Measured,
                 coverage: None,
@@ -194,11 +208,11 @@ impl Bisection<'_> {
         sections.append(&mut report.explanation.sections);
         report.explanation.sections = sections;
         for (ends @ [from, to], why, rows) in found.ranges {
-            let line = self.graph.line(ends).into_iter();
+            let line = self.lineup.graph().line(ends).into_iter();
             report.ranges.push(Range {
-                from: named(&self.commit(from)?),
-                to: named(&self.commit(to)?),
-                commits: line.map(|node| self.graph.brought_by(node).count()).sum(),
+                from: self.named(from)?,
+                to: self.named(to)?,
+                commits: line.map(|node| self.lineup.graph().brought_by(node).count()).sum(),
                 why,
                 rows,
             });
@@ -207,14 +221,28 @@ impl Bisection<'_> {
         Ok(())
     }
 
+    /// The rows of a culprit on the older end, without the changes before it. `None` if it has an order
+    /// of its own, or cannot be measured so.
+    fn alone(&mut self, node: usize) -> Result<Option<Vec<Row>>, Failure> {
+        let (Some(version), Some(old)) = (self.lineup.alone(node)?, self.kernel(0)?) else {
+            return Ok(None);
+        };
+        let name = self.named(node)?;
+        let Built::Kernel(kernel) = self.building.build_as(&name, &version)? else {
+            return Ok(None);
+        };
+        let step = Step::measure(&self.bench, sides(&[old, (name.name, kernel)]), 0, self.target)?;
+        Ok(step.ok().map(|step| step.comparison.rows))
+    }
+
     /// `None` if it does not build, or has not booted.
     fn kernel(&mut self, node: usize) -> Result<Option<(String, KeptKernel)>, Failure> {
         if self.kernels.get(&node) == Some(&false) {
             return Ok(None);
         }
-        let commit = self.commit(node)?;
-        let kernel = match self.building.build(&commit)? {
-            Built::Kernel(kernel) => Some((commit.short_hash().into(), kernel)),
+        let (commit, version) = self.lineup.kernel(node)?;
+        let kernel = match self.building.build_as(&commit, &version)? {
+            Built::Kernel(kernel) => Some((commit.name, kernel)),
             Built::Broken(broken) => self
                 .folder
                 .unbuilt(&commit, broken, self.bench.context.user)
@@ -260,7 +288,7 @@ impl Bisection<'_> {
             Err(unbooted) => (ends[unbooted.side], unbooted.cause),
         };
         self.kernels.insert(node, false);
-        let commit = named(&self.commit(node)?);
+        let commit = self.named(node)?;
         self.bench
             .context
             .user
@@ -295,28 +323,7 @@ impl Ground for Bisection<'_> {
         };
         let own =
             own.map(|(step, pair)| step.explain(rows, &self.bench, sides(&pair), self.target));
-        let hints = Hints::of(own.transpose()?.as_ref().unwrap_or(&self.of_the_ends));
-        let names = Vec::from_iter(hints.names.keys().map(String::as_str));
-        let files = self.suspects.look_into(
-            &names,
-            &Vec::from_iter(hints.files.iter().map(String::as_str)),
-        )?;
-        let nodes = |hashes: BTreeSet<&str>| {
-            let known = hashes
-                .into_iter()
-                .filter_map(|hash| self.nodes.get(hash).copied());
-            Vec::from_iter(known.filter(|&node| node <= self.graph.last))
-        };
-        let by_name = (hints.names.iter())
-            .map(|(name, &share)| (share, nodes(self.suspects.of_name(&files, name))));
-        let by_text = (hints.texts.iter())
-            .map(|(text, &share)| (share, nodes(self.suspects.of_line(&files, text))));
-        let of_code = Vec::from_iter(by_name.chain(by_text));
-        Ok(hints::weights(
-            self.graph.last,
-            &of_code,
-            &nodes(self.suspects.of_files(&files)),
-        ))
+        (self.lineup).weights(own.transpose()?.as_ref().unwrap_or(&self.of_the_ends))
     }
 
     fn narrowed(&mut self, commits: usize, builds: u32) {
@@ -334,11 +341,11 @@ impl Ground for Bisection<'_> {
     }
 
     fn found(&mut self, culprit: usize) {
-        if let Ok(commit) = self.commit(culprit) {
+        if let Ok(commit) = self.named(culprit) {
             self.bench
                 .context
                 .user
-                .tell(Notice::Culprit(named(&commit)));
+                .tell(Notice::Culprit(commit));
         }
     }
 }

@@ -82,6 +82,17 @@ impl Graph {
         (Self { nodes, last }, hashes)
     }
 
+    /// Of `last` changes, each of which builds on the one before.
+    pub fn in_a_line(last: usize) -> Self {
+        let node = |number: usize| Node {
+            parent: number.checked_sub(1),
+            merged: Vec::new(),
+            first: number,
+        };
+        let nodes = (0..=last).map(node).collect();
+        Self { nodes, last }
+    }
+
     pub fn parent(&self, node: usize) -> Option<usize> {
         self.nodes[node].parent
     }

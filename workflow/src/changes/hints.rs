@@ -26,7 +26,7 @@ pub struct Hints {
     pub names: BTreeMap<String, f64>,
     /// Of source lines.
     pub texts: BTreeMap<String, f64>,
-    pub files: Vec<String>,
+    pub files: BTreeMap<String, f64>,
 }
 
 impl Hints {
@@ -53,9 +53,8 @@ impl Hints {
                 names.for_each(|name| hints.add_name(name, share));
             }
             for (line, share) in largest(section, Kind::SourceLine) {
-                hints
-                    .files
-                    .extend(line.name.rsplit_once(':').map(|(file, _)| file.to_owned()));
+                let file = line.name.rsplit_once(':').map_or("", |(file, _)| file);
+                *hints.files.entry(file.into()).or_default() += share;
                 if let Some(text) = line
                     .text
                     .as_ref()

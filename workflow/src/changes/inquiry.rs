@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bootbench_record::folder::{Report as File, RunFolder};
-use bootbench_report::changes::{Changes, Status};
+use bootbench_record::name::sanitise;
+use bootbench_report::changes::{Changes, Named, Status};
 use bootbench_report::compare::FORMAT;
 use bootbench_report::render::{NextSteps, Provenance, Report};
 use bootbench_runner::{Observer, Store};
-use bootbench_source::{Broken, Commit};
+use bootbench_source::Broken;
 
-use crate::building::{WantedBuild, named};
+use crate::building::WantedBuild;
 use crate::ending::{Exit, Failure, write_file};
 use crate::judging::Judging;
 use crate::notice::Notice;
@@ -72,16 +73,16 @@ impl Folder {
     /// Keeps the log of a failed build, and tells the user.
     pub fn unbuilt(
         &self,
-        commit: &Commit,
+        commit: &Named,
         broken: Broken,
         user: &dyn User,
     ) -> Result<Status, Failure> {
         let folder = self.0.folder().root().join("builds");
-        let log = folder.join(format!("{}.log", commit.short_hash()));
+        let log = folder.join(format!("{}.log", sanitise(&commit.name)));
         let text = std::fs::create_dir_all(&folder).and_then(|()| std::fs::read(&broken.log));
         write_file(&log, &text.map_err(|error| Failure::writing(&log, &error))?)?;
         user.tell(Notice::Unbuilt {
-            commit: named(commit),
+            commit: commit.clone(),
             first_error: broken.first_error.clone(),
             log: log.clone(),
         });

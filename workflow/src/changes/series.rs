@@ -163,7 +163,7 @@ impl Pricing<'_> {
     fn take(&mut self, place: usize, kernel: Kernel) -> Result<(), Failure> {
         let (commit, user) = (&self.commits[place], self.bench.context.user);
         let change = match (kernel, self.ends.last().cloned()) {
-            (Err(broken), None) => return Err(unbuildable(commit, &broken)),
+            (Err(broken), None) => return Err(unbuildable(&named(commit), &broken)),
             (Ok(kernel), None) => {
                 if self.bench.is_counting {
                     self.step([&(0, kernel.clone()); 2])?
@@ -173,7 +173,7 @@ impl Pricing<'_> {
                 return Ok(());
             }
             (Err(broken), Some(_)) => {
-                unmeasured(commit, self.folder.unbuilt(commit, broken, user)?)
+                unmeasured(commit, self.folder.unbuilt(&named(commit), broken, user)?)
             }
             (Ok(kernel), Some(earlier)) => self.price(&earlier, (place, kernel))?,
         };
@@ -323,6 +323,7 @@ fn unmeasured(commit: &Commit, status: Status) -> Change {
         status,
         rows: Vec::new(),
         coverage: None,
+        alone: Vec::new(),
     }
 }
 

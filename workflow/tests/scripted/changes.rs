@@ -6,7 +6,7 @@ use bootbench_report::changes::{Changes, Status};
 use bootbench_report::compare::Verdict;
 use bootbench_report::render::{Report, changes_mail};
 use bootbench_workflow::building::WantedBuild;
-use bootbench_workflow::changes::{Answer, Inquiry, bisect, series};
+use bootbench_workflow::changes::{Answer, Between, Inquiry, bisect, series};
 use bootbench_workflow::judging::Judging;
 use bootbench_workflow::request::Request;
 use bootbench_workflow::{Exit, Failure};
@@ -79,7 +79,7 @@ fn search(bench: &Bench, request: &Request, ends: [&str; 2]) -> Result<Answer, F
     let out = bench.path("out");
     let inquiry = inquiry(bench, request.clone(), &out, Judging::default());
     bench
-        .in_context(|target, context| bisect(ends, None, inquiry, target, context))
+        .in_context(|target, context| bisect(Between::Commits(ends), None, inquiry, target, context))
         .map(Option::unwrap)
 }
 

@@ -20,6 +20,7 @@ use serde::Serialize;
 
 use super::document::{Block, Finding, Table, Tone, opening};
 use super::next_steps::NextSteps;
+use super::prices::{self, Prices};
 use super::{
     attribution, brief, causes, changes, comparison, configuration, explanation, findings, history,
     markup, shared_lines,
@@ -54,6 +55,7 @@ enum Part<'a> {
     Forest(forest::Plot<'a>),
     Shares(shares::Plot<'a>),
     Timelines(Vec<timelines::Timeline>),
+    Prices(Prices),
     Bars(bars::Bars<'a>),
     Explained(Explained<'a>),
     Charts(Vec<charts::Chart>),
@@ -175,10 +177,14 @@ pub fn changes(report: &Changes, next_steps: &NextSteps) -> String {
     let mut page = Page::new(changes::title(report).into(), &[]);
     page.facts = vec![changes::scope(report)];
     page.open(vec![changes::finding(report)], &report.warnings);
+    if report.question == Question::Options && !report.changes.is_empty() {
+        page.section(prices::TITLE, Part::Prices(Prices::of(report)));
+        page.add(prices::closing(report));
+    }
     page.add(changes::overview(report));
     let (changed, others) = match report.question {
         Question::Series => along_commits::timelines(report),
-        Question::Bisection => Default::default(),
+        Question::Bisection | Question::Options => Default::default(),
     };
     if !changed.is_empty() {
         page.section(

@@ -1,0 +1,120 @@
+//! Two configurations of one commit, and the steps between them.
+
+use std::fs;
+use std::path::Path;
+
+use bootbench_record::hash::sha256;
+
+use crate::builder::Builder;
+use crate::config::{Config, OFF, Setting};
+use crate::configure::{run_olddefconfig, with_needs};
+use crate::error::Error;
+use crate::history::Commit;
+use crate::steps::{OptionStep, differences, steps};
+use crate::workshop::{Stop, Watch, Workshop};
+
+/// Each takes a second of Kconfig's time, and a few of them a build.
+const MOST_OPTIONS: usize = 2000;
+/// In the workshop. It has Kconfig's answers by a hash of the question, so a resumed command asks nothing again.
+const ANSWERS: &str = "completed";
+
+pub struct TwoConfigs<'a> {
+    builder: &'a Builder,
+    commit: &'a Commit,
+    /// Complete, and with what the guest needs.
+    pub ends: [Config; 2],
+    /// The second file names few of the first one's options, and was laid over that.
+    pub is_laid_over: bool,
+    /// The differences that a user can set. Those that the second file names come first.
+    pub settable: Vec<Setting>,
+}
+
+impl<'a> TwoConfigs<'a> {
+    /// The first is the builder's own.
+    pub fn open(builder: &'a Builder, commit: &'a Commit, second: &Path, watch: Watch) -> Result<Self, Error> {
+        let (old, named) = (builder.wanted_config(None).unwrap_or_default(), Config::read(second)?);
+        let known = old.settings().filter(|own| named.get(&own.name).is_some());
+        let is_laid_over = 2 * known.count() < old.settings().count();
+        let new = match is_laid_over {
+            true => old.clone().with(named.settings().cloned()),
+            false => named.clone(),
+        };
+        builder.check_tools(&new)?;
+        let mut two = Self {
+            ends: [old, new.with(builder.settings().to_vec())],
+            settable: Vec::new(),
+            builder,
+            commit,
+            is_laid_over,
+        };
+        if let Some(processor) = builder.processor() {
+            two.ends = two.asking_kconfig(watch, |complete| {
+                let mut whole = |end| with_needs(end, builder.settings(), builder.needs(), processor, &mut *complete);
+                Ok([whole(&two.ends[0])?.config, whole(&two.ends[1])?.config])
+            })?;
+        }
+        let [old, new] = &two.ends;
+        let prompts = builder.history.settable_options(commit)?.filter(|_| builder.processor().is_some());
+        let mut settable = differences(old, new);
+        settable.retain(|own| prompts.as_ref().is_none_or(|prompts| prompts.contains(&own.name)));
+        // Setting one of a choice unsets the other, so what is turned on goes first.
+        settable.sort_by_key(|own| (named.get(&own.name) != Some(&own.value), own.value == OFF));
+        if settable.len() > MOST_OPTIONS {
+            return Err(Error::BadInput(format!(
+                "the two configurations differ in {} options, and at most {MOST_OPTIONS} are searched; give two that have the same drivers",
+                settable.len()
+            )));
+        }
+        Ok(Self { settable, ..two })
+    }
+
+    /// What the second file asks for and does not get.
+    pub fn unmet(&self, second: &Path) -> Result<Vec<Setting>, Error> {
+        let named = Config::read(second)?;
+        let unmet = named.settings().filter(|own| self.is_laid_over && !self.ends[1].holds(own));
+        Ok(unmet.cloned().collect())
+    }
+
+    /// `order` has some of `settable`, which are tried before the others.
+    pub fn steps(&self, order: &[&Setting], watch: Watch) -> Result<Vec<OptionStep>, Error> {
+        let others = self.settable.iter().filter(|own| !order.contains(own));
+        let order = Vec::from_iter(order.iter().copied().chain(others).cloned());
+        self.asking_kconfig(watch, |complete| steps(self.ends.each_ref(), &order, complete))
+    }
+
+    /// The first configuration with only this step. `None` if Kconfig does not take it there.
+    pub fn alone(&self, step: &OptionStep, watch: Watch) -> Result<Option<Config>, Error> {
+        let asked = self.ends[0].clone().with(step.along.iter().chain([&step.setting]).cloned());
+        let config = self.asking_kconfig(watch, |complete| complete(&asked))?;
+        Ok(config.holds(&step.setting).then_some(config))
+    }
+
+    /// The user's own command gets each configuration as it is.
+    fn asking_kconfig<T>(
+        &self,
+        watch: Watch,
+        work: impl FnOnce(crate::steps::Complete) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let Some(make) = self.builder.make() else {
+            return work(&mut |config| Ok(config.clone()));
+        };
+        let mut workshop = self.builder.enter(watch)?;
+        let (answers, sources) = (workshop.folder.join(ANSWERS), self.builder.history.tree_hash(self.commit)?);
+        fs::create_dir_all(&answers).map_err(Error::in_cache(&answers))?;
+        workshop.check_out(self.commit)?;
+        let mut ask = |workshop: &mut Workshop, config: &Config| {
+            let answer = answers.join(sha256(format!("{sources}{config}").as_bytes()));
+            if !answer.exists() {
+                let trial = answers.join("trial");
+                run_olddefconfig(workshop, make, config, &trial).map_err(|stop| match stop {
+                    Stop::Error(error) => error,
+                    Stop::Failed(why) => Error::BadInput(format!("`make olddefconfig` fails: {why}")),
+                })?;
+                fs::rename(trial, &answer).map_err(Error::in_cache(&answers))?;
+            }
+            Config::read(&answer)
+        };
+        let done = work(&mut |config| ask(&mut workshop, config))?;
+        workshop.leave().map(|()| done)
+    }
+}
