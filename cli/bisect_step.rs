@@ -3,15 +3,13 @@
 use std::env;
 use std::path::PathBuf;
 
-use bootbench_record::expect::Expectation;
-use bootbench_record::plan::NamedCmdline;
 use bootbench_report::render::Report;
 use bootbench_workflow::bisect_step::{Step, step};
 use bootbench_workflow::judging::percentage;
-use bootbench_workflow::request::Request;
 use bootbench_workflow::targets::WantedTarget;
 use clap::Parser;
 
+use crate::options::CmdlineArgs;
 use crate::output::{self, deliver};
 use crate::run::lava::LavaArgs;
 use crate::run::measuring::{MeasuringArgs, SharingArgs};
@@ -49,10 +47,8 @@ pub struct Args {
     args_override_self = true
 )]
 struct RunOptions {
-    #[arg(long = "variant", value_name = "NAME:CMDLINE", num_args = 1..)]
-    variants: Vec<NamedCmdline>,
-    #[arg(long, value_name = "NAME:KEY=VALUE", num_args = 1..)]
-    expect: Vec<Expectation>,
+    #[command(flatten)]
+    cmdlines: CmdlineArgs,
     #[command(flatten)]
     measuring: MeasuringArgs,
     #[command(flatten)]
@@ -67,11 +63,7 @@ pub fn execute(args: &Args) -> Ended {
         .chain(args.more.iter().map(String::as_str));
     let options = RunOptions::try_parse_from(words).unwrap_or_else(|error| output::usage(&error));
     let measuring = &options.measuring;
-    let mut request = measuring.describe(Request {
-        cmdlines: options.variants.clone(),
-        expect: options.expect.clone(),
-        ..measuring.tests.request()
-    });
+    let mut request = measuring.describe(options.cmdlines.request(&measuring.tests));
     options.sharing.apply(&mut request);
     let wanted_target = WantedTarget {
         lab: options.lava.wanted(),

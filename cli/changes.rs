@@ -3,17 +3,16 @@
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
-use bootbench_record::expect::Expectation;
-use bootbench_record::plan::{Accel, NamedCmdline};
+use bootbench_record::plan::Accel;
 use bootbench_report::compare::WarningKind;
 use bootbench_report::render::changes_mail;
 use bootbench_workflow::changes::{self, Answer, Between, Inquiry};
-use bootbench_workflow::request::Request;
 use bootbench_workflow::targets::{Target, WantedTarget};
 use bootbench_workflow::{Context, Exit, Failure};
 
 use crate::building::BuildArgs;
 use crate::judging::JudgingArgs;
+use crate::options::CmdlineArgs;
 use crate::output::{deliver, say, warn};
 use crate::run::lava::LavaArgs;
 use crate::run::measuring::{MeasuringArgs, SharingArgs};
@@ -52,17 +51,14 @@ pub struct BisectArgs {
 
 #[derive(clap::Args)]
 #[command(mut_arg("tests", |tests| tests.help("Globs over test ids, and the presets `all`, `quick` and `server` [default: kernel.*,will-it-scale.*]")))]
+#[command(mut_arg("variants", |variant| variant.help("A named command line, whose words every boot gets")))]
 #[command(mut_arg("baseline", |baseline| baseline.hide(true)), mut_arg("sort", |sort| sort.hide(true)))]
 struct Args {
     /// The folder for the runs and the report. The same command with the same folder resumes
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// A named command line, whose words every boot gets
-    #[arg(long = "variant", value_name = "NAME:CMDLINE", num_args = 1..)]
-    variants: Vec<NamedCmdline>,
-    /// Check the state that the guest found, such as on:pti=on. VALUE may be a glob
-    #[arg(long, value_name = "NAME:KEY=VALUE", num_args = 1..)]
-    expect: Vec<Expectation>,
+    #[command(flatten)]
+    cmdlines: CmdlineArgs,
     #[command(flatten)]
     build: BuildArgs,
     #[command(flatten)]
@@ -122,11 +118,7 @@ impl Args {
             lab: self.lava.wanted(),
             ..measuring.target(Vec::new())?
         };
-        let mut request = measuring.describe(Request {
-            cmdlines: self.variants.clone(),
-            expect: self.expect.clone(),
-            ..measuring.tests.request()
-        });
+        let mut request = measuring.describe(self.cmdlines.request(&measuring.tests));
         if !measuring.tests.names_any() {
             request.selection.tests = USUAL_TESTS.map(String::from).into();
         }

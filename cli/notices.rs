@@ -120,9 +120,15 @@ pub fn print(notice: &Notice) {
             time_left(*left)
         )),
         Notice::LaidOver { file, unmet } => {
-            note(format_args!("{} is a part of a configuration, and goes on top of the first", file.display()));
+            note(format_args!(
+                "{} is a part of a configuration, and goes on top of the first",
+                file.display()
+            ));
             if !unmet.is_empty() {
-                warn(format_args!("this kernel does not take {}; check their spelling, and what they depend on", unmet.join(", ")));
+                warn(format_args!(
+                    "this kernel does not take {}; check their spelling, and what they depend on",
+                    unmet.join(", ")
+                ));
             }
         }
         Notice::OrderingOptions(count) => say(format_args!("asking Kconfig about {count} options")),

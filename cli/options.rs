@@ -21,6 +21,13 @@ pub struct VariantArgs {
     /// A kernel image, .deb, .rpm or built tree, or git:REV to build one. NAME defaults to its release
     #[arg(long = "kernel", value_name = "[NAME=]FILE", num_args = 1..)]
     pub kernels: Vec<OsString>,
+    #[command(flatten)]
+    pub cmdlines: CmdlineArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Variants")]
+pub struct CmdlineArgs {
     /// A named command line, such as off:nopti. Every kernel runs with every variant
     #[arg(long = "variant", value_name = "NAME:CMDLINE", num_args = 1..)]
     pub variants: Vec<NamedCmdline>,
@@ -172,6 +179,15 @@ impl VariantArgs {
     pub fn request(&self, tests: &TestArgs) -> Request {
         Request {
             kernels: self.kernels.iter().map(kernel).collect(),
+            ..self.cmdlines.request(tests)
+        }
+    }
+}
+
+impl CmdlineArgs {
+    /// With no kernel yet.
+    pub fn request(&self, tests: &TestArgs) -> Request {
+        Request {
             cmdlines: self.variants.clone(),
             expect: self.expect.clone(),
             ..tests.request()

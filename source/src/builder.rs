@@ -47,7 +47,10 @@ pub struct Version {
 
 impl From<Commit> for Version {
     fn from(commit: Commit) -> Self {
-        Self { commit, config: None }
+        Self {
+            commit,
+            config: None,
+        }
     }
 }
 
@@ -138,7 +141,8 @@ impl Builder {
     }
 
     pub(crate) fn check_tools(&self, config: &Config) -> Result<(), Error> {
-        self.make().map_or(Ok(()), |make| tools::check(make, config).map(drop))
+        self.make()
+            .map_or(Ok(()), |make| tools::check(make, config).map(drop))
     }
 
     /// `own`, or else the builder's, with `--set`. `None` if the user's own command makes it all.
@@ -259,7 +263,10 @@ impl Builder {
             identity,
         ) = (&self.recipe, &self.identity);
         let is_users = config.is_some() || self.origin != Origin::Ours;
-        let config = config.as_ref().or(self.config.as_ref()).map(Config::to_string);
+        let config = config
+            .as_ref()
+            .or(self.config.as_ref())
+            .map(Config::to_string);
         // Our own configuration holds its needs already, and the user's command gets none added.
         let needs = (is_users && self.make().is_some()).then_some(needs);
         Ok(key(&format!(
@@ -311,8 +318,15 @@ impl Builder {
         self.cache.trim().map(|()| built)
     }
 
-    fn configure(&self, workshop: &mut Workshop, make: &Make, version: &Version) -> Result<Configured, Stop> {
-        let wanted = self.wanted_config(version.config.as_ref()).unwrap_or_default();
+    fn configure(
+        &self,
+        workshop: &mut Workshop,
+        make: &Make,
+        version: &Version,
+    ) -> Result<Configured, Stop> {
+        let wanted = self
+            .wanted_config(version.config.as_ref())
+            .unwrap_or_default();
         configure(
             workshop,
             make,
@@ -323,7 +337,11 @@ impl Builder {
     }
 
     /// Also returns the options that were added for the guest.
-    fn compile(&self, workshop: &mut Workshop, version: &Version) -> Result<(Products, Vec<Setting>), Stop> {
+    fn compile(
+        &self,
+        workshop: &mut Workshop,
+        version: &Version,
+    ) -> Result<(Products, Vec<Setting>), Stop> {
         let make = match &self.way {
             Way::Make { make, .. } => make,
             Way::Command(own) => {

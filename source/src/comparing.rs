@@ -31,8 +31,16 @@ pub struct TwoConfigs<'a> {
 
 impl<'a> TwoConfigs<'a> {
     /// The first is the builder's own.
-    pub fn open(builder: &'a Builder, commit: &'a Commit, second: &Path, watch: Watch) -> Result<Self, Error> {
-        let (old, named) = (builder.wanted_config(None).unwrap_or_default(), Config::read(second)?);
+    pub fn open(
+        builder: &'a Builder,
+        commit: &'a Commit,
+        second: &Path,
+        watch: Watch,
+    ) -> Result<Self, Error> {
+        let (old, named) = (
+            builder.wanted_config(None).unwrap_or_default(),
+            Config::read(second)?,
+        );
         let known = old.settings().filter(|own| named.get(&own.name).is_some());
         let is_laid_over = 2 * known.count() < old.settings().count();
         let new = match is_laid_over {
@@ -49,14 +57,29 @@ impl<'a> TwoConfigs<'a> {
         };
         if let Some(processor) = builder.processor() {
             two.ends = two.asking_kconfig(watch, |complete| {
-                let mut whole = |end| with_needs(end, builder.settings(), builder.needs(), processor, &mut *complete);
+                let mut whole = |end| {
+                    with_needs(
+                        end,
+                        builder.settings(),
+                        builder.needs(),
+                        processor,
+                        &mut *complete,
+                    )
+                };
                 Ok([whole(&two.ends[0])?.config, whole(&two.ends[1])?.config])
             })?;
         }
         let [old, new] = &two.ends;
-        let prompts = builder.history.settable_options(commit)?.filter(|_| builder.processor().is_some());
+        let prompts = builder
+            .history
+            .settable_options(commit)?
+            .filter(|_| builder.processor().is_some());
         let mut settable = differences(old, new);
-        settable.retain(|own| prompts.as_ref().is_none_or(|prompts| prompts.contains(&own.name)));
+        settable.retain(|own| {
+            prompts
+                .as_ref()
+                .is_none_or(|prompts| prompts.contains(&own.name))
+        });
         // Setting one of a choice unsets the other, so what is turned on goes first.
         settable.sort_by_key(|own| (named.get(&own.name) != Some(&own.value), own.value == OFF));
         if settable.len() > MOST_OPTIONS {
@@ -71,7 +94,9 @@ impl<'a> TwoConfigs<'a> {
     /// What the second file asks for and does not get.
     pub fn unmet(&self, second: &Path) -> Result<Vec<Setting>, Error> {
         let named = Config::read(second)?;
-        let unmet = named.settings().filter(|own| self.is_laid_over && !self.ends[1].holds(own));
+        let unmet = named
+            .settings()
+            .filter(|own| self.is_laid_over && !self.ends[1].holds(own));
         Ok(unmet.cloned().collect())
     }
 
@@ -79,12 +104,16 @@ impl<'a> TwoConfigs<'a> {
     pub fn steps(&self, order: &[&Setting], watch: Watch) -> Result<Vec<OptionStep>, Error> {
         let others = self.settable.iter().filter(|own| !order.contains(own));
         let order = Vec::from_iter(order.iter().copied().chain(others).cloned());
-        self.asking_kconfig(watch, |complete| steps(self.ends.each_ref(), &order, complete))
+        self.asking_kconfig(watch, |complete| {
+            steps(self.ends.each_ref(), &order, complete)
+        })
     }
 
     /// The first configuration with only this step. `None` if Kconfig does not take it there.
     pub fn alone(&self, step: &OptionStep, watch: Watch) -> Result<Option<Config>, Error> {
-        let asked = self.ends[0].clone().with(step.along.iter().chain([&step.setting]).cloned());
+        let asked = self.ends[0]
+            .clone()
+            .with(step.along.iter().chain([&step.setting]).cloned());
         let config = self.asking_kconfig(watch, |complete| complete(&asked))?;
         Ok(config.holds(&step.setting).then_some(config))
     }
@@ -99,16 +128,21 @@ impl<'a> TwoConfigs<'a> {
             return work(&mut |config| Ok(config.clone()));
         };
         let mut workshop = self.builder.enter(watch)?;
-        let (answers, sources) = (workshop.folder.join(ANSWERS), self.builder.history.tree_hash(self.commit)?);
+        let (answers, sources) = (
+            workshop.folder.join(ANSWERS),
+            self.builder.history.tree_hash(self.commit)?,
+        );
         fs::create_dir_all(&answers).map_err(Error::in_cache(&answers))?;
         workshop.check_out(self.commit)?;
-        let mut ask = |workshop: &mut Workshop, config: &Config| {
+        let ask = |workshop: &mut Workshop, config: &Config| {
             let answer = answers.join(sha256(format!("{sources}{config}").as_bytes()));
             if !answer.exists() {
                 let trial = answers.join("trial");
                 run_olddefconfig(workshop, make, config, &trial).map_err(|stop| match stop {
                     Stop::Error(error) => error,
-                    Stop::Failed(why) => Error::BadInput(format!("`make olddefconfig` fails: {why}")),
+                    Stop::Failed(why) => {
+                        Error::BadInput(format!("`make olddefconfig` fails: {why}"))
+                    }
                 })?;
                 fs::rename(trial, &answer).map_err(Error::in_cache(&answers))?;
             }

@@ -71,7 +71,8 @@ pub fn configure(
         run_olddefconfig(workshop, make, config, &path)?;
         Ok(Config::read(&path)?)
     };
-    let Configured { config, added } = with_needs(wanted, settings, needs, make.processor, &mut complete)?;
+    let Configured { config, added } =
+        with_needs(wanted, settings, needs, make.processor, &mut complete)?;
     let stamp = Stamp { inputs, added };
     let written = serde_json::to_vec(&stamp).map_err(Into::into);
     written
@@ -82,7 +83,12 @@ pub fn configure(
 }
 
 /// Leaves the completed `config` in the file `path`.
-pub fn run_olddefconfig(workshop: &mut Workshop, make: &Make, config: &Config, path: &Path) -> Result<(), Stop> {
+pub fn run_olddefconfig(
+    workshop: &mut Workshop,
+    make: &Make,
+    config: &Config,
+    path: &Path,
+) -> Result<(), Stop> {
     fs::write(path, config.to_string()).map_err(Error::in_cache(path))?;
     let mut command = make.command(&workshop.history.checkout, false);
     workshop.run(command.arg("olddefconfig").env("KCONFIG_CONFIG", path))
@@ -99,7 +105,10 @@ pub fn with_needs<E>(
     let mut config = complete(wanted)?;
     let mut added = needs.lacking_in(&config, processor);
     added.retain(|need| settings.iter().all(|setting| setting.name != need.name));
-    if added.iter().any(|need| wanted.get(&need.name) != Some(&need.value)) {
+    if added
+        .iter()
+        .any(|need| wanted.get(&need.name) != Some(&need.value))
+    {
         let more = [needs.settings(processor), added.clone(), settings.to_vec()];
         config = complete(&wanted.clone().with(more.concat()))?;
     }

@@ -27,7 +27,11 @@ pub fn differences(old: &Config, new: &Config) -> Vec<Setting> {
 
 /// Leads from `old` to `new`, which are complete. `settable` are the differences that a user can set, in
 /// the order to try them. One that Kconfig does not take yet waits for what it depends on.
-pub fn steps([old, new]: [&Config; 2], settable: &[Setting], complete: Complete) -> Result<Vec<OptionStep>, Error> {
+pub fn steps(
+    [old, new]: [&Config; 2],
+    settable: &[Setting],
+    complete: Complete,
+) -> Result<Vec<OptionStep>, Error> {
     let names: HashSet<_> = settable.iter().map(|setting| &setting.name).collect();
     // An option that a step brings into view gets its new value at once, and not its default.
     let unseen = new.settings().filter(|own| old.get(&own.name).is_none());
@@ -44,7 +48,9 @@ pub fn steps([old, new]: [&Config; 2], settable: &[Setting], complete: Complete)
             let config = complete(&asked)?;
             let mut along = differences(&state, &config);
             // Unsetting one of a choice gives its default, which neither end may have.
-            let is_astray = |own: &Setting| !new.holds(own) && (names.contains(&own.name) || is_choice(own, old, new));
+            let is_astray = |own: &Setting| {
+                !new.holds(own) && (names.contains(&own.name) || is_choice(own, old, new))
+            };
             if !config.holds(setting) || along.iter().any(is_astray) {
                 waiting.push(setting);
                 continue;
@@ -52,7 +58,11 @@ pub fn steps([old, new]: [&Config; 2], settable: &[Setting], complete: Complete)
             along.retain(|own| own.name != setting.name);
             (wanted, state) = (asked, config.clone());
             let setting = setting.clone();
-            steps.push(OptionStep { setting, along, config });
+            steps.push(OptionStep {
+                setting,
+                along,
+                config,
+            });
         }
         if steps.len() == before {
             break;
@@ -78,7 +88,9 @@ pub fn steps([old, new]: [&Config; 2], settable: &[Setting], complete: Complete)
 
 /// Whether both ends show the option, and have it off.
 fn is_choice(setting: &Setting, old: &Config, new: &Config) -> bool {
-    [old, new].iter().all(|end| end.get(&setting.name) == Some(OFF))
+    [old, new]
+        .iter()
+        .all(|end| end.get(&setting.name) == Some(OFF))
 }
 
 #[cfg(test)]
@@ -88,7 +100,10 @@ mod tests {
     /// `CHILD` needs `PARENT`, which selects `HELPER`. `A`, `B` and `C` are a choice whose default is `C`.
     fn kconfig(asked: &Config) -> Result<Config, Error> {
         let is_on = |name: &str| asked.is_built_in(name);
-        let chosen = asked.settings().filter(|own| own.value == "y" && own.name.len() == 1).last();
+        let chosen = asked
+            .settings()
+            .filter(|own| own.value == "y" && own.name.len() == 1)
+            .last();
         let chosen = chosen.map_or("C", |own| &own.name);
         let mut values = Vec::from_iter(["A", "B", "C"].map(|name| (name, name == chosen)));
         values.extend([("PARENT", is_on("PARENT")), ("PLAIN", is_on("PLAIN"))]);
@@ -100,14 +115,22 @@ mod tests {
     }
 
     fn told(ends: [&str; 2], order: &str) -> String {
-        let [old, new] = ends.map(|words| kconfig(&Config::parse(&words.replace(' ', "\n")).unwrap()).unwrap());
+        let [old, new] =
+            ends.map(|words| kconfig(&Config::parse(&words.replace(' ', "\n")).unwrap()).unwrap());
         let all = differences(&old, &new);
-        let settable = order.split(' ').map(|name| all.iter().find(|own| own.name == name).unwrap().clone());
+        let settable = order
+            .split(' ')
+            .map(|name| all.iter().find(|own| own.name == name).unwrap().clone());
         let steps = steps([&old, &new], &Vec::from_iter(settable), &mut kconfig).unwrap();
         assert_eq!(differences(&steps.last().unwrap().config, &new), []);
         let step = |step: &OptionStep| {
             let along = Vec::from_iter(step.along.iter().map(|own| own.name.as_str()));
-            format!("{}={}({})", step.setting.name, step.setting.value, along.join(" "))
+            format!(
+                "{}={}({})",
+                step.setting.name,
+                step.setting.value,
+                along.join(" ")
+            )
         };
         Vec::from_iter(steps.iter().map(step)).join(" ")
     }
@@ -115,7 +138,13 @@ mod tests {
     #[test]
     fn an_option_comes_with_what_depends_on_it_and_a_choice_stays_whole() {
         let [plain, full] = ["A=y PLAIN=y", "B=y PARENT=y CHILD=y"];
-        assert_eq!(told([plain, full], "CHILD A PLAIN PARENT B"), "PLAIN=n() PARENT=y(HELPER CHILD) B=y(A)");
-        assert_eq!(told([full, plain], "PARENT CHILD A B PLAIN"), "PARENT=n(HELPER CHILD) A=y(B) PLAIN=y()");
+        assert_eq!(
+            told([plain, full], "CHILD A PLAIN PARENT B"),
+            "PLAIN=n() PARENT=y(HELPER CHILD) B=y(A)"
+        );
+        assert_eq!(
+            told([full, plain], "PARENT CHILD A B PLAIN"),
+            "PARENT=n(HELPER CHILD) A=y(B) PLAIN=y()"
+        );
     }
 }

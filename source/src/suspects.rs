@@ -91,10 +91,12 @@ impl<'a> Suspects<'a> {
                     .flat_map(|&name| ["-e", system_call(name).unwrap_or(name)]),
             );
             for (path, line) in self.history.grep(end, &options, &SEARCHED)? {
+                let is_declaration = ["extern", "EXPORT"]
+                    .iter()
+                    .any(|word| line.starts_with(word))
+                    || path.ends_with(".h") && line.ends_with(';');
                 let is_definition = line.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-                    && !line.starts_with("extern")
-                    && !line.starts_with("EXPORT")
-                    && !(path.ends_with(".h") && line.ends_with(';'));
+                    && !is_declaration;
                 for &name in unknown
                     .iter()
                     .filter(|name| is_definition && mentions(&line, name))

@@ -105,7 +105,7 @@ fn a_bisection_finds_a_culprit_on_each_side_of_a_merge() {
 #[test]
 #[ignore = "slow: builds a kernel, and makes some sixty timed boots"]
 fn a_timed_bisection_finds_the_slower_system_call() {
-    let bisect = "bisect base merged --tests kernel.getppid --accel tcg --threshold 20 --out who --format csv";
+    let bisect = "bisect base merged --tests kernel.getppid --accel tcg --variant k:nopti --threshold 20 --out who --format csv";
     let rows = on_tree(&Place::new(), bisect).expect(0).rows();
     assert_eq!(
         verdicts(&rows, "kernel.getppid", "ns/op")[0],

@@ -11,7 +11,9 @@ use bootbench_record::name::is_name;
 use bootbench_record::size::Size;
 use bootbench_report::changes::{Build, Named};
 use bootbench_runner::{Abilities, check_qemu};
-use bootbench_source::{Broken, Builder, Built, Commit, Needs, Origin, Recipe, Repository, Version, Watch};
+use bootbench_source::{
+    Broken, Builder, Built, Commit, Needs, Origin, Recipe, Repository, Version, Watch,
+};
 pub use bootbench_source::{KeptKernel, Progress, Setting};
 
 use crate::ending::Failure;
@@ -42,12 +44,25 @@ pub struct WantedBuild {
 impl WantedBuild {
     /// As they would be typed.
     pub fn words(&self) -> Vec<String> {
-        let paths = [("--tree", &self.tree), ("--config", &self.config), ("--cache", &self.cache)];
-        let paths = paths.into_iter().filter_map(|(option, path)| Some((option, path.as_ref()?.display().to_string())));
-        let settings = self.settings.iter().map(|setting| ("--set", setting.to_string()));
+        let paths = [
+            ("--tree", &self.tree),
+            ("--config", &self.config),
+            ("--cache", &self.cache),
+        ];
+        let paths = paths
+            .into_iter()
+            .filter_map(|(option, path)| Some((option, path.as_ref()?.display().to_string())));
+        let settings = self
+            .settings
+            .iter()
+            .map(|setting| ("--set", setting.to_string()));
         let make = self.make.iter().map(|word| ("--make", word.clone()));
-        let all = paths.chain(settings).chain(make).chain(self.command.clone().map(|own| ("--build", own)));
-        all.flat_map(|(option, value)| [option.into(), value]).collect()
+        let all = paths
+            .chain(settings)
+            .chain(make)
+            .chain(self.command.clone().map(|own| ("--build", own)));
+        all.flat_map(|(option, value)| [option.into(), value])
+            .collect()
     }
 }
 
@@ -117,7 +132,10 @@ impl<'a> Building<'a> {
     }
 
     /// For work in the checkout that compiles nothing.
-    pub fn quietly<T>(&self, work: impl FnOnce(Watch) -> Result<T, bootbench_source::Error>) -> Result<T, Failure> {
+    pub fn quietly<T>(
+        &self,
+        work: impl FnOnce(Watch) -> Result<T, bootbench_source::Error>,
+    ) -> Result<T, Failure> {
         self.watching(&|_| {}, work)
     }
 

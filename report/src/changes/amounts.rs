@@ -152,7 +152,10 @@ impl Change {
     /// The row that differs most from its like among `alone`, with that one, if any does beyond the threshold.
     pub fn order_matters(&self, threshold: f64) -> Option<[&Row; 2]> {
         let left = remainder(&self.rows, &Vec::from_iter(&self.alone), threshold);
-        let differing = left.iter().zip(&self.rows).filter(|(left, _)| left.has_changed());
+        let differing = left
+            .iter()
+            .zip(&self.rows)
+            .filter(|(left, _)| left.has_changed());
         let (_, row) = differing.max_by(|a, b| a.0.size().total_cmp(&b.0.size()))?;
         Some([row, self.alone.iter().find(|alone| alone.is_like(row))?])
     }

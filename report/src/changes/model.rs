@@ -188,7 +188,10 @@ impl Named {
 impl Changes {
     /// The change with the largest loss, and that row.
     pub fn dearest(&self) -> Option<(&Change, &Row)> {
-        let rows = self.changes.iter().flat_map(|change| change.rows.iter().map(move |row| (change, row)));
+        let rows = self
+            .changes
+            .iter()
+            .flat_map(|change| change.rows.iter().map(move |row| (change, row)));
         let losses = rows.filter(|(_, row)| row.verdict == Verdict::Slower);
         losses.max_by(|a, b| a.1.size().total_cmp(&b.1.size()))
     }

@@ -149,11 +149,12 @@ pub fn rest_in_words(report: &Changes) -> Option<Cell> {
 pub fn finding(report: &Changes) -> Finding {
     let mut points = caveats(report);
     points.extend(rest_in_words(report));
-    points.extend(
-        (report.ranges.iter()).map(|range| {
-            Tone::Doubtful.of(format!("A change lies in {}.", brief::of_range(report, range)))
-        }),
-    );
+    points.extend((report.ranges.iter()).map(|range| {
+        Tone::Doubtful.of(format!(
+            "A change lies in {}.",
+            brief::of_range(report, range)
+        ))
+    }));
     if report.changes.is_empty()
         && changed(&report.total).is_empty()
         && report.total.iter().any(Row::is_undecided)
@@ -167,7 +168,11 @@ pub fn finding(report: &Changes) -> Finding {
 }
 
 pub fn overview(report: &Changes) -> Option<Block> {
-    let subject = if report.question == Question::Options { "with it came" } else { "subject" };
+    let subject = if report.question == Question::Options {
+        "with it came"
+    } else {
+        "subject"
+    };
     let mut table = Table::new(&[">", report.noun(), subject, "what it does"]);
     for (number, change) in (1..).zip(&report.changes) {
         let number = (report.question == Question::Series).then(|| format!("{number}"));

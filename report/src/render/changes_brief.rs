@@ -5,7 +5,7 @@ use super::{brief, causes, shared_lines};
 use crate::changes::{Change, Changes, Question, Range, Reach, Status, WhyRange, share};
 use crate::compare::{Row, Verdict};
 use crate::explanation::{Explanation, Section};
-use crate::words::{self, count, fine_percent, some_of};
+use crate::words::{count, fine_percent, some_of};
 
 /// The changed ones: losses before gains, and the largest first.
 pub fn changed(rows: &[Row]) -> Vec<&Row> {

@@ -78,7 +78,8 @@ fn title(commit: &Named) -> String {
     Named {
         subject,
         ..commit.clone()
-    }.cited()
+    }
+    .cited()
 }
 
 fn shortened(text: &str, room: usize) -> String {

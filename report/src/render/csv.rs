@@ -12,19 +12,8 @@ pub fn comparison(comparison: &Comparison) -> String {
     let header =
         "test,copies,unit,baseline,variant,baseline_value,value,ratio,ci_low,ci_high,verdict";
     let rows = comparison.rows.iter().map(|row| {
-        vec![
-            to_cell(&row.metric.test),
-            optional(row.metric.copies),
-            to_cell(&row.metric.unit),
-            to_cell(&comparison.baseline),
-            to_cell(&row.variant),
-            row.baseline_value.to_string(),
-            row.value.to_string(),
-            optional(row.ratio),
-            optional(row.interval.map(|interval| interval.low)),
-            optional(row.interval.map(|interval| interval.high)),
-            row.verdict.as_str().into(),
-        ]
+        let sides = [&comparison.baseline, &row.variant].map(|name| to_cell(name));
+        [&metric(row)[..], &sides, &figures(row)].concat()
     });
     sheet(header, rows)
 }
@@ -108,20 +97,8 @@ pub fn history(history: &History) -> String {
 pub fn changes(report: &Changes) -> String {
     let header =
         "change,subject,against,test,copies,unit,baseline_value,value,ratio,ci_low,ci_high,verdict";
-    let line = |lead: [&str; 3], row: &Row| {
-        let figures = [
-            to_cell(&row.metric.test),
-            optional(row.metric.copies),
-            to_cell(&row.metric.unit),
-            row.baseline_value.to_string(),
-            row.value.to_string(),
-            optional(row.ratio),
-            optional(row.interval.map(|interval| interval.low)),
-            optional(row.interval.map(|interval| interval.high)),
-            row.verdict.as_str().into(),
-        ];
-        lead.map(to_cell).into_iter().chain(figures).collect()
-    };
+    let line =
+        |lead: [&str; 3], row: &Row| [&lead.map(to_cell)[..], &metric(row), &figures(row)].concat();
     let mut lines: Vec<Vec<String>> = Vec::new();
     for change in &report.changes {
         let against = change.against.as_ref().map_or("", |against| &against.id);
@@ -145,6 +122,25 @@ pub fn changes(report: &Changes) -> String {
         lines.extend(rows.iter().map(|row| line([name, "", ""], row)));
     }
     sheet(header, lines.into_iter())
+}
+
+fn metric(Row { metric, .. }: &Row) -> [String; 3] {
+    [
+        to_cell(&metric.test),
+        optional(metric.copies),
+        to_cell(&metric.unit),
+    ]
+}
+
+fn figures(row: &Row) -> [String; 6] {
+    [
+        row.baseline_value.to_string(),
+        row.value.to_string(),
+        optional(row.ratio),
+        optional(row.interval.map(|interval| interval.low)),
+        optional(row.interval.map(|interval| interval.high)),
+        row.verdict.as_str().into(),
+    ]
 }
 
 fn optional(number: Option<impl ToString>) -> String {

@@ -161,7 +161,12 @@ impl Changes {
         lines
             .map(|line| line.text)
             .filter(|text| !is_gate(text))
-            .chain((self.question == Question::Options).then(|| prices::remarks(self).split_off(1)).into_iter().flatten())
+            .chain(
+                (self.question == Question::Options)
+                    .then(|| prices::remarks(self).split_off(1))
+                    .into_iter()
+                    .flatten(),
+            )
             .collect()
     }
 }

@@ -52,12 +52,20 @@ pub fn bisect(
     building.check(&[&good, &bad])?;
     let mut lineup: Box<dyn Lineup> = match between {
         Between::Commits(_) => Box::new(Commits::between(history, [&good, &bad])?),
-        Between::Configs(_, second) => Box::new(Options::between(&building, &bad, second, inquiry.out)?),
+        Between::Configs(_, second) => {
+            Box::new(Options::between(&building, &bad, second, inquiry.out)?)
+        }
     };
     let folder = Folder::open(inquiry.out)?;
     let context = Context { user, ..context };
     let mut bisection = Bisection {
-        bench: Bench::new(inquiry.request, folder.runs(), &inquiry.judging, &abilities, context),
+        bench: Bench::new(
+            inquiry.request,
+            folder.runs(),
+            &inquiry.judging,
+            &abilities,
+            context,
+        ),
         lineup: &mut *lineup,
         building: &building,
         folder: &folder,
@@ -101,10 +109,17 @@ impl Bisection<'_> {
 
     fn run(&mut self, most_culprits: usize) -> Result<Answer, Failure> {
         let (user, [base, tip]) = (self.bench.context.user, self.lineup.ends()?);
-        let end = |name: &Named, node| self.building.build_or_fail(name, &self.lineup.kernel(node)?.1);
-        let ends: Pair = [(ENDS[0].into(), end(&base, 0)?), (ENDS[1].into(), end(&tip, self.lineup.graph().last)?)];
+        let end = |name: &Named, node| {
+            self.building
+                .build_or_fail(name, &self.lineup.kernel(node)?.1)
+        };
+        let ends: Pair = [
+            (ENDS[0].into(), end(&base, 0)?),
+            (ENDS[1].into(), end(&tip, self.lineup.graph().last)?),
+        ];
         let whole = Step::measure(&self.bench, sides(&ends), 0, self.target)?;
-        let whole = whole.map_err(|unbooted| unbooted.failure(&[&base, &tip][unbooted.side].name))?;
+        let whole =
+            whole.map_err(|unbooted| unbooted.failure(&[&base, &tip][unbooted.side].name))?;
         let mut report = Changes {
             question: Question::Bisection,
             base,
@@ -182,8 +197,15 @@ impl Bisection<'_> {
         let mut sections = Vec::new();
         for (ends @ [parent, node], rows) in found.culprits {
             let named = self.named(node)?;
-            let earlier = report.changes.iter().flat_map(|change| &change.rows).filter(|row| row.has_changed());
-            let may_interact = earlier.clone().any(|other| rows.iter().any(|own| own.has_changed() && own.is_like(other)));
+            let earlier = report
+                .changes
+                .iter()
+                .flat_map(|change| &change.rows)
+                .filter(|row| row.has_changed());
+            let may_interact = earlier.clone().any(|other| {
+                rows.iter()
+                    .any(|own| own.has_changed() && own.is_like(other))
+            });
             let alone = match may_interact {
                 true => self.alone(node)?,
                 false => None,
@@ -191,9 +213,7 @@ impl Bisection<'_> {
             report.tried += usize::from(alone.is_some());
             if let Ok((step, pair)) = self.step(ends, 0)? {
                 sections.extend(step.explain(&rows, &self.bench, sides(&pair), self.target)?);
-                report
-                    .warnings
-                    .extend(step.own_warnings(&named.name));
+                report.warnings.extend(step.own_warnings(&named.name));
             }
             report.changes.push(Change {
                 named,
@@ -212,7 +232,9 @@ impl Bisection<'_> {
             report.ranges.push(Range {
                 from: self.named(from)?,
                 to: self.named(to)?,
-                commits: line.map(|node| self.lineup.graph().brought_by(node).count()).sum(),
+                commits: line
+                    .map(|node| self.lineup.graph().brought_by(node).count())
+                    .sum(),
                 why,
                 rows,
             });
@@ -231,7 +253,12 @@ impl Bisection<'_> {
         let Built::Kernel(kernel) = self.building.build_as(&name, &version)? else {
             return Ok(None);
         };
-        let step = Step::measure(&self.bench, sides(&[old, (name.name, kernel)]), 0, self.target)?;
+        let step = Step::measure(
+            &self.bench,
+            sides(&[old, (name.name, kernel)]),
+            0,
+            self.target,
+        )?;
         Ok(step.ok().map(|step| step.comparison.rows))
     }
 
@@ -342,10 +369,7 @@ impl Ground for Bisection<'_> {
 
     fn found(&mut self, culprit: usize) {
         if let Ok(commit) = self.named(culprit) {
-            self.bench
-                .context
-                .user
-                .tell(Notice::Culprit(commit));
+            self.bench.context.user.tell(Notice::Culprit(commit));
         }
     }
 }

@@ -22,7 +22,10 @@ pub struct Commits<'a> {
 }
 
 impl<'a> Commits<'a> {
-    pub fn between(history: &'a History, ends @ [good, bad]: [&'a Commit; 2]) -> Result<Self, Failure> {
+    pub fn between(
+        history: &'a History,
+        ends @ [good, bad]: [&'a Commit; 2],
+    ) -> Result<Self, Failure> {
         let commits = history.between(good, bad)?;
         let (graph, hashes) = Graph::of(&good.hash, &bad.hash, &commits);
         let hashes = Vec::from_iter(hashes.into_iter().map(String::from));
@@ -51,10 +54,22 @@ impl Lineup for Commits<'_> {
         let names = Vec::from_iter(hints.names.keys().map(String::as_str));
         let files = Vec::from_iter(hints.files.keys().map(String::as_str));
         let files = self.suspects.look_into(&names, &files)?;
-        let nodes = |hashes: BTreeSet<&str>| Vec::from_iter(hashes.into_iter().filter_map(|hash| self.nodes.get(hash).copied()));
-        let by_name = (hints.names.iter()).map(|(name, &share)| (share, nodes(self.suspects.of_name(&files, name))));
-        let by_text = (hints.texts.iter()).map(|(text, &share)| (share, nodes(self.suspects.of_line(&files, text))));
+        let nodes = |hashes: BTreeSet<&str>| {
+            Vec::from_iter(
+                hashes
+                    .into_iter()
+                    .filter_map(|hash| self.nodes.get(hash).copied()),
+            )
+        };
+        let by_name = (hints.names.iter())
+            .map(|(name, &share)| (share, nodes(self.suspects.of_name(&files, name))));
+        let by_text = (hints.texts.iter())
+            .map(|(text, &share)| (share, nodes(self.suspects.of_line(&files, text))));
         let of_code = Vec::from_iter(by_name.chain(by_text));
-        Ok(hints::weights(self.graph.last, &of_code, &nodes(self.suspects.of_files(&files))))
+        Ok(hints::weights(
+            self.graph.last,
+            &of_code,
+            &nodes(self.suspects.of_files(&files)),
+        ))
     }
 }

@@ -79,7 +79,9 @@ fn search(bench: &Bench, request: &Request, ends: [&str; 2]) -> Result<Answer, F
     let out = bench.path("out");
     let inquiry = inquiry(bench, request.clone(), &out, Judging::default());
     bench
-        .in_context(|target, context| bisect(Between::Commits(ends), None, inquiry, target, context))
+        .in_context(|target, context| {
+            bisect(Between::Commits(ends), None, inquiry, target, context)
+        })
         .map(Option::unwrap)
 }
 
@@ -234,4 +236,66 @@ fn a_bisection_passes_over_what_does_not_build_or_boot() {
     let Answer { changes, exit, .. } =
         search(&bench, &bench.exact(&["k:nopti"]), ["0", "2"]).unwrap();
     assert_eq!((changes.ranges[0].commits, exit), (2, Exit::Unjudged));
+}
+
+#[test]
+fn the_option_that_costs_is_named_among_those_that_differ() {
+    let bench = with_history(&["1", "2-slow"]);
+    let write = |name: &str, text: &str| {
+        std::fs::write(bench.path(name), text)
+            .map(|()| bench.path(name))
+            .unwrap()
+    };
+    let second = write(
+        "new.config",
+        "CONFIG_A=y\nCONFIG_DEAR=y\nCONFIG_B=m\nCONFIG_C=y\n",
+    );
+    let out = bench.path("out");
+    let mut inquiry = inquiry(&bench, bench.exact(&["k:nopti"]), &out, Judging::default());
+    inquiry.build.config = Some(write(
+        "old.config",
+        "# CONFIG_A is not set\nCONFIG_C=y\nCONFIG_D=y\n",
+    ));
+    let command = r#"cd "$BOOTBENCH_BUILD"; git -C "$OLDPWD" show HEAD~$(grep -c DEAR=y .config | tr 01 10):kernel >Image"#;
+    inquiry.build.command = Some(command.into());
+    let between = Between::Configs("1", &second);
+    let answer =
+        bench.in_context(|target, context| bisect(between, None, inquiry, target, context));
+    let Answer {
+        changes,
+        exit,
+        next_steps,
+    } = answer.unwrap().unwrap();
+    assert_eq!(
+        (exit, changes.order.join(" ")),
+        (
+            Exit::Done,
+            "CONFIG_A=y CONFIG_DEAR=y CONFIG_B=m CONFIG_D=n".into()
+        )
+    );
+    assert!(
+        changes
+            .csv()
+            .contains("\nCONFIG_DEAR=y,,CONFIG_A=y,kernel.getppid,1,insn/op,100,150,1.5,")
+    );
+    let table = changes.document(&next_steps).table(false);
+    for text in [table, changes_mail(&changes), changes.page(&next_steps)] {
+        assert!(
+            ["DEAR=y", "+50.0%", "(3 others)", "caches"]
+                .iter()
+                .all(|words| text.contains(words)),
+            "{text}"
+        );
+    }
+    assert!(
+        changes
+            .to_time
+            .unwrap()
+            .contains("dearest.config --tests kernel.pipe --accel kvm")
+    );
+    assert!(
+        std::fs::read_to_string(out.join("dearest.config"))
+            .unwrap()
+            .contains("CONFIG_DEAR=y")
+    );
 }

@@ -365,3 +365,32 @@ fn noise_seldom_names_a_wrong_commit() {
 fn noise_names_a_wrong_commit_at_most_once_in_a_hundred() {
     simulate_noise(5000);
 }
+
+/// The median and the most builds for three costly options. With `suspects`, the profile points at that
+/// many, of which the three are some, and they are set first.
+fn builds_among_options(options: usize, suspects: Option<usize>) -> (usize, usize) {
+    let builds = (0..101).map(|seed| {
+        let rng = &mut Rng::with_seed(seed);
+        let costly = rng.choose_multiple(1..=suspects.unwrap_or(options), 3);
+        let costs = costly.iter().zip([300.0, 100.0, 50.0]);
+        let mut kernels = costs.fold(Scripted::line(options), |kernels, (option, cost)| {
+            kernels.costing(option, 0, cost)
+        });
+        let hinted = Vec::from_iter(1..=suspects.unwrap_or(0));
+        kernels.weights = hints::weights(options, &[(1.0, hinted)], &[]);
+        assert_eq!(kernels.search().culprits.len(), 3);
+        // All three change one test, so the later two are priced alone as well.
+        kernels.builds() + 2
+    });
+    let mut builds = Vec::from_iter(builds);
+    builds.sort();
+    (builds[50], builds[100])
+}
+
+#[test]
+fn the_builds_for_three_costly_options_grow_with_the_logarithm_of_all() {
+    let cases = [(40, None), (40, Some(6)), (400, None), (400, Some(6))];
+    let builds = cases.map(|(options, suspects)| builds_among_options(options, suspects));
+    println!("builds (median, most) for {cases:?}: {builds:?}");
+    assert!(builds[0].1 <= 16 && builds[1].0 <= 8 && builds[2].0 <= builds[0].0 + 11);
+}
