@@ -68,6 +68,14 @@ impl<'a> TwoConfigs<'a> {
                 };
                 Ok([whole(&two.ends[0])?.config, whole(&two.ends[1])?.config])
             })?;
+        } else {
+            // No Kconfig hides an option that the first file lacks, so it is off there.
+            let [old, new] = two.ends;
+            let off = new.settings().map(|own| Setting::new(&own.name, OFF));
+            two.ends = [
+                Config::default().with(off).with(old.settings().cloned()),
+                new,
+            ];
         }
         let [old, new] = &two.ends;
         let prompts = builder

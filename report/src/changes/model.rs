@@ -149,7 +149,7 @@ pub struct Range {
 pub enum WhyRange {
     /// The commits in it that were tried do not build or boot.
     Unmeasurable,
-    /// Each of its two parts is within the threshold.
+    /// Each of its two parts is within half the threshold.
     Spread,
     /// The most boots could not tell which of its parts differs.
     Noise,

@@ -249,7 +249,7 @@ pub fn of_range(report: &Changes, range: &Range) -> String {
         WhyRange::Unmeasurable => {
             "those that were tried do not build or boot; mend that with --build, or read them"
         }
-        WhyRange::Spread => "no part is beyond the threshold by itself; lower --threshold to go on",
+        WhyRange::Spread => "each part is well within the threshold; lower --threshold to go on",
         WhyRange::Noise => {
             "they are too noisy to tell apart; raise --boots, or count with --accel icount"
         }

@@ -169,7 +169,9 @@ impl Bisection<'_> {
                 most_culprits,
                 ..usual(report.threshold_percent)
             };
-            let total = self.compare([0, last], 0)?.unwrap_or(report.total.clone());
+            let total = self
+                .compare([0, last], 0, rules.threshold)?
+                .unwrap_or(report.total.clone());
             let found = search(&graph, total, rules, self)?;
             self.report_on(found, &mut report)?;
         }
@@ -195,7 +197,7 @@ impl Bisection<'_> {
             }
         }
         let mut sections = Vec::new();
-        for (ends @ [parent, node], rows) in found.culprits {
+        for (ends @ [parent, node], mut rows) in found.culprits {
             let named = self.named(node)?;
             let earlier = report
                 .changes
@@ -212,6 +214,10 @@ impl Bisection<'_> {
             };
             report.tried += usize::from(alone.is_some());
             if let Ok((step, pair)) = self.step(ends, 0)? {
+                // The search's finer threshold stays only for a culprit that needs it.
+                if step.comparison.rows.iter().any(Row::has_changed) {
+                    rows.clone_from(&step.comparison.rows);
+                }
                 sections.extend(step.explain(&rows, &self.bench, sides(&pair), self.target)?);
                 report.warnings.extend(step.own_warnings(&named.name));
             }
@@ -329,6 +335,7 @@ impl Ground for Bisection<'_> {
         &mut self,
         ends: [usize; 2],
         effort: u32,
+        threshold: f64,
     ) -> Result<Result<Vec<Row>, usize>, Failure> {
         // Timing a kernel against its own code could only find noise.
         if !self.bench.is_counting
@@ -337,9 +344,10 @@ impl Ground for Bisection<'_> {
         {
             return Ok(Ok(Vec::new()));
         }
-        Ok(self
-            .step(ends, effort)?
-            .map(|(step, _)| step.comparison.rows))
+        match self.step(ends, effort)? {
+            Ok((step, _)) => step.rows_at(threshold).map(Ok),
+            Err(node) => Ok(Err(node)),
+        }
     }
 
     fn weights(&mut self, ends: [usize; 2], rows: &[Row]) -> Result<Vec<f64>, Failure> {

@@ -9,6 +9,7 @@ use bootbench_runner::Target;
 use super::bench::{Bench, Side};
 use crate::compare;
 use crate::ending::{Exit, Failure};
+use crate::judging::Judging;
 use crate::notice::Notice;
 
 /// How many changed rows are explained, of each kind.
@@ -99,6 +100,15 @@ impl Step {
             results,
             comparison,
         }))
+    }
+
+    /// Judged by another `threshold`, in percent.
+    pub fn rows_at(&self, threshold: f64) -> Result<Vec<Row>, Failure> {
+        let judging = Judging {
+            threshold: Some(threshold),
+            ..Judging::default()
+        };
+        Ok(compare::verdicts(&self.results, &judging)?.rows)
     }
 
     /// Of the largest among `rows` that have changed. A timed run under QEMU is booted again for them.

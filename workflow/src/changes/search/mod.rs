@@ -27,11 +27,12 @@ const MOST_MOVES: usize = 4;
 /// Builds and measures for the search.
 pub trait Ground {
     /// The rows of the second node against the first, or the node that cannot be measured. Each `effort`
-    /// doubles the boots.
+    /// doubles the boots. `threshold` is in percent.
     fn compare(
         &mut self,
         ends: [usize; 2],
         effort: u32,
+        threshold: f64,
     ) -> Result<Result<Vec<Row>, usize>, Failure>;
 
     /// By node, how likely each change is to have caused `rows`, which differ between `ends`.
@@ -61,6 +62,15 @@ impl Rules {
             proving_effort: 0,
             most_effort: 2,
             most_culprits: usize::MAX,
+        }
+    }
+
+    /// Parts are held to half the threshold. Otherwise a change that is just beyond it, or that is beyond
+    /// it only with a little from elsewhere, would be in neither half.
+    fn threshold_of(self, graph: &Graph, ends: [usize; 2]) -> f64 {
+        match ends == [0, graph.last] {
+            true => self.threshold,
+            false => self.threshold / 2.0,
         }
     }
 
@@ -148,7 +158,7 @@ impl Search<'_> {
         let mut left = remainder(
             &span.rows,
             &Vec::from_iter(settled.iter().flat_map(|own| &own.rows)),
-            self.rules.threshold,
+            self.rules.threshold_of(self.graph, span.ends),
         );
         left.retain(|own| rows.iter().any(|row| row.is_like(own)));
         left
@@ -205,7 +215,11 @@ impl Search<'_> {
     fn raise(&mut self, index: usize) -> Result<(), Failure> {
         let span = &mut self.spans[index];
         let effort = span.effort.map_or(0, |effort| effort + 1);
-        match self.ground.compare(span.ends, effort)? {
+        match self.ground.compare(
+            span.ends,
+            effort,
+            self.rules.threshold_of(self.graph, span.ends),
+        )? {
             Ok(rows) => (span.rows, span.effort) = (rows, Some(effort)),
             Err(_) if span.state == State::Open && index > 0 => span.state = State::Blocked,
             Err(_) => span.effort = Some(self.rules.most_effort),
@@ -284,7 +298,7 @@ impl Search<'_> {
                 let rows = remainder(
                     &whole.rows,
                     &Vec::from_iter(&first.rows),
-                    self.rules.threshold,
+                    self.rules.threshold_of(self.graph, [middle, new]),
                 );
                 self.spans
                     .push(Span::new(self.graph, [middle, new], rows, None));
@@ -299,16 +313,21 @@ impl Search<'_> {
 
     /// Measures a new span. Returns the end that cannot be measured, if there is one.
     fn add(&mut self, ends: [usize; 2]) -> Result<Option<usize>, Failure> {
-        Ok(match self.ground.compare(ends, 0)? {
-            Ok(rows) => {
-                self.spans.push(Span::new(self.graph, ends, rows, Some(0)));
-                None
-            }
-            Err(node) => {
-                self.unmeasurable.insert(node);
-                Some(node)
-            }
-        })
+        Ok(
+            match self
+                .ground
+                .compare(ends, 0, self.rules.threshold_of(self.graph, ends))?
+            {
+                Ok(rows) => {
+                    self.spans.push(Span::new(self.graph, ends, rows, Some(0)));
+                    None
+                }
+                Err(node) => {
+                    self.unmeasurable.insert(node);
+                    Some(node)
+                }
+            },
+        )
     }
 
     /// Each branch is held against the commit that it began at, since it lacks what came after that.

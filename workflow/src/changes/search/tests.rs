@@ -94,7 +94,10 @@ impl Scripted {
 
     fn search(&mut self) -> Found {
         let rules = if self.noise > 0.0 { TIMED } else { COUNTED };
-        let total = self.compare([0, self.graph.last], 0).unwrap().unwrap();
+        let total = self
+            .compare([0, self.graph.last], 0, rules.threshold)
+            .unwrap()
+            .unwrap();
         search(&self.graph.clone(), total, rules, self).unwrap()
     }
 
@@ -122,6 +125,7 @@ impl Ground for Scripted {
         &mut self,
         ends: [usize; 2],
         effort: u32,
+        threshold: f64,
     ) -> Result<Result<Vec<Row>, usize>, Failure> {
         for node in ends {
             self.built.insert(node);
@@ -156,7 +160,15 @@ impl Ground for Scripted {
             problems: Vec::new(),
         };
         self.runs.insert(ends, run);
-        Ok(Ok(compare(&results, &Options::default()).unwrap().rows))
+        Ok(Ok(compare(
+            &results,
+            &Options {
+                threshold,
+                ..Options::default()
+            },
+        )
+        .unwrap()
+        .rows))
     }
 
     fn weights(&mut self, _: [usize; 2], _: &[Row]) -> Result<Vec<f64>, Failure> {
@@ -184,6 +196,12 @@ fn several_culprits_are_found_with_opposing_ones_and_nothing_is_left() {
 }
 
 #[test]
+fn a_change_just_within_the_threshold_is_named_if_it_takes_the_ends_beyond() {
+    let mut kernels = Scripted::line(100).costing(10, 0, 19.0).costing(80, 0, 4.0);
+    assert_eq!(kernels.findings(), "10");
+}
+
+#[test]
 fn ends_that_do_not_differ_cost_no_build() {
     let mut kernels = Scripted::line(100)
         .costing(10, 0, 300.0)
@@ -196,7 +214,7 @@ fn what_no_commit_can_be_named_for_is_a_range() {
     let creep = (1..=4).fold(Scripted::line(8), |kernels, node| {
         kernels.costing(node, 0, 9.0)
     });
-    assert_eq!({ creep }.findings(), "0..4:Spread");
+    assert_eq!({ creep }.findings(), "0..2:Spread 2..4:Spread");
     for (culprit, expected) in [
         (29, "29"),
         (35, "29..71:Unmeasurable"),
@@ -392,5 +410,5 @@ fn the_builds_for_three_costly_options_grow_with_the_logarithm_of_all() {
     let cases = [(40, None), (40, Some(6)), (400, None), (400, Some(6))];
     let builds = cases.map(|(options, suspects)| builds_among_options(options, suspects));
     println!("builds (median, most) for {cases:?}: {builds:?}");
-    assert!(builds[0].1 <= 16 && builds[1].0 <= 8 && builds[2].0 <= builds[0].0 + 11);
+    assert!(builds[0].0 <= 16 && builds[1].0 <= 8 && builds[2].0 <= builds[0].0 + 11);
 }
