@@ -55,6 +55,9 @@ struct RunOptions {
     sharing: SharingArgs,
     #[command(flatten)]
     lava: LavaArgs,
+    /// A step has its own threshold, gate and format.
+    #[command(flatten)]
+    _report: compare::ReportArgs,
 }
 
 pub fn execute(args: &Args) -> Ended {

@@ -126,7 +126,7 @@ pub fn print(notice: &Notice) {
             ));
             if !unmet.is_empty() {
                 warn(format_args!(
-                    "this kernel does not take {}; check their spelling, and what they depend on",
+                    "this kernel does not take {}; check the spelling and the dependencies",
                     unmet.join(", ")
                 ));
             }

@@ -4,6 +4,7 @@
 
 mod builder;
 mod cache;
+mod checks;
 mod command;
 mod comparing;
 mod config;

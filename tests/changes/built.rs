@@ -118,6 +118,30 @@ fn a_timed_bisection_finds_the_slower_system_call() {
 }
 
 #[test]
+#[ignore = "slow: builds a kernel, and two more configurations of it"]
+fn the_option_that_changes_a_count_is_the_first_to_be_built() {
+    let place = Place::new();
+    place.write(
+        "other.config",
+        "DEVMEM=n\nLEGACY_VSYSCALL_NONE=y\nLDISC_AUTOLOAD=n\nRANDOMIZE_KSTACK_OFFSET_DEFAULT=n\n",
+    );
+    let bisect =
+        "bisect base --to-config other.config --tests kernel.getppid --out options --format csv";
+    let found = on_tree(&place, bisect)
+        .expect(0)
+        .saying("among 4 options, found by trying 1 ");
+    let expected = [
+        "CONFIG_RANDOMIZE_KSTACK_OFFSET_DEFAULT=n: faster",
+        "rest: same",
+        "total: faster",
+    ];
+    assert_eq!(
+        verdicts(&found.rows(), "kernel.getppid", "insn/op"),
+        expected
+    );
+}
+
+#[test]
 #[ignore = "slow: builds a kernel, and kills a build on it"]
 fn a_killed_build_leaves_the_checkout_alone_and_is_made_again() {
     let (place, tree) = (Place::new(), tree());

@@ -26,7 +26,7 @@ pub fn changes_mail(report: &Changes) -> String {
             report.base.name
         ),
         Question::Bisection | Question::Options => format!(
-            "bootbench bisected {}..{}. {}",
+            "bootbench bisected from {} to {}. {}",
             report.base.name,
             report.tip.name,
             headline(report)

@@ -163,7 +163,7 @@ pub fn remarks(report: &Changes) -> Vec<String> {
         )
     });
     let mut remarks = vec![format!(
-        "A `.` is within {}%, and a `?` is undecided.",
+        "A dot is within {}%, and a question mark is undecided.",
         report.threshold_percent
     )];
     remarks.extend((!report.changes.is_empty()).then(|| {

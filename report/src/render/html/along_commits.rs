@@ -43,7 +43,7 @@ fn timeline(report: &Changes, total: &Row) -> Timeline {
     let mut points = vec![(0, total.baseline_value)];
     for (place, row) in steps().filter_map(|(place, _, row)| Some((place, row?))) {
         let level = points[points.len() - 1].1;
-        let ratio = row.ratio.filter(|_| !row.metric.is_sharing());
+        let ratio = row.ratio.filter(|_| !row.is_counted());
         points.push((place, ratio.map_or(row.value, |ratio| level * ratio)));
     }
     let (low, high) = extent(points.iter().map(|&(_, level)| level)).unwrap_or_default();
