@@ -69,7 +69,8 @@ def beside_one_by_one(setting: Setting) -> Iterator[str]:
         return time.monotonic() - began
 
     def start_anew() -> None:
-        shutil.rmtree(cache / "builds-1/kernels", ignore_errors=True)
+        for shelf in ("kernels", "logs"):
+            shutil.rmtree(cache / "builds-1" / shelf, ignore_errors=True)
         base: Words = ["--kernel", "git:base", "--accel", "icount", "--out", setting.fresh()]
         run([setting.bootbench, "run", *base, *options[:4], "--tests", "kernel.getppid"])
 

@@ -10,6 +10,7 @@ use crate::cache::{Cache, Entry, Shelf, empty};
 use crate::config::{Config, Setting};
 use crate::configure::{Configured, configure};
 use crate::error::Error;
+use crate::first_error::is_lasting;
 use crate::history::{Commit, History};
 use crate::kept::{self, KeptKernel, Products};
 use crate::make::Make;
@@ -20,6 +21,9 @@ use crate::workshop::{CHECKOUT, Stop, Watch, Workshop};
 use crate::{command, tools};
 
 const KEY_LENGTH: usize = 20;
+const LOG: &str = "build.log";
+/// Beside the log of a build that need not be tried again.
+const LASTING_ERROR: &str = "lasting-error";
 /// A build from scratch compiles about this many files for every two options that are on.
 const FILES_FOR_TWO_OPTIONS: usize = 3;
 
@@ -29,7 +33,7 @@ pub enum Built {
     Broken(Broken),
 }
 
-/// A build that failed by the commit's own fault. It is tried again the next time that it is asked for.
+/// A build that failed by the commit's own fault.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Broken {
     pub first_error: String,
@@ -197,6 +201,16 @@ impl Builder {
             .and_then(KeptKernel::open))
     }
 
+    /// How its build failed, if the cache knows that it would fail again.
+    pub fn known_failure(&self, version: &Version) -> Result<Option<Broken>, Error> {
+        let entry = self.cache.take(Shelf::Logs, &self.key(version)?)?;
+        Ok(entry.and_then(|Entry { folder, .. }| {
+            let first_error = fs::read_to_string(folder.join(LASTING_ERROR)).ok()?;
+            let log = folder.join(LOG);
+            Some(Broken { first_error, log })
+        }))
+    }
+
     pub fn build(&self, version: &Version, watch: Watch) -> Result<Built, Error> {
         let mut workshop = self.enter(watch)?;
         // Whoever we have waited for may have built it.
@@ -214,15 +228,16 @@ impl Builder {
                 Built::Kernel(kernel.ok_or_else(unreadable)?)
             }
             Err(Stop::Failed(first_error)) => {
-                let copied = empty(&draft)
-                    .and_then(|()| fs::copy(workshop.log_path(), draft.join("build.log")));
+                let copied =
+                    empty(&draft).and_then(|()| fs::copy(workshop.log_path(), draft.join(LOG)));
                 copied.map_err(Error::in_cache(&draft))?;
+                // The user's own command may depend on anything.
+                if self.make().is_some() && is_lasting(&first_error) {
+                    fs::write(draft.join(LASTING_ERROR), &first_error)
+                        .map_err(Error::in_cache(&draft))?;
+                }
                 self.cache.trim()?;
-                let log = self
-                    .cache
-                    .put(Shelf::Logs, &key, &draft)?
-                    .folder
-                    .join("build.log");
+                let log = self.cache.put(Shelf::Logs, &key, &draft)?.folder.join(LOG);
                 return workshop
                     .leave()
                     .map(|()| Built::Broken(Broken { first_error, log }));

@@ -37,6 +37,21 @@ pub fn first_error(log: &str) -> Option<String> {
     ))
 }
 
+/// Whether the compiler has rejected a line of the kernel's own, as it will every time. A header that
+/// is missing, or a fault in one of the build's tools, may be cured by installing a package.
+pub fn is_lasting(first_error: &str) -> bool {
+    let Some((place, _)) = first_error.split_once(": error: ") else {
+        return false;
+    };
+    let is_of_the_host = ["/", "scripts/", "tools/", "certs/"]
+        .iter()
+        .any(|folder| place.starts_with(folder));
+    let parts = Vec::from_iter(place.split(':'));
+    !is_of_the_host
+        && !place.contains("/tools/")
+        && matches!(parts[..], [_file, line, column] if [line, column].iter().all(|number| number.parse::<u32>().is_ok()))
+}
+
 pub fn fault_of_the_host(log: &str) -> Option<&str> {
     line_with(log, &OF_THE_HOST)
 }
@@ -49,6 +64,22 @@ fn line_with<'a>(log: &'a str, signs: &[&str]) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_rejected_line_of_the_kernel_lasts() {
+        assert!(is_lasting("fs/a.c:3:1: error: 'x' undeclared"));
+        for passing in [
+            "fs/a.c:3:1: fatal error: openssl/bio.h: No such file or directory",
+            "fs/a.c:3:1: internal compiler error: Segmentation fault",
+            "scripts/sign-file.c:3:1: error: 'x' is deprecated",
+            "arch/x86/tools/relocs.c:3:1: error: 'x' undeclared",
+            "/usr/include/elf.h:3:1: error: unknown type",
+            "ccache: error: cannot write",
+            "/bin/sh: 1: lz4: not found",
+        ] {
+            assert!(!is_lasting(passing), "{passing}");
+        }
+    }
 
     #[test]
     fn the_compilers_words_come_before_makes() {

@@ -56,9 +56,9 @@ fn a_series_says_the_right_thing_of_each_commit() {
     // The base, and the four commits with code of their own.
     assert_eq!(priced.stderr.matches("boot 1/1").count(), 5);
 
-    let mail = on_tree(&place, &format!("{series} --format mail"))
-        .expect(4)
-        .stdout;
+    let again = on_tree(&place, &format!("{series} --format mail")).expect(4);
+    assert!(!again.stderr.contains("building "), "{}", again.stderr);
+    let mail = again.stdout;
     println!("{mail}");
     assert!(mail.lines().count() <= 40);
     let words = Vec::from_iter(mail.split_whitespace()).join(" ");

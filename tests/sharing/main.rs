@@ -141,8 +141,9 @@ fn check_kernel(kernel: &str) {
     let rows = bootbench(&place, &run).expect(0).rows();
     assert_eq!(number(sharing(&rows, &own), "value"), 0.0);
     assert!(number(sharing(&rows, &common), "value") >= 2.0, "{rows:?}");
-    // Each copy is given the pages that the other has freed.
-    assert!(number(sharing(&rows, &faults), "value") < 0.5, "{rows:?}");
+    // Each copy is given the pages that the other has freed, of 64 lines each. Only the LRU lists
+    // are shared, where the pages are small.
+    assert!(number(sharing(&rows, &faults), "value") < 6.0, "{rows:?}");
     let told = bootbench(
         &place,
         &format!("explain a --tests {common} --timeout 300s"),

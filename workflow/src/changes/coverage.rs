@@ -99,7 +99,7 @@ impl Evidence {
                     false => Reach::Ran,
                 }
             }
-            _ if is_unnumbered => Reach::Unknown,
+            _ if is_unnumbered || with_code.is_empty() => Reach::Unknown,
             Place::Function(function)
                 if with_code.range(function.lines.clone()).next().is_some() =>
             {
@@ -171,7 +171,12 @@ mod tests {
             functions_run: Some(["hot".into()].into()),
             lines_run: [of_file(&[11, 31])].into(),
             lines_with_code: Some(
-                [of_file(&[11, 15, 21, 31]), ("idle.c".into(), [5].into())].into(),
+                [
+                    of_file(&[11, 15, 21, 31]),
+                    ("idle.c".into(), [5].into()),
+                    ("thin.c".into(), [].into()),
+                ]
+                .into(),
             ),
         };
         let function = function.map(|(name, first)| Function {
@@ -199,6 +204,9 @@ mod tests {
             ("a.c", Some(("only_calls", 40)), &[42], Unknown),
             ("a.c", None, &[3], Unknown),
             ("idle.c", None, &[3], NotRun),
+            ("thin.c", Some(("hot", 1)), &[3], Ran),
+            ("thin.c", Some(("cold", 1)), &[3], Unknown),
+            ("thin.c", None, &[3], Unknown),
             ("driver.c", Some(("probe", 1)), &[3], NotBuilt),
             ("a.h", Some(("wrapper", 1)), &[3], Unknown),
         ] {

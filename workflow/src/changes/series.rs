@@ -181,8 +181,10 @@ impl Pricing<'_> {
         let (done, of) = (place, self.commits.len() - 1);
         let left = self
             .began
-            .filter(|_| done < of)
-            .map(|began| began.elapsed().mul_f64((of - done) as f64 / done as f64));
+            .map(|began| began.elapsed())
+            // Commits that needed no boot say nothing of the time that the others take.
+            .filter(|took| done < of && took.as_secs() > 0)
+            .map(|took| took.mul_f64((of - done) as f64 / done as f64));
         user.tell(Notice::Priced { done, of, left });
         Ok(())
     }

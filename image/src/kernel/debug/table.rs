@@ -124,9 +124,14 @@ impl LineTable {
     }
 
     /// By file, the lines that have instructions of their own. A file that the build left out is absent.
+    /// One that only calls inline functions has none.
     pub fn lines_with_code(&self, files: &[&str]) -> HashMap<String, BTreeSet<u32>> {
         let wanted = Vec::from_iter(self.files.iter().map(|file| files.contains(&&**file)));
-        let mut found = HashMap::<_, BTreeSet<_>>::new();
+        let built = self
+            .files
+            .iter()
+            .filter(|file| files.contains(&file.as_str()));
+        let mut found = HashMap::from_iter(built.map(|file| (file.clone(), BTreeSet::new())));
         for &Row(_, file, line) in &self.rows {
             if line > 0 && wanted.get(file as usize) == Some(&true) {
                 found
@@ -210,6 +215,17 @@ mod tests {
         }
         let mixed = table(&["init/main.c", "/build/arch/x86/entry/entry_64.S"], &[]);
         assert_eq!(mixed.files[1], "arch/x86/entry/entry_64.S");
+    }
+
+    #[test]
+    fn a_file_that_only_calls_inline_functions_is_built_and_has_no_lines() {
+        let table = table(&["thin.c", "inline.h"], &[Row(0, 1, 7)]);
+        let found = table.lines_with_code(&["thin.c", "inline.h", "driver.c"]);
+        let expected = [
+            ("thin.c".into(), [].into()),
+            ("inline.h".into(), [7].into()),
+        ];
+        assert_eq!(found, expected.into());
     }
 
     #[test]
