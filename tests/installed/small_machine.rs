@@ -82,13 +82,13 @@ fn it_measures_its_own_kernel_and_comes_back_unchanged() {
     );
 }
 
-/// Linux 6.1 obeys a `nopti` that stands after `--`, and 6.12 does not.
+/// Linux 6.1 obeys a `pti=on` that stands after `--`, and 6.12 does not.
 #[test]
 #[ignore = "slow: reboots a machine some thirty times"]
 fn it_bisects_to_the_commit_that_turns_pti_on() {
     let machine = SmallMachine::start();
     let [old, new] =
-        ["6.1", "6.12"].map(|series| fetch_kernel(&["--series", series, "--flavour", "cloud"]));
+        ["6.12", "6.1"].map(|series| fetch_kernel(&["--series", series, "--flavour", "cloud"]));
     let history = format!(
         r#"git init -q .; git config user.name test; git config user.email test@example.com
         commit() {{ echo "$2" >image; git add image; git commit -q --allow-empty -m "$1"; }}
@@ -104,7 +104,7 @@ fn it_bisects_to_the_commit_that_turns_pti_on() {
         "--build",
         build,
         "--variant",
-        "x:pti=on -- nopti",
+        "x:-- pti=on",
     ];
     let rows = machine.measure(&words, "--boots 3 --threshold 100 --cache cache");
     assert_eq!(
