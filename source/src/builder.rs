@@ -193,32 +193,34 @@ impl Builder {
         )))
     }
 
-    /// Its kernel, if the cache has it.
-    pub fn kept(&self, version: &Version) -> Result<Option<KeptKernel>, Error> {
-        Ok(self
-            .cache
-            .take(Shelf::Kernels, &self.key(version)?)?
-            .and_then(KeptKernel::open))
-    }
-
-    /// How its build failed, if the cache knows that it would fail again.
-    pub fn known_failure(&self, version: &Version) -> Result<Option<Broken>, Error> {
-        let entry = self.cache.take(Shelf::Logs, &self.key(version)?)?;
+    /// Its kernel, or a failure that would come again, if the cache has one.
+    pub fn kept(&self, version: &Version) -> Result<Option<Built>, Error> {
+        let key = self.key(version)?;
+        if let Some(kernel) = self.kept_kernel(&key)? {
+            return Ok(Some(Built::Kernel(kernel)));
+        }
+        let entry = self.cache.take(Shelf::Logs, &key)?;
         Ok(entry.and_then(|Entry { folder, .. }| {
             let first_error = fs::read_to_string(folder.join(LASTING_ERROR)).ok()?;
             let log = folder.join(LOG);
-            Some(Broken { first_error, log })
+            Some(Built::Broken(Broken { first_error, log }))
         }))
+    }
+
+    fn kept_kernel(&self, key: &str) -> Result<Option<KeptKernel>, Error> {
+        let entry = self.cache.take(Shelf::Kernels, key)?;
+        Ok(entry.and_then(KeptKernel::open))
     }
 
     pub fn build(&self, version: &Version, watch: Watch) -> Result<Built, Error> {
         let mut workshop = self.enter(watch)?;
+        let key = self.key(version)?;
         // Whoever we have waited for may have built it.
-        if let Some(kernel) = self.kept(version)? {
+        if let Some(kernel) = self.kept_kernel(&key)? {
             return workshop.leave().map(|()| Built::Kernel(kernel));
         }
         workshop.check_out(&version.commit)?;
-        let (key, draft) = (self.key(version)?, self.workshop.folder.join("draft"));
+        let draft = self.workshop.folder.join("draft");
         let built = match self.compile(&mut workshop, version) {
             Ok((products, added)) => {
                 kept::gather(&products, &self.history.checkout, added, &draft)

@@ -1,6 +1,6 @@
 //! What is refused about the commits that the user has named, before any of them is built.
 
-use crate::builder::{Builder, Version};
+use crate::builder::{Builder, Built, Version};
 use crate::config::{Config, OFF, Setting};
 use crate::error::Error;
 use crate::history::Commit;
@@ -56,7 +56,9 @@ impl Builder {
         watch: Watch,
     ) -> Result<Option<Config>, Error> {
         let version = Version::from(commit.clone());
-        if let Some(config) = self.kept(&version)?.and_then(|kernel| kernel.config()) {
+        if let Some(Built::Kernel(kernel)) = self.kept(&version)?
+            && let Some(config) = kernel.config()
+        {
             return Ok(Some(config));
         }
         let mut workshop = self.enter(watch)?;

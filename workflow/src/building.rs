@@ -145,11 +145,8 @@ impl<'a> Building<'a> {
 
     pub fn build_as(&self, name: &Named, version: &Version) -> Result<Built, Failure> {
         let built = match self.builder.kept(version)? {
-            Some(kernel) => Built::Kernel(kernel),
-            None => match self.builder.known_failure(version)? {
-                Some(broken) => Built::Broken(broken),
-                None => self.build_anew(name, version)?,
-            },
+            Some(built) => built,
+            None => self.build_anew(name, version)?,
         };
         if let (Built::Kernel(kernel), Ok(mut told)) = (&built, self.added.lock()) {
             let mut added = Vec::from_iter(kernel.added().iter().map(Setting::to_string));
