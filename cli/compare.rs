@@ -24,7 +24,7 @@ pub struct Args {
     filter: FilterArgs,
     #[command(flatten)]
     report: ReportArgs,
-    /// Show each mitigation's share of the cost, from the results of `attribute` or `disk --attribute`
+    /// Show what each switch costs, from the results of `attribute` or `disk --attribute`
     #[arg(long, conflicts_with_all = ["baseline", "fail_on_regression"])]
     attribute: bool,
     /// Write the report to this file instead of standard output
@@ -86,9 +86,11 @@ impl Format {
     /// Refuses a format that only a comparison has. Cheap enough to call before booting.
     pub fn check_for_attribution(self) -> Result<(), Failure> {
         match self {
-            Self::Table | Self::Markdown | Self::Csv | Self::Json | Self::Html => Ok(()),
+            Self::Table | Self::Markdown | Self::Csv | Self::Json | Self::Html | Self::Mail => {
+                Ok(())
+            }
             _ => Err(Failure::bad_input(
-                "an attribution's formats are table, markdown, csv, json and html; for the others, give its results to `bootbench compare`",
+                "an attribution's formats are table, markdown, csv, json, html and mail; for the others, give its results to `bootbench compare`",
             )),
         }
     }
@@ -110,7 +112,7 @@ pub fn execute(args: &Args) -> Ended {
     let can_be_attributed = compared.can_be_attributed;
     let ended = print_unless_alone(compared, format, out);
     if can_be_attributed {
-        output::say("note: add --attribute to see each mitigation's share of the cost");
+        output::say("note: add --attribute to see what each switch costs");
     }
     ended
 }
@@ -175,7 +177,11 @@ pub fn print_attribution(attributed: &Attributed, format: Format, out: Option<&P
         next_steps,
         exit,
     } = attributed;
-    output::deliver(&format.render(attribution, next_steps, out), out)?;
+    let text = match format {
+        Format::Mail => render::attribution_mail(attribution, next_steps),
+        common => common.render(attribution, next_steps, out),
+    };
+    output::deliver(&text, out)?;
     tell(&attribution.warnings, format);
     Ok(*exit)
 }

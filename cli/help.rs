@@ -82,7 +82,9 @@ pub const COLLECT: &str = "Examples:
 
 pub const ATTRIBUTE: &str = "Examples:
   bootbench attribute --kernel vmlinuz --tests quick --out costs
-  bootbench attribute --kernel vmlinuz --tests kernel.getppid --accel icount --out counted";
+  bootbench attribute --kernel vmlinuz --tests kernel.getppid --accel icount --out counted
+  bootbench attribute --kernel vmlinuz --of hardening --inside service --tests 'kernel.*,redis.*' --out bill
+  bootbench attribute --kernel vmlinuz --switch thp:transparent_hugepage=never --out own";
 
 pub const HOST: &str = "Examples:
   bootbench host --tests quick --out here

@@ -78,9 +78,9 @@ enum Command {
     /// Read results from run folders, logs, disks or other tools' reports
     #[command(after_help = help::COLLECT)]
     Collect(collect::Args),
-    /// Find what each active mitigation costs
+    /// Find what each mitigation, or each switch of hardening, costs
     #[command(after_help = help::ATTRIBUTE)]
-    Attribute(Box<run::Args>),
+    Attribute(Box<run::AttributeArgs>),
     /// Run the tests on this system, without a reboot and without root
     #[command(after_help = help::HOST)]
     Host(host::Args),

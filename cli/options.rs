@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 
 use bootbench_record::cpu_list::CpuList;
 use bootbench_record::expect::Expectation;
+use bootbench_record::inside::Inside;
 use bootbench_record::plan::{CaseOption, NamedCmdline, PlannedCommand, PlannedFile};
 use bootbench_record::profile::Profiling;
 use bootbench_record::selection::{Copies, Span};
 use bootbench_results::Input;
 use bootbench_workflow::Failure;
+use bootbench_workflow::attribute::{Billing, Of};
 use bootbench_workflow::inputs::Filter;
 use bootbench_workflow::request::{Request, WantedKernel};
 use bootbench_workflow::targets::{Address, addresses};
@@ -51,6 +53,10 @@ pub struct TestArgs {
     /// The CPUs that copies run on, as for taskset, isolated ones included
     #[arg(long, value_name = "LIST")]
     cpu_list: Option<CpuList>,
+    /// Where the tests run: bare, service (a cgroup as systemd makes one) or container (that, with
+    /// namespaces and a seccomp filter)
+    #[arg(long, value_name = "WHERE", default_value = "bare")]
+    inside: Inside,
     /// Also time programs of your own, as this file describes them
     #[arg(long = "payload", value_name = "FILE.toml")]
     payloads: Vec<PathBuf>,
@@ -63,6 +69,38 @@ pub struct TestArgs {
     /// The guest program to use, instead of the one that came with bootbench
     #[arg(long, value_name = "FILE")]
     pub init: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Switches")]
+#[group(id = "billing", conflicts_with = "plan")]
+pub struct BillingArgs {
+    /// What to bill [default: mitigations, unless there is a --switch]
+    #[arg(long, value_enum)]
+    of: Option<OfArg>,
+    /// Your own way to turn something off, such as thp:transparent_hugepage=never. It is billed as no-NAME
+    #[arg(long = "switch", value_name = "NAME:CMDLINE", num_args = 1..)]
+    switches: Vec<NamedCmdline>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum OfArg {
+    /// The CPU's
+    Mitigations,
+    /// Clearing memory, checked copies, security modules, audit, accounting and the like
+    Hardening,
+}
+
+impl BillingArgs {
+    pub fn billing(&self) -> Billing {
+        Billing {
+            of: self.of.map(|of| match of {
+                OfArg::Mitigations => Of::Mitigations,
+                OfArg::Hardening => Of::Hardening,
+            }),
+            own: self.switches.clone(),
+        }
+    }
 }
 
 /// Chooses among tests that have been measured.
@@ -163,6 +201,7 @@ impl TestArgs {
         };
         request.select(self.tests.clone(), self.copies.clone(), self.time);
         request.selection.cpu_list.clone_from(&self.cpu_list);
+        request.selection.inside = self.inside;
         request
     }
 

@@ -40,6 +40,7 @@ fn run(orders: &Orders, cpus: usize) -> Vec<Measurement> {
         checkpoints: None,
         placement: Default::default(),
         profiled: false,
+        surroundings: Default::default(),
         scratch: scratch.path().into(),
         program: env!("CARGO_BIN_EXE_bootbench-init").into(),
         cpus: (0..CpuSet::MAX_CPU)

@@ -10,10 +10,10 @@ use bootbench_workflow::request::{Request, USUAL_BOOTS};
 use super::options::{MachineArgs, tell_if_private};
 use crate::Ended;
 use crate::building::BuildArgs;
-use crate::options::{TestArgs, VariantArgs};
+use crate::options::{BillingArgs, TestArgs, VariantArgs};
 use crate::output::{say, warn};
 
-const PLANNED: [&str; 12] = [
+const PLANNED: [&str; 13] = [
     "commands",
     "kernels",
     "variants",
@@ -22,6 +22,7 @@ const PLANNED: [&str; 12] = [
     "copies",
     "time",
     "cpu_list",
+    "inside",
     "options",
     "payloads",
     "boots",
@@ -52,9 +53,11 @@ pub struct Args {
     /// For ARM: the folder with the boot loaders and firmware, from scripts/fetch-firmware.sh
     #[arg(long, value_name = "DIR")]
     firmware: Option<PathBuf>,
-    /// Boot with each mitigation off in turn, for `compare --attribute`
+    /// Boot with each switch off in turn, for `compare --attribute`. --of and --switch imply it
     #[arg(long)]
     attribute: bool,
+    #[command(flatten)]
+    billing: BillingArgs,
     #[command(flatten)]
     variants: VariantArgs,
     #[command(flatten)]
@@ -81,7 +84,9 @@ pub fn execute(args: &Args) -> Ended {
         firmware: args.firmware.as_deref(),
     };
     let place = (args.machine.hardware(), destination);
-    let written = disk(request, args.attribute, place, &args.out)?;
+    let billing = Some(args.billing.billing())
+        .filter(|billing| args.attribute || billing.of.is_some() || !billing.own.is_empty());
+    let written = disk(request, billing.as_ref(), place, &args.out)?;
     for kernel in written.unguarded {
         warn(format_args!(
             "if {kernel} panics before PID 1, it cannot reset the Pi; cycle the power then, or build it with CONFIG_BCM2835_WDT=y"
@@ -99,7 +104,11 @@ pub fn execute(args: &Args) -> Ended {
             None =>
                 "Write it to a disk, turn Secure Boot off, and put the disk first in the boot order.",
         },
-        if args.attribute { "--attribute " } else { "" },
+        if billing.is_some() {
+            "--attribute "
+        } else {
+            ""
+        },
     ));
     tell_if_private(written.is_private);
     Ok(Exit::Done)

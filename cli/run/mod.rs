@@ -19,14 +19,15 @@ use self::lava::LavaArgs;
 use self::measuring::{MeasuringArgs, SharingArgs};
 use crate::building::BuildArgs;
 use crate::compare::{self, Format, ReportArgs};
-use crate::options::VariantArgs;
+use crate::options::{BillingArgs, VariantArgs};
 use crate::output::{deliver, say};
 use crate::{Ended, collect};
 
 /// What a plan settles, and so cannot be given beside one.
-const PLANNED: [&str; 19] = [
+const PLANNED: [&str; 20] = [
     "kernels", "variants", "expect", "tests", "copies", "time", "payloads", "commands", "options",
     "seed", "turns", "profile", "cpu", "smp", "memory", "machine", "dtb", "scratch", "cpu_list",
+    "inside",
 ];
 
 /// The options of `run` that `attribute` takes too.
@@ -65,6 +66,14 @@ pub struct RunArgs {
     lava: LavaArgs,
 }
 
+#[derive(clap::Args)]
+pub struct AttributeArgs {
+    #[command(flatten)]
+    common: Args,
+    #[command(flatten)]
+    billing: BillingArgs,
+}
+
 pub fn execute(
     RunArgs {
         common: args,
@@ -93,13 +102,25 @@ pub fn execute(
     print(outcome, args.report.format)
 }
 
-pub fn attribute(args: &Args) -> Ended {
+pub fn attribute(
+    AttributeArgs {
+        common: args,
+        billing,
+    }: &AttributeArgs,
+) -> Ended {
     args.report.format.check_for_attribution()?;
     let (mut request, given) = (args.request()?, args.report.judging.given());
     let mut target = args.target(None)?.open(&mut request)?;
     let _kept = args.build.build_kernels(&mut request, Some(&*target))?;
     let outcome = args.measuring.in_context(|context| {
-        attribute::attribute(request, &args.out, &given, &mut *target, context)
+        attribute::attribute(
+            request,
+            &billing.billing(),
+            &args.out,
+            &given,
+            &mut *target,
+            context,
+        )
     })?;
     print(outcome, args.report.format)
 }

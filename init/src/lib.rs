@@ -16,6 +16,7 @@ mod results;
 mod results_file;
 mod scratch;
 mod second_cpu;
+mod service;
 mod session;
 mod settle;
 mod state;

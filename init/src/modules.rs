@@ -29,9 +29,8 @@ pub struct Modules {
 
 impl Modules {
     pub fn new(cmdline: &str) -> Self {
-        let words = params::words(cmdline).into_iter();
         Self {
-            words: words.take_while(|word| word != "--").collect(),
+            words: params::for_kernel(cmdline).collect(),
             applied: BTreeSet::new(),
             failures: Vec::new(),
         }

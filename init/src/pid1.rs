@@ -19,7 +19,9 @@ use crate::session::{self, Session};
 use crate::state::kernel;
 use crate::transcript::Transcript;
 use crate::watchdog::{self, Watchdog};
-use crate::{files, mounts, random, repeated_boot, scratch, second_cpu, settle, sys, tweaks};
+use crate::{
+    files, mounts, random, repeated_boot, scratch, second_cpu, service, settle, sys, tweaks,
+};
 
 /// How long the summary stays on a screen that no serial port backs up.
 const READING_TIME: Duration = Duration::from_secs(3);
@@ -86,6 +88,9 @@ impl Machine {
             refusal.map_or(Ok(()), Err)?;
             scratch::mount(&orders, scratch_partition?)?;
             mounts::mount_security();
+            let (surroundings, found) = service::enter(orders.selection.inside);
+            session.surroundings = surroundings;
+            self.found.extend(found);
             let error = bootbench_suite::raise_loopback().err();
             transcript.note(error.map(|error| format!("cannot bring up loopback: {error}")));
             if let Some((terminal, payload)) = terminal.as_ref().zip(orders.payloads.first()) {

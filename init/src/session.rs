@@ -8,7 +8,7 @@ use bootbench_record::profile::Profiling;
 use bootbench_record::record::{Record, Start, date};
 use bootbench_record::sharing::Stage;
 use bootbench_record::state::{DATE, PTI, State};
-use bootbench_suite::{Checkpoints, Job, JobConfig};
+use bootbench_suite::{Checkpoints, Job, JobConfig, Surroundings};
 
 use crate::passes::Passes;
 use crate::state::{self, cpus, kernel, microcode};
@@ -29,6 +29,7 @@ pub struct Session<'a> {
     hosted: bool,
     /// Present if the guest takes turns.
     pub checkpoints: Option<Checkpoints>,
+    pub surroundings: Surroundings,
 }
 
 impl<'a> Session<'a> {
@@ -70,6 +71,7 @@ impl<'a> Session<'a> {
             jobs,
             hosted,
             checkpoints: None,
+            surroundings: Surroundings::Inherited,
         }
     }
 
@@ -90,8 +92,7 @@ impl<'a> Session<'a> {
         bootbench_suite::check_selection(orders)?;
         transcript.start_clock();
         let (cpus, placement) = cpus::choose(orders.selection.cpu_list.as_ref(), self.hosted)?;
-        let mut state = state::read(scratch, orders.exact, self.hosted);
-        state.extend(found);
+        let mut state = state::read(scratch, orders, self.hosted, found);
         state.extend(
             date()
                 .filter(|_| !orders.exact)
@@ -117,6 +118,7 @@ impl<'a> Session<'a> {
             exact: orders.exact,
             hosted: self.hosted,
             profiled: false,
+            surroundings: self.surroundings,
         };
         let mut passes = Passes {
             orders,

@@ -9,6 +9,7 @@ use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::family;
+use crate::inside::Inside;
 use crate::journal::file::FileMap;
 use crate::operations::Operations;
 use crate::payload::{KEPT_OUTPUT, Payload};
@@ -30,10 +31,10 @@ pub const SCRATCH_TEMPLATE_PATH: &str = "/bootbench/scratch.blocks";
 /// The one number that host and guest must share: it covers the orders, the boot parameters, the talk
 /// at checkpoints and that with QEMU's plugin. Raise it only where users gain, since each pinned guest program must then be
 /// renewed.
-pub const PROTOCOL: u32 = 3;
+pub const PROTOCOL: u32 = 4;
 
 /// The guest program holds this text, so the host can read its protocol without running it.
-pub const GUEST_MARK: &str = "bootbench-guest-protocol/3;";
+pub const GUEST_MARK: &str = "bootbench-guest-protocol/4;";
 
 /// A guest program holds this text if it was compiled for x86-64-v3 or later.
 pub const NEEDS_AVX_MARK: &str = "bootbench-guest-needs-avx;";
@@ -74,6 +75,14 @@ pub struct Orders {
     /// Start a shell among the first payload's files, and measure nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub shell: bool,
+    /// Another variant or an expectation asks for the part of the state that only the kernel's memory
+    /// shows. Finding it takes an emulated guest seconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reads_static_keys: bool,
+    /// The plan's parameters with a dot that none of its kernels' images holds. The kernel leaves all
+    /// such words to modules, so the guest cannot tell them from those that were taken.
+    #[serde(skip_serializing_if = "is_default")]
+    pub foreign_parameters: Vec<ForeignParameter>,
     /// Wait for the host at checkpoints. Only a boot parameter asks for it.
     #[serde(skip)]
     pub turns: bool,
@@ -83,6 +92,14 @@ pub struct Orders {
     /// Only a boot parameter asks for it.
     #[serde(skip)]
     pub sharing: Option<Stage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ForeignParameter {
+    /// With `_` for `-`.
+    pub name: String,
+    /// An image holds a name much like it, so it is hardly a module's.
+    pub is_misspelt: bool,
 }
 
 impl Orders {
@@ -144,6 +161,7 @@ impl Orders {
             "copies" => self.selection.copies = list().map(str::parse).collect::<Result<_, _>>()?,
             "time" => self.selection.time = value.parse()?,
             "cpu_list" => self.selection.cpu_list = Some(value.parse()?),
+            Inside::KEY => self.selection.inside = value.parse()?,
             "turns" => self.turns = value.parse::<Turns>()? == Turns::On,
             Operations::KEY => self.operations = value.parse()?,
             Stage::KEY => self.sharing = Some(value.parse()?),

@@ -22,6 +22,21 @@ pub fn words(cmdline: &str) -> Vec<String> {
     words
 }
 
+/// The words that the kernel reads: it hands all that follows `--` to PID 1.
+pub fn for_kernel(cmdline: &str) -> impl Iterator<Item = String> + use<> {
+    words(cmdline).into_iter().take_while(|word| word != "--")
+}
+
+/// What stands before a word's `=`.
+pub fn name(word: &str) -> &str {
+    word.split_once('=').map_or(word, |(name, _)| name)
+}
+
+/// The same with `_` for `-`, which are one to the kernel.
+pub fn plain_name(word: &str) -> String {
+    name(word).replace('-', "_")
+}
+
 /// Each `bootbench.KEY=VALUE` as key and value, in order.
 pub fn own(cmdline: &str) -> Vec<(String, String)> {
     words(cmdline)

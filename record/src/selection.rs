@@ -9,7 +9,8 @@ use wildmatch::WildMatch;
 
 use crate::catalogue::family;
 use crate::cpu_list::CpuList;
-use crate::{BadValue, stored_as_text};
+use crate::inside::Inside;
+use crate::{BadValue, is_default, stored_as_text};
 
 const MOST_COPIES: u32 = 4096;
 
@@ -44,6 +45,8 @@ pub struct Selection {
     /// Where the tests run. Absent for the CPUs that the kernel gives any task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_list: Option<CpuList>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub inside: Inside,
 }
 
 impl Default for Selection {
@@ -53,6 +56,7 @@ impl Default for Selection {
             copies: Vec::new(),
             time: Span(Duration::from_millis(200)),
             cpu_list: None,
+            inside: Inside::Bare,
         }
     }
 }

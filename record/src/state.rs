@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::switches::hardening;
+
 /// A key that the kernel or machine does not offer is absent.
 pub type State = BTreeMap<String, String>;
 
@@ -17,6 +19,10 @@ plain_keys! {
     RELEASE = "release";
     BUILD = "build";
     CMDLINE = "cmdline";
+    /// The words of the command line that the kernel did not know or refused, or `none`.
+    CMDLINE_UNKNOWN = "cmdline.unknown";
+    /// Those that are for a module which was not loaded, or for a program. Absent if there are none.
+    CMDLINE_UNUSED = "cmdline.unused";
     ARCH = "arch";
     /// `on`, `off` or `unknown`.
     PTI = "pti";
@@ -24,6 +30,12 @@ plain_keys! {
     PREEMPT = "preempt";
     /// `none`, `integrity` or `confidentiality`.
     LOCKDOWN = "lockdown";
+    /// The security modules that are active, parted by commas.
+    LSM = "lsm";
+    /// Where the tests ran: `bare`, `service` or `container`.
+    INSIDE = "inside";
+    /// The controllers of their cgroup, parted by spaces.
+    CONTROLLERS = "inside.controllers";
     /// `yes` if the random generator is seeded, as on any running system, else `no`.
     RANDOM_SEEDED = "random.seeded";
     /// The words of the command line that were given to a loaded module, or that kept one out.
@@ -69,8 +81,16 @@ pub const MEMORY: &str = "reading.memory_mib";
 /// By the guest's own clock, for boots that no host saw.
 pub const DATE: &str = "reading.date";
 
+/// The value of a list with nothing in it.
+pub const NONE: &str = "none";
+
+fn plain_keys() -> impl Iterator<Item = &'static str> {
+    let of_switches = hardening::SWITCHES.iter().map(|switch| switch.key);
+    PLAIN_KEYS.iter().copied().chain(of_switches)
+}
+
 pub fn is_key(key: &str) -> bool {
-    PLAIN_KEYS.contains(&key)
+    plain_keys().any(|own| own == key)
         || [VULNERABILITY, TWEAK, READING].iter().any(|prefix| {
             key.strip_prefix(prefix)
                 .is_some_and(|rest| !rest.is_empty())
@@ -81,7 +101,7 @@ pub fn is_key(key: &str) -> bool {
 pub fn key_list() -> String {
     format!(
         "{}, {VULNERABILITY}NAME, {TWEAK}NAME",
-        PLAIN_KEYS.join(", ")
+        Vec::from_iter(plain_keys()).join(", ")
     )
 }
 

@@ -1,5 +1,6 @@
 //! Results from any source in one shape: variants hold boots, and boots hold measurements.
 
+use bootbench_record::inside::Inside;
 pub use bootbench_record::measurement::Measurement;
 use bootbench_record::profile::Profile;
 use bootbench_record::state::{self, State};
@@ -115,6 +116,13 @@ impl BootResults {
 
     pub fn is_emulated(&self) -> bool {
         self.accelerator().is_some_and(|accel| accel.is_emulation())
+    }
+
+    /// Where the tests ran. Guests that do not say knew only one place.
+    pub fn inside(&self) -> Option<&str> {
+        let is_whole = self.state.contains_key(state::ARCH);
+        let found = self.state.get(state::INSIDE).map(String::as_str);
+        found.or(is_whole.then_some(Inside::Bare.as_str()))
     }
 
     pub fn memory_mib(&self) -> Option<u32> {

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use bootbench_image::payload::Packed;
 use bootbench_image::{Arch, Board, GuestProgram, Initramfs, Kernel, LineTable};
-use bootbench_record::orders::Orders;
+use bootbench_record::orders::{ForeignParameter, Orders};
 use bootbench_record::plan::{NamedCmdline, Plan};
 use bootbench_record::size::Size;
+use bootbench_record::switches::hardening::{is_in_static_key, needs_static_keys};
 use bootbench_record::tweaks::Tweaks;
 
 use crate::error::RunError;
@@ -20,6 +21,8 @@ pub struct Experiment {
     pub arch: &'static Arch,
     pub guest: GuestProgram,
     pub payloads: Vec<Packed>,
+    /// Found once, since it takes unpacking the kernels.
+    pub foreign_parameters: Vec<ForeignParameter>,
     /// For counted profiles, by the kernel's index.
     pub line_tables: HashMap<usize, LineTable>,
 }
@@ -74,6 +77,9 @@ impl Experiment {
                 .collect(),
             tweaks: Tweaks::of(&self.plan.tweaks).unwrap_or_default(),
             profile: self.plan.profile,
+            reads_static_keys: (self.plan.expect.iter()).any(|own| is_in_static_key(&own.key))
+                || (self.plan.cmdlines.iter()).any(|own| needs_static_keys(&own.cmdline)),
+            foreign_parameters: self.foreign_parameters.clone(),
             ..Orders::default()
         }
     }

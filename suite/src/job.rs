@@ -8,6 +8,7 @@ use bootbench_record::measurement::Measurement;
 use crate::error::{Error, Result};
 use crate::placement::Placement;
 use crate::profile::recorder::LEAST_TIME;
+use crate::surroundings::Surroundings;
 use crate::turns::Checkpoints;
 
 /// How long after its limit a supervised run has certainly returned.
@@ -32,6 +33,7 @@ pub struct JobConfig {
     pub checkpoints: Option<Checkpoints>,
     /// Sample, and give measurements a profile.
     pub profiled: bool,
+    pub surroundings: Surroundings,
 }
 
 impl JobConfig {
@@ -106,7 +108,8 @@ impl Job {
 
     /// Forks, so the caller must have no other threads. `earlier` holds this boot's results so far.
     pub fn run(&self, config: &JobConfig, earlier: &[Measurement]) -> Vec<Measurement> {
-        let (measurements, error) = match self.work.run(config, earlier) {
+        let measured = config.surroundings.run(|| self.work.run(config, earlier));
+        let (measurements, error) = match measured {
             Ok(measurements) => (measurements, Error::failed("the job gave no result for it")),
             Err(error) => (Vec::new(), error),
         };

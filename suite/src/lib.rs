@@ -29,6 +29,7 @@ mod sampler;
 mod sharing;
 mod spec;
 mod supervise;
+mod surroundings;
 mod sweep;
 #[allow(unsafe_code)]
 mod sys;
@@ -46,6 +47,7 @@ pub use job::{Job, JobConfig};
 pub use payload::shell;
 pub use placement::{Placement, Topology, check_usable};
 pub use profile::summary::profile_records;
+pub use surroundings::Surroundings;
 pub use sys::memory::meminfo_mebibytes;
 pub use sys::namespace::raise_loopback;
 pub use sys::process::allowed_cpus;

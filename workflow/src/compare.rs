@@ -50,7 +50,7 @@ pub fn compare(
     )
 }
 
-/// Each mitigation's share of the cost.
+/// What each switch of an attribution costs.
 pub fn attribute(
     inputs: &[Input],
     filter: &Filter,
@@ -59,7 +59,7 @@ pub fn attribute(
 ) -> Result<Attributed, Failure> {
     let results = filter.apply(inputs::load(inputs, user)?)?;
     let kept = judging::of_runs(inputs, &results)?.for_any_comparison();
-    attributed(&results, &over(given, &kept, user))
+    attributed(inputs, &results, &over(given, &kept, user))
 }
 
 /// By the `given` options, and by those that the run has `kept` where none is given.
@@ -126,13 +126,17 @@ pub(crate) fn judged(
     })
 }
 
-pub(crate) fn attributed(results: &Results, judging: &Judging) -> Result<Attributed, Failure> {
+pub(crate) fn attributed(
+    inputs: &[Input],
+    results: &Results,
+    judging: &Judging,
+) -> Result<Attributed, Failure> {
     let shared_out = with_options(&judging.for_any_comparison(), |options| {
         attribution::attribute(results, options)
     });
     let attribution = shared_out.map_err(|error| unusable(results, error))?;
     Ok(Attributed {
-        next_steps: next_steps::of_attribution(results, &attribution),
+        next_steps: next_steps::of_attribution(inputs, results, &attribution),
         exit: Exit::of_results(results),
         attribution,
     })

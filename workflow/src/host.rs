@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use bootbench_record::inside::Inside;
 use bootbench_results::{Input, Results};
 use bootbench_runner::{Comparing, HostTarget, RunError, Store, Target, carry_out};
 
@@ -17,6 +18,11 @@ use crate::user::{User, watched};
 /// Each call adds one run to the folder `out`, which counts as a boot. No plan is stored. Returns
 /// the results of all of them.
 pub fn host(request: &Request, out: &Path, user: &dyn User) -> Result<Results, Failure> {
+    if request.selection.inside != Inside::Bare {
+        return Err(Failure::bad_input(
+            "`host` makes no cgroup on a running system; leave out --inside, and start it in your service or container, such as with `systemd-run`",
+        ));
+    }
     let (mut files, mut target) = (Files::open(request, Vec::new())?, HostTarget);
     let guest = Guest::choose(request, None, files.arch)?.usable()?;
     (request.selection.cpu_list.as_ref())

@@ -26,9 +26,8 @@ pub fn keep_page(store: &Store, own: &Results, user: &dyn User) -> Result<(), Fa
     let (folder, options) = (Input::unnamed(root), &judging.options);
     let page_of = |compared: Compared| compared.comparison.page(&compared.next_steps);
     let page = match (&judging.against, Stored::kept_in(&judging)) {
-        _ if judging.attribution => {
-            compare::attributed(own, options).map(|found| found.attribution.page(&found.next_steps))
-        }
+        _ if judging.attribution => compare::attributed(&[folder], own, options)
+            .map(|found| found.attribution.page(&found.next_steps)),
         (_, Some(stored)) => {
             let results = stored.beside(own.clone(), &store.stored_plan()?.unwrap_or_default());
             compare::judged(&[stored.input(), folder], &results, options).map(page_of)

@@ -113,7 +113,7 @@ impl Image {
     }
 
     /// The kernel proper, unless the image unpacks itself in a way that is not known here.
-    fn uncompressed(&self) -> Option<Cow<'_, [u8]>> {
+    pub fn uncompressed(&self) -> Option<Cow<'_, [u8]>> {
         let bytes = self.bytes.as_slice();
         if self.arch == &AARCH64 {
             return Some(bytes.into());

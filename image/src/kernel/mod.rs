@@ -8,15 +8,18 @@ mod locate;
 mod member;
 mod modules;
 mod package;
+mod parameters;
 mod plain_stores;
 mod source;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bootbench_record::hash::sha256;
+use bootbench_record::orders::ForeignParameter;
 use bootbench_record::sharing::Part;
 
 use crate::Arch;
@@ -105,6 +108,23 @@ impl Kernel {
     /// The longest command line that it takes, in bytes.
     pub fn cmdline_limit(&self) -> usize {
         self.image.cmdline_limit()
+    }
+
+    /// The parameters with a dot on these command lines that none of `kernels` has. Empty if an image
+    /// cannot be unpacked.
+    pub fn foreign_parameters<'a>(
+        kernels: &[Self],
+        cmdlines: impl Iterator<Item = &'a str>,
+    ) -> Vec<ForeignParameter> {
+        let (wanted, mut known) = (parameters::dotted_names(cmdlines), BTreeSet::new());
+        for kernel in kernels.iter().filter(|_| !wanted.is_empty()) {
+            match kernel.image.uncompressed() {
+                Some(code) => known.extend(parameters::names_in(&code)),
+                None => return Vec::new(),
+            }
+        }
+        let foreign = |name| parameters::foreign(name, &known);
+        wanted.into_iter().filter_map(foreign).collect()
     }
 
     /// Passes if the configuration cannot be read.

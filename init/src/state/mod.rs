@@ -1,19 +1,26 @@
 //! Reads what the kernel did, as opposed to what it was asked.
 
 pub mod cpus;
+pub mod hardening;
 mod hypervisor;
 pub mod kernel;
 pub mod microcode;
+mod parameters;
 mod pti;
+mod static_keys;
 
 use std::path::Path;
 
+use bootbench_record::orders::Orders;
 use bootbench_record::state::{self as key, State};
+use bootbench_record::switches::hardening::needs_static_keys;
 
 use self::cpus::CPU_FOLDER;
+use self::parameters::Parsing;
 use crate::{files, random, sys};
 
-pub fn read(scratch: &Path, exact: bool, hosted: bool) -> State {
+/// `found` is what preparing the machine found out about it.
+pub fn read(scratch: &Path, orders: &Orders, hosted: bool, found: State) -> State {
     let cpu_file = |name: &str| files::text(format!("{CPU_FOLDER}/{name}"));
     let cpuinfo = cpus::CpuInfo::read();
     let log = sys::kernel_log().unwrap_or_default();
@@ -33,9 +40,18 @@ pub fn read(scratch: &Path, exact: bool, hosted: bool) -> State {
     let memory = bootbench_suite::meminfo_mebibytes("MemTotal:");
     let yes_or_no = |yes| if yes { "yes" } else { "no" }.to_string();
 
+    let cmdline = kernel::cmdline();
+    let with_static_keys = orders.reads_static_keys || needs_static_keys(&cmdline);
+    let mut state = hardening::read(&log, &cmdline, with_static_keys && !hosted);
+    if !hosted {
+        let for_modules = found.get(key::MODULE_PARAMETERS).map_or("", String::as_str);
+        let parsing = Parsing::new(&log, &orders.foreign_parameters, for_modules);
+        state.extend(parsing.state(&cmdline));
+    }
+
     let known = [
         (key::RELEASE, Some(release)),
-        (key::CMDLINE, Some(kernel::cmdline())),
+        (key::CMDLINE, Some(cmdline)),
         (key::PREEMPT, Some(preemption)),
         (key::BUILD, Some(build)),
         (key::ARCH, Some(arch)),
@@ -59,7 +75,7 @@ pub fn read(scratch: &Path, exact: bool, hosted: bool) -> State {
         (key::HYPERVISOR, Some(hypervisor)),
         (
             key::ACCEL,
-            Some(if exact { "icount" } else { accel }.into()),
+            Some(if orders.exact { "icount" } else { accel }.into()),
         ),
         (key::SCRATCH, kernel::file_system(scratch)),
     ];
@@ -69,5 +85,7 @@ pub fn read(scratch: &Path, exact: bool, hosted: bool) -> State {
     (known.into_iter().map(|(key, value)| (key.into(), value)))
         .chain(vulnerabilities)
         .filter_map(|(key, value)| Some((key, value?)))
+        .chain(state)
+        .chain(found)
         .collect()
 }

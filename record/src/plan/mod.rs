@@ -267,7 +267,10 @@ impl Plan {
         let parts = [
             ("kernels", kernels == b.kernels),
             ("variants", cmdlines == b.cmdlines),
-            ("tests, copies, time or CPUs", selection == b.selection),
+            (
+                "tests, copies, time, CPUs or --inside",
+                selection == b.selection,
+            ),
             (
                 "number of boots",
                 (boots, first_look) == (b.boots, b.first_look),

@@ -1,6 +1,7 @@
-//! What each mitigation costs, from boots of the default, of each one off, and of all off.
+//! What each switch costs, from boots of the default, of each one off, and of all off.
 
 mod model;
+mod prices;
 pub(crate) mod remainder;
 mod roles;
 mod shares;
@@ -14,7 +15,7 @@ use roles::Roles;
 pub use roles::{ALL_OFF, DEFAULT, ONE_OFF};
 
 /// Every switch is held against every other. A kernel has about twenty.
-const MOST_SWITCHES: usize = 100;
+pub const MOST_SWITCHES: usize = 100;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -55,10 +56,15 @@ pub fn attribute(results: &Results, options: &Options) -> Result<Attribution, Er
     comparison.warnings.retain(|warning| {
         !matches!(
             warning.kind,
-            WarningKind::SameState | WarningKind::SameAsFarAsKnown
+            WarningKind::SameState
+                | WarningKind::SameAsFarAsKnown
+                | WarningKind::UnrecordedEffect
+                | WarningKind::OutsideCgroup
+                | WarningKind::LackingParameter
         )
     });
-    let (switches, all_off) = switches::prove(results, &roles);
+    let of = switches::subject(results, &roles);
+    let (switches, all_off) = switches::prove(results, &roles, of);
     let mut effects = switches.iter().map(|switch| switch.effect);
     roles
         .switches
@@ -72,11 +78,12 @@ pub fn attribute(results: &Results, options: &Options) -> Result<Attribution, Er
     let all_off_results = roles.all_off.map(|index| &results.variants[index]);
     Ok(Attribution {
         format: compare::FORMAT,
+        of,
+        threshold_percent: comparison.threshold_percent,
         variants: comparison.variants,
         active,
-        fixed: all_off_results
-            .and_then(switches::active)
-            .unwrap_or_default(),
+        fixed: all_off_results.map_or_else(Vec::new, |all_off| switches::fixed(all_off, of)),
+        prices: prices::of(&comparison.rows, &switches, all_off.as_ref()),
         switches,
         all_off,
         bills,

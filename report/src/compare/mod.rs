@@ -10,6 +10,7 @@ pub(crate) mod grid;
 pub(crate) mod judge;
 mod model;
 pub(crate) mod pairs;
+pub(crate) mod parameters;
 mod refills;
 pub(crate) mod sharing;
 pub(crate) mod side;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bootbench_record::state::{ARCH, CMDLINE, READING};
+use bootbench_record::state::{ARCH, CMDLINE, CMDLINE_UNKNOWN, INSIDE, LSM, READING};
+use bootbench_record::switches::hardening;
 use bootbench_results::{BootResults, VariantResults};
 
 use super::grid::Grid;
@@ -71,6 +72,12 @@ pub fn is_whole(state: &StateValues) -> bool {
     state.contains_key(ARCH)
 }
 
+/// The absence of any other key says nothing: older guests did not read it, or the kernel may not tell.
+fn is_always_read(key: &str) -> bool {
+    let is_of_switch = hardening::SWITCHES.iter().any(|switch| switch.key == key);
+    !is_of_switch && ![CMDLINE_UNKNOWN, INSIDE, LSM].contains(&key)
+}
+
 /// The keys in which states are known to differ. A whole state that lacks a key says that the kernel
 /// does not offer it; a part says nothing.
 pub fn differences<'a>(states: impl IntoIterator<Item = &'a StateValues>) -> Vec<String> {
@@ -84,14 +91,17 @@ pub fn differences<'a>(states: impl IntoIterator<Item = &'a StateValues>) -> Vec
         }
     }
     (keys.into_iter())
-        .filter(|(_, (_, differs, in_whole))| *differs || *in_whole < whole)
+        .filter(|(key, (_, differs, in_whole))| {
+            *differs || *in_whole < whole && is_always_read(key)
+        })
         .map(|(key, _)| key.clone())
         .collect()
 }
 
 /// The same, for one key of two states.
 pub fn differ_in([a, b]: [&StateValues; 2], key: &str) -> bool {
-    let tells = |state: &StateValues| is_whole(state) || state.contains_key(key);
+    let tells =
+        |state: &StateValues| is_whole(state) && is_always_read(key) || state.contains_key(key);
     tells(a) && tells(b) && a.get(key) != b.get(key)
 }
 

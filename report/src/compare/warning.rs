@@ -20,11 +20,13 @@ pub enum Level {
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Warning"))]
 #[serde(rename_all = "kebab-case")]
 pub enum WarningKind {
+    UnknownParameter,
     SameState,
     PtiNotAsAsked,
     FewerCpus,
     MissingCpuFeatures,
     SameAsFarAsKnown,
+    OutsideCgroup,
     Fault,
     Input,
     UnlikeSides,
@@ -57,6 +59,8 @@ pub enum WarningKind {
     Skipped,
     Budgeted,
     SameSetup,
+    LackingParameter,
+    UnrecordedEffect,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -100,7 +104,9 @@ impl WarningKind {
 
     fn level(self) -> Level {
         match self {
-            Self::SameState | Self::PtiNotAsAsked | Self::FewerCpus => Level::Alarm,
+            Self::UnknownParameter | Self::SameState | Self::PtiNotAsAsked | Self::FewerCpus => {
+                Level::Alarm
+            }
             Self::Emulated
             | Self::InstructionCounts
             | Self::NoSharing
@@ -111,19 +117,25 @@ impl WarningKind {
             | Self::FilesInMemory
             | Self::Skipped
             | Self::Budgeted
-            | Self::SameSetup => Level::Note,
+            | Self::SameSetup
+            | Self::LackingParameter
+            | Self::UnrecordedEffect => Level::Note,
             _ => Level::Warning,
         }
     }
 
     fn advice(self) -> &'static str {
         match self {
+            Self::UnknownParameter => {
+                "Its name or its value is misspelt, or the kernel was built without it."
+            }
             Self::SameState => {
-                "A parameter may be misspelt, overridden, or without effect on this CPU and kernel; or it acts on something that is not recorded. Check it, and pin the state with --expect."
+                "A parameter may be overridden, ask for what is so already, or have no effect on this CPU and kernel. Check it, and pin the state with --expect."
             }
             Self::SameAsFarAsKnown => {
                 "These results hold only part of the state: compare the run folder or the logs to see the rest."
             }
+            Self::OutsideCgroup => "Add --inside service.",
             Self::PtiNotAsAsked => {
                 "Look for a parameter that overrides it, and check that the kernel was built with page-table isolation."
             }
@@ -200,7 +212,9 @@ impl WarningKind {
             | Self::LeftOut
             | Self::Skipped
             | Self::Budgeted
-            | Self::SameSetup => "",
+            | Self::SameSetup
+            | Self::LackingParameter
+            | Self::UnrecordedEffect => "",
         }
     }
 }

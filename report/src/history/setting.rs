@@ -28,7 +28,7 @@ pub(crate) enum Change {
 
 type Read = fn(&BootResults) -> Option<&str>;
 
-const ASPECTS: [(Change, Read); 7] = [
+const ASPECTS: [(Change, Read); 8] = [
     (Change::Machine, |boot| {
         boot.state.get(CPU_MODEL).map(String::as_str)
     }),
@@ -42,6 +42,7 @@ const ASPECTS: [(Change, Read); 7] = [
         boot.state.get(SCRATCH).map(String::as_str)
     }),
     (Change::Machine, |boot| Some(boot.accel.as_ref()?.name())),
+    (Change::Machine, BootResults::inside),
     (Change::Emulator, |boot| boot.emulator.as_deref()),
     (Change::Guest, |boot| boot.guest_hash.as_deref()),
 ];

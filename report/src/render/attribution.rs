@@ -1,8 +1,16 @@
 //! What an attribution says.
 
-use super::document::{Block, Finding, Table, Tone, fault_finding, memory_note, opening, range};
+use bootbench_record::state::LSM;
+
+use super::document::{
+    Block, Cell, Finding, Table, Tone, fault_finding, memory_note, opening, range,
+};
+use super::next_steps::NextSteps;
+use super::switch_prices;
 use crate::attribution::remainder::{self, Cause};
-use crate::attribution::{Attribution, CostBreakdown, Effect, Share, TotalVerdict};
+use crate::attribution::{
+    ALL_OFF, Attribution, Change, CostBreakdown, Effect, Share, Subject, TotalVerdict,
+};
 use crate::explanation::{Explanation, Kind};
 use crate::words::{self, count, fine_percent, signed, some_of};
 
@@ -12,8 +20,21 @@ const TESTS_NAMED: usize = 3;
 pub const TITLE: &str = "Each mitigation's share of the cost";
 pub const LEGEND: &str = "A share is what switching off that one mitigation gives back, out of all that mitigations=off gives back, in time or instructions per operation. The remainder is the part that the shares do not add up to; it is negative where they overlap.";
 
-pub fn document(attribution: &Attribution, explanation: &Explanation) -> Vec<Block> {
+pub fn document(attribution: &Attribution, next_steps: &NextSteps) -> Vec<Block> {
     let mut blocks = opening(findings(attribution), &attribution.warnings);
+    if attribution.of == Subject::Mitigations {
+        blocks.extend(shares(attribution));
+        blocks.extend(remainders(attribution, &next_steps.explanation));
+        blocks.extend(causes(attribution, &next_steps.explanation));
+    } else {
+        blocks.extend(switch_prices::list(attribution).blocks());
+        blocks.extend(switch_prices::closing(attribution, next_steps));
+    }
+    blocks.extend(appendices(attribution));
+    blocks
+}
+
+fn shares(attribution: &Attribution) -> Vec<Block> {
     let mut table = Table::new(&[
         "test",
         ">total cost",
@@ -39,11 +60,7 @@ pub fn document(attribution: &Attribution, explanation: &Explanation) -> Vec<Blo
             shares,
         );
     }
-    blocks.extend(table.section(TITLE, [LEGEND.into()]));
-    blocks.extend(remainders(attribution, explanation));
-    blocks.extend(causes(attribution, explanation));
-    blocks.extend(appendices(attribution));
-    blocks
+    table.section(TITLE, [LEGEND.into()])
 }
 
 pub fn remainders(attribution: &Attribution, explanation: &Explanation) -> Vec<Block> {
@@ -126,10 +143,15 @@ pub fn total(breakdown: &CostBreakdown) -> String {
 
 pub fn findings(attribution: &Attribution) -> Vec<Finding> {
     let fault = fault_finding(attribution.fault, &attribution.warnings);
-    fault.into_iter().chain([finding(attribution)]).collect()
+    let mut finding = match attribution.of {
+        Subject::Mitigations => of_mitigations(attribution),
+        Subject::Hardening | Subject::Switches => switch_prices::finding(attribution),
+    };
+    finding.points.extend(doubts(attribution));
+    fault.into_iter().chain([finding]).collect()
 }
 
-fn finding(attribution: &Attribution) -> Finding {
+fn of_mitigations(attribution: &Attribution) -> Finding {
     let tests = count(attribution.bills.len(), "test");
     let all_off = attribution.all_off.as_ref().map(|switch| switch.effect);
     let single = attribution
@@ -144,12 +166,21 @@ fn finding(attribution: &Attribution) -> Finding {
         (0, _) => format!("The mitigations' cost cannot be told from zero in any of {tests}."),
         (billed, _) => format!("The mitigations have a measurable cost in {billed} of {tests}."),
     };
-    let mut points: Vec<_> = attribution
-        .billed()
-        .take(TESTS_NAMED)
-        .map(|breakdown| Tone::Bad.of(in_words(breakdown)))
-        .collect();
-    for (effect, words) in [
+    let named = attribution.billed().take(TESTS_NAMED);
+    Finding {
+        headline: headline.into(),
+        points: named.map(|bill| Tone::Bad.of(in_words(bill))).collect(),
+    }
+}
+
+/// The switches that are not billed, or without proof.
+fn doubts(attribution: &Attribution) -> impl Iterator<Item = Cell> {
+    const DOUBTS: [(Effect, &str); 5] = [
+        (
+            Effect::Lacking,
+            "Not billed, since this kernel lacks it or keeps it off",
+        ),
+        (Effect::NeedsCgroup, "Not billed without --inside service"),
         (
             Effect::ChangedNothing,
             "Not billed, since the switch changed nothing",
@@ -160,22 +191,14 @@ fn finding(attribution: &Attribution) -> Finding {
         ),
         (
             Effect::Unproven,
-            "Billed without proof, since these results lack the machine's state",
+            "Billed without proof, since these results lack the state that would tell",
         ),
-    ] {
-        let switches = attribution
-            .switches
-            .iter()
-            .filter(|switch| switch.effect == effect);
+    ];
+    DOUBTS.into_iter().filter_map(|(effect, words)| {
+        let switches = (attribution.switches.iter()).filter(|switch| switch.effect == effect);
         let names = some_of(switches.map(|switch| &switch.mitigation));
-        if !names.is_empty() {
-            points.push(Tone::Doubtful.of(format!("{words}: {names}")));
-        }
-    }
-    Finding {
-        headline: headline.into(),
-        points,
-    }
+        (!names.is_empty()).then(|| Tone::Doubtful.of(format!("{words}: {names}")))
+    })
 }
 
 fn in_words(breakdown: &CostBreakdown) -> String {
@@ -215,7 +238,8 @@ pub fn appendices(attribution: &Attribution) -> Vec<Block> {
         ">95% interval",
         "why it has no shares",
     ]);
-    for breakdown in &attribution.bills {
+    let has_shares = attribution.of == Subject::Mitigations;
+    for breakdown in attribution.bills.iter().filter(|_| has_shares) {
         let why = match breakdown.total {
             TotalVerdict::Cost => continue,
             TotalVerdict::Gain => "the default is the faster",
@@ -230,7 +254,7 @@ pub fn appendices(attribution: &Attribution) -> Vec<Block> {
             why.into(),
         ]);
     }
-    let mut fixed = Table::new(&["key", "under mitigations=off"]);
+    let mut fixed = Table::new(&["key", "with all off"]);
     for mitigation in &attribution.fixed {
         fixed.push([mitigation.key.clone(), mitigation.value.clone()]);
     }
@@ -248,13 +272,23 @@ fn switch_table(attribution: &Attribution) -> Table {
             Effect::ChangedNothing => Tone::Doubtful.of("changed nothing"),
             Effect::Unproven => Tone::Doubtful.of("unproven"),
             Effect::Unmeasured => Tone::Bad.of("no results"),
+            Effect::Lacking => Tone::Doubtful.of("lacking"),
+            Effect::NeedsCgroup => Tone::Doubtful.of("needs --inside"),
         };
 
+        // Of all together, a price list has told each already.
+        let is_told = |change: &&Change| {
+            attribution.of != Subject::Mitigations
+                && !change.shared_with.is_empty()
+                && attribution.all_off.as_ref() == Some(switch)
+        };
         let changes = switch
             .changes
             .iter()
+            .filter(|change| !is_told(change))
             .map(|change| [change.key.clone(), change.found.clone()]);
-        let rows = changes.chain(switch.changes.is_empty().then(Default::default));
+        let mut rows = Vec::from_iter(changes);
+        rows.extend(rows.is_empty().then(Default::default));
         table.push_group(vec![switch.variant.clone().into(), effect], rows);
     }
     table
@@ -287,12 +321,17 @@ fn overlaps(attribution: &Attribution) -> Vec<String> {
         .flat_map(|switch| &switch.changes);
     let alone = some_of(
         all_changes
-            .filter(|change| change.shared_with.is_empty())
+            .filter(|change| change.shared_with.is_empty() && change.key != LSM)
             .map(|change| &change.key),
     );
     if !alone.is_empty() {
+        let all = if attribution.of == Subject::Mitigations {
+            "mitigations=off"
+        } else {
+            ALL_OFF
+        };
         notes.push(format!(
-            "Only mitigations=off changed {alone}: that cost is in the remainder."
+            "Only {all} changed {alone}: that cost is in the remainder."
         ));
     }
     words::distinct(notes)

@@ -2,7 +2,7 @@
 
 use super::changes_brief::{self as brief, changed, growth, row_name, section_of};
 use super::document::{Block, Cell, Finding, Table, Tone, opening, range, values};
-use super::prices::{self, Prices};
+use super::option_prices;
 use super::{causes, explanation, shared_lines};
 use crate::changes::{Build, Change, Changes, ENDS, Question, Reach, Status, share};
 use crate::compare::{GateOutcome, Row, Verdict};
@@ -15,8 +15,8 @@ const MOST_CAUSES: usize = 3;
 pub fn document(report: &Changes) -> Vec<Block> {
     let mut blocks = opening(vec![finding(report)], &report.warnings);
     if report.question == Question::Options {
-        blocks.extend(Prices::of(report).blocks());
-        blocks.extend(prices::closing(report));
+        blocks.extend(option_prices::list(report).blocks());
+        blocks.extend(option_prices::closing(report));
     }
     blocks.extend(overview(report));
     blocks.extend(sections(report, true));

@@ -5,8 +5,8 @@ use bootbench_record::catalogue::{EXACT_UNIT, SHARED_UNIT};
 use super::changes::{headline, how_built, rest_in_words};
 use super::changes_brief as brief;
 use super::document::Cell;
+use super::option_prices;
 use super::plain_text::{Mail, WIDTH};
-use super::prices::{self, Prices};
 use crate::changes::{Changes, Named, Question};
 use crate::compare::{Level, WarningKind};
 use crate::words::{self, count};
@@ -34,8 +34,8 @@ pub fn changes_mail(report: &Changes) -> String {
     });
     if report.question == Question::Options && !report.changes.is_empty() {
         opening.0.push('\n');
-        Prices::of(report).add_to_mail(&mut opening);
-        opening.line(0, &prices::remarks(report).join(" "));
+        option_prices::list(report).add_to_mail(&mut opening);
+        opening.line(0, &option_prices::caption(report));
     }
     let entry = |change| entry(brief::of_change(report, change));
     let mut entries = Vec::from_iter(report.changes.iter().map(entry));

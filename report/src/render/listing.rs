@@ -13,7 +13,7 @@ use super::provenance::Provenance;
 use crate::compare::estimate::{extent, typical};
 use crate::compare::sharing::Sharing;
 use crate::compare::side::scratch_in_memory;
-use crate::compare::worst_fault;
+use crate::compare::{Variant, Warning, parameters, states, worst_fault};
 use crate::{group, words};
 
 const LEGEND: &str = "\"Geomean\" is the geometric mean of the boots, or their arithmetic mean if one is 0 or less. \"Spread\" is their range, as a share of that mean.";
@@ -182,5 +182,17 @@ fn caveats(results: &Results, catalogue: &[TestInfo]) -> Vec<String> {
     let faults = (results.problems.iter())
         .filter(|problem| problem.kind != ProblemKind::Notice)
         .map(|problem| problem.message.clone());
-    caveats.into_iter().flatten().chain(faults).collect()
+    let variants = results.variants.iter().map(|variant| Variant {
+        name: variant.name.clone(),
+        boots: variant.boots.len(),
+        state: states::values(variant),
+    });
+    let unknown = parameters::unknown_words(&Vec::from_iter(variants));
+    let unknown = unknown.iter().map(Warning::text);
+    caveats
+        .into_iter()
+        .flatten()
+        .chain(unknown)
+        .chain(faults)
+        .collect()
 }

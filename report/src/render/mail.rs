@@ -211,7 +211,7 @@ fn add_kernels(mail: &mut Mail, comparison: &Comparison) {
 }
 
 /// Lines that a shell joins again. A word that is longer than a line goes on in the first column.
-fn command(words: &[String]) -> String {
+pub fn command(words: &[String]) -> String {
     const ROOM: usize = WIDTH - " \\".len();
     let mut lines = vec![String::from(" ")];
     for word in words {

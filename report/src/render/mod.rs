@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod attribution;
+mod attribution_mail;
 mod brief;
 mod causes;
 mod changes;
@@ -25,10 +26,12 @@ mod mail;
 mod markdown;
 mod markup;
 mod next_steps;
+mod option_prices;
 mod plain_text;
 mod prices;
 mod provenance;
 mod shared_lines;
+mod switch_prices;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -46,6 +49,7 @@ use crate::explanation::Explanation;
 use crate::history::History;
 
 pub use acceptance::acceptance;
+pub use attribution_mail::attribution_mail;
 pub use changes_brief::difference_in_brief;
 pub use changes_mail::changes_mail;
 pub use escape::log_line;
@@ -106,7 +110,7 @@ impl Report for Comparison {
 
 impl Report for Attribution {
     fn document(&self, next_steps: &NextSteps) -> Document {
-        let mut blocks = attribution::document(self, &next_steps.explanation);
+        let mut blocks = attribution::document(self, next_steps);
         blocks.extend(next_steps.provenance.blocks());
         Document(blocks)
     }
@@ -163,7 +167,7 @@ impl Changes {
             .filter(|text| !is_gate(text))
             .chain(
                 (self.question == Question::Options)
-                    .then(|| prices::remarks(self).split_off(1))
+                    .then(|| option_prices::remarks(self))
                     .into_iter()
                     .flatten(),
             )

@@ -21,6 +21,8 @@ pub struct NextSteps {
     pub needs_profile: bool,
     /// The `bootbench accept` for the rows that kept a gate from passing.
     pub acceptance: Option<String>,
+    /// The words of the `bootbench run` that times the dearest switch of an emulated attribution.
+    pub to_time: Option<Vec<String>>,
     pub provenance: Provenance,
     /// The user has chosen the order of the rows.
     pub is_sorted: bool,

@@ -10,19 +10,20 @@ use super::limits::MOST_VARIANTS;
 /// Usable memory varies from boot to boot with where the kernel and its initramfs land.
 const MEMORY_JITTER: f64 = 1.03;
 
-const TRAITS: [&str; 5] = [
+const TRAITS: [&str; 6] = [
     "kernel release",
     "kernel build",
     "kernel image",
     "command line",
     "memory or number of CPUs",
+    "--inside",
 ];
 
 /// What must match for boots to be pooled, as far as it is known.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct BootTraits {
     /// In the order of `TRAITS`.
-    traits: [Option<String>; 5],
+    traits: [Option<String>; 6],
     /// By machine, the words that its own system boots with. Machines may differ in them.
     inherited: BTreeMap<Option<String>, String>,
     /// Of other tools.
@@ -41,6 +42,7 @@ impl BootTraits {
             found.boot.kernel_hash.clone(),
             added,
             found.size_class.map(|class| class.to_string()),
+            found.boot.inside().map(String::from),
         ];
         Self {
             traits,

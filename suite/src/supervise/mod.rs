@@ -7,7 +7,7 @@
 //! The supervisor has a session of its own and adopts orphans. It ends the workers and removes the
 //! job's directory when the work is done, when time is up, and when the caller dies.
 
-mod message;
+pub mod message;
 mod orphans;
 #[cfg(test)]
 pub mod tests;

@@ -30,6 +30,7 @@ impl Rig {
                 checkpoints: None,
                 placement: Default::default(),
                 profiled: false,
+                surroundings: Default::default(),
                 scratch: scratch.path().into(),
                 program: PathBuf::from("/nonexistent"),
                 cpus: (0..CpuSet::MAX_CPU)

@@ -10,6 +10,7 @@ pub mod namespace;
 pub mod perf;
 pub mod poll;
 pub mod process;
+pub mod seccomp;
 pub mod select;
 pub mod signal;
 pub mod time;

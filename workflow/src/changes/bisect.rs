@@ -53,7 +53,7 @@ pub fn bisect(
     let mut lineup: Box<dyn Lineup> = match between {
         Between::Commits(_) => Box::new(Commits::between(history, [&good, &bad])?),
         Between::Configs(_, second) => {
-            Box::new(Options::between(&building, &bad, second, inquiry.out)?)
+            Box::new(Options::between(&building, &bad, second, &inquiry)?)
         }
     };
     let folder = Folder::open(inquiry.out)?;

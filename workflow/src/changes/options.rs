@@ -7,6 +7,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use bootbench_record::folder::shell_line;
+use bootbench_record::inside::Inside;
+use bootbench_record::plan::NamedCmdline;
 use bootbench_report::changes::{Changes, Named, Question};
 use bootbench_report::explanation::Section;
 use bootbench_results::Results;
@@ -14,10 +16,12 @@ use bootbench_source::{Commit, Gate, OptionStep, Setting, TwoConfigs, Version};
 
 use super::graph::Graph;
 use super::hints::{self, Hints};
+use super::inquiry::Inquiry;
 use super::lineup::Lineup;
 use crate::building::Building;
 use crate::ending::{Failure, write_file};
 use crate::notice::Notice;
+use crate::request::Request;
 
 /// Of its usual weight, for an option whose code no test ran. It may still have moved data.
 const UNRUN: f64 = 0.01;
@@ -29,6 +33,8 @@ pub struct Options<'a> {
     configs: TwoConfigs<'a>,
     second: &'a Path,
     out: PathBuf,
+    /// For the command that times the dearest.
+    request: Request,
     graph: Graph,
     /// Node 1 is the first.
     steps: Vec<OptionStep>,
@@ -44,7 +50,7 @@ impl<'a> Options<'a> {
         building: &'a Building<'a>,
         commit: &'a Commit,
         second: &'a Path,
-        out: &Path,
+        inquiry: &Inquiry,
     ) -> Result<Self, Failure> {
         let configs =
             building.quietly(|watch| TwoConfigs::open(&building.builder, commit, second, watch))?;
@@ -64,7 +70,8 @@ impl<'a> Options<'a> {
             steps: Vec::new(),
             gates: Vec::new(),
             files_run: HashSet::new(),
-            out: out.into(),
+            out: inquiry.out.into(),
+            request: inquiry.request.clone(),
             building,
             commit,
             configs,
@@ -144,6 +151,13 @@ impl<'a> Options<'a> {
         let mut words =
             Vec::from(["bootbench", "bisect", self.commit.short_hash()].map(String::from));
         words.extend(self.building.wanted.words());
+        let request = &self.request;
+        for NamedCmdline { name, cmdline } in &request.cmdlines {
+            words.extend(["--variant".into(), format!("{name}:{cmdline}")]);
+        }
+        if request.selection.inside != Inside::Bare {
+            words.extend(["--inside", request.selection.inside.as_str()].map(String::from));
+        }
         words.extend([
             "--to-config".into(),
             text(&file),

@@ -12,7 +12,7 @@ use bootbench_record::processor::Processor;
 use bootbench_record::tweaks::Tweaks;
 use bootbench_runner::{Abilities, Experiment, Found};
 
-use crate::attribute;
+use crate::attribute::{self, Billing};
 use crate::ending::{Failure, write_file};
 use crate::privacy::cover_old_file;
 use crate::request::Request;
@@ -50,11 +50,11 @@ pub struct WrittenInitramfs {
     pub is_private: bool,
 }
 
-/// One image that boots every variant in turn and keeps the results. With `attributes`, the variants
-/// have each mitigation off in turn.
+/// One image that boots every variant in turn and keeps the results. With a `billing`, the variants
+/// have each of its switches off in turn.
 pub fn disk(
     mut request: Request,
-    attributes: bool,
+    billing: Option<&Billing>,
     (hardware, destination): (Hardware, Destination),
     out: &Path,
 ) -> Result<WrittenDisk, Failure> {
@@ -64,8 +64,8 @@ pub fn disk(
         ));
     }
     request.forget_target();
-    if attributes {
-        request.cmdlines = attribute::every_switch(&request)?;
+    if let Some(billing) = billing {
+        request.cmdlines = attribute::every_switch(&request, billing)?;
     }
     let (experiment, initramfs) = for_a_real_machine(&request)?;
     let orders = experiment.orders();

@@ -3,7 +3,7 @@
 use std::fs;
 
 use bootbench_results::Input;
-use bootbench_workflow::attribute::attribute;
+use bootbench_workflow::attribute::{Billing, attribute};
 use bootbench_workflow::explain::{Explained, explain};
 use bootbench_workflow::judging::Judging;
 use bootbench_workflow::run::Findings;
@@ -50,8 +50,16 @@ fn a_damaged_profile_stops_only_explain() {
 fn an_attribution_with_a_gate_is_refused_before_its_probe() {
     let bench = Bench::new();
     let (request, out) = (bench.exact(&[]), bench.path("out"));
-    let gated =
-        bench.in_context(|target, context| attribute(request, &out, &gate(1.0), target, context));
+    let gated = bench.in_context(|target, context| {
+        attribute(
+            request,
+            &Billing::default(),
+            &out,
+            &gate(1.0),
+            target,
+            context,
+        )
+    });
     assert!(refusal(gated).contains("no --fail-on-regression"));
     assert_eq!(bench.boots(), 0);
 }
@@ -62,7 +70,14 @@ fn an_attribution_probes_once_boots_what_is_active_and_resumes() {
     let attributed = |variant, out| {
         let (request, out) = (bench.exact(&[variant]), bench.path(out));
         bench.in_context(|target, context| {
-            attribute(request, &out, &Judging::default(), target, context)
+            attribute(
+                request,
+                &Billing::default(),
+                &out,
+                &Judging::default(),
+                target,
+                context,
+            )
         })
     };
     bench.target.0.lock().unwrap().interrupt_after = Some(2);

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bootbench_record::catalogue::family;
-use bootbench_record::state::{ARCH, CPU_MODEL, CPUS_PRESENT, HYPERVISOR, SCRATCH};
+use bootbench_record::inside::Inside;
+use bootbench_record::params;
+use bootbench_record::state::{ARCH, CMDLINE, CPU_MODEL, CPUS_PRESENT, HYPERVISOR, SCRATCH};
 use bootbench_results::VariantResults;
 
 use crate::compare::estimate::extent;
@@ -18,7 +20,7 @@ const LENGTH: &str = "number of wake-ups";
 
 const MEMORY: &str = "MiB of memory";
 
-const ASPECTS: [Aspect; 21] = [
+const ASPECTS: [Aspect; 22] = [
     ("source", |point| {
         Some(point.measurement.source.clone()).filter(|source| !source.is_empty())
     }),
@@ -48,6 +50,12 @@ const ASPECTS: [Aspect; 21] = [
         point.boot.accel.as_ref().map(|_| turns.into())
     }),
     ("scratch file system", |point| state(point, SCRATCH)),
+    // A variant that asks for it by its own boot parameter is meant to differ.
+    ("--inside", |point| {
+        let own = params::own(point.boot.state.get(CMDLINE)?);
+        let is_meant = own.iter().any(|(key, _)| key == Inside::KEY);
+        point.boot.inside().filter(|_| !is_meant).map(String::from)
+    }),
     // A count means nothing without its program, so there an unknown one is a difference too.
     ("guest program", |point| {
         let counted = point.is_counted();

@@ -1,11 +1,15 @@
 //! Did the command lines do what they were meant to?
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use bootbench_record::state::{CMDLINE, PTI, PTI_EVIDENCE, SETTLED, TWEAK};
+use bootbench_record::inside::Inside;
+use bootbench_record::state::{CMDLINE, CMDLINE_UNKNOWN, INSIDE, PTI};
+use bootbench_record::switches::hardening::KMEM;
+use bootbench_record::switches::is_own_word;
 
 use crate::compare::grid::Grid;
 use crate::compare::model::Variant;
+use crate::compare::parameters::{self, is_effect};
 use crate::compare::states::{is_whole, shown};
 use crate::compare::warning::{Warning, WarningKind};
 use crate::group;
@@ -22,63 +26,86 @@ pub fn check(grid: &Grid, variants: &[Variant]) -> Vec<Warning> {
         });
     let alike = group::by_key(setups.filter(|(_, variant)| variant.state.contains_key(CMDLINE)));
     let shared = alike.values().filter(|group| group.len() > 1);
-    let same = shared.map(|group| same_state(group));
-    same.chain(variants.iter().filter_map(pti_not_as_asked))
-        .collect()
+    let mut warnings = parameters::unknown_words(variants);
+    warnings.extend(shared.filter_map(|group| same_state(group)));
+    warnings.extend(variants.iter().filter_map(pti_not_as_asked));
+    warnings
 }
 
-/// Whether a key tells what the kernel did, not what it was asked or how the boot went.
-fn is_effect(key: &str) -> bool {
-    ![CMDLINE, PTI_EVIDENCE, SETTLED].contains(&key) && !key.starts_with(TWEAK)
-}
-
-fn parameters(variant: &Variant) -> impl Iterator<Item = &str> {
-    let lines = variant.state.get(CMDLINE).into_iter().flatten();
-    lines.flat_map(|line| line.split_whitespace())
-}
-
-fn same_state(group: &[&Variant]) -> Warning {
+/// Of variants that were found in one state.
+fn same_state(group: &[&Variant]) -> Option<Warning> {
     let names = some_of(group.iter().map(|variant| &variant.name));
     let mut asked: BTreeMap<_, usize> = BTreeMap::new();
-    for variant in group {
-        for word in parameters(variant).collect::<BTreeSet<_>>() {
-            *asked.entry(word).or_default() += 1;
-        }
+    for word in group.iter().flat_map(|own| parameters::words(&own.state)) {
+        *asked.entry(word).or_default() += 1;
     }
     asked.retain(|_, variants| *variants < group.len());
     let differing: Vec<_> = asked.into_keys().collect();
     if differing.is_empty() {
-        return WarningKind::SameSetup.says(format!(
+        return Some(WarningKind::SameSetup.says(format!(
             "{names} had the same kernel release and build, the same command line and the same state."
-        ));
+        )));
+    }
+    let quoted = |words: &[&str]| some_of(words.iter().map(|word| format!("`{word}`")));
+    let (state, states) = (&group[0].state, || group.iter().map(|own| &own.state));
+    let tells_what_was_taken = states().all(|state| state.contains_key(CMDLINE_UNKNOWN));
+    if tells_what_was_taken {
+        let is_unknown = |word: &&str| states().any(|state| parameters::is_unknown(word, state));
+        let is_unrecorded = |word: &&str| {
+            !parameters::is_recorded(word, state)
+                && !states().any(|state| parameters::is_untaken(word, state))
+        };
+        // Such a word has an alarm of its own.
+        let is_misspelt = |word: &&str| is_unknown(word) && !is_own_word(word);
+        if differing.iter().any(is_misspelt) {
+            return None;
+        }
+        if differing == [KMEM.off] && shown(state, INSIDE) == Inside::Bare.as_str() {
+            return Some(WarningKind::OutsideCgroup.says(format!(
+                "`{}` changes nothing in the root cgroup, where the tests of {names} ran.",
+                KMEM.off
+            )));
+        }
+        let unrecorded = Vec::from_iter(differing.iter().copied().filter(is_unrecorded));
+        if !unrecorded.is_empty() {
+            return Some(WarningKind::UnrecordedEffect.says(format!(
+                "The kernel took {}, whose effect the state of {names} does not record.",
+                quoted(&unrecorded)
+            )));
+        }
     }
     let about_pti = differing.iter().any(|word| word.contains("pti"));
-    let sure = is_whole(&group[0].state) || (about_pti && group[0].state.contains_key(PTI));
-    let kind = if sure {
+    let kind = if is_whole(state) || (about_pti && state.contains_key(PTI)) {
         WarningKind::SameState
     } else {
         WarningKind::SameAsFarAsKnown
     };
-    kind.says(format!(
-        "{names} were found in the same state (pti={}), although their command lines differ in {}.",
-        shown(&group[0].state, PTI),
-        some_of(differing.iter().map(|word| format!("`{word}`"))),
-    ))
+    let doubt = match tells_what_was_taken {
+        true => "",
+        false => " These results do not tell whether a word is misspelt.",
+    };
+    Some(kind.says(format!(
+        "{names} were found in the same state (pti={}), although their command lines differ in {}.{doubt}",
+        shown(state, PTI),
+        quoted(&differing),
+    )))
 }
 
 fn pti_not_as_asked(variant: &Variant) -> Option<Warning> {
     let found = variant.state.get(PTI)?;
-    parameters(variant).find_map(|word| {
-        let contrary = match word {
-            "nopti" | "pti=off" | "kpti=0" | "kpti=off" => "on",
-            "pti=on" | "kpti=1" | "kpti=on" => "off",
-            _ => return None,
-        };
-        found.iter().any(|state| state == contrary).then(|| {
-            WarningKind::PtiNotAsAsked.says(format!(
-                "{} was booted with `{word}`, but PTI was {contrary}.",
-                variant.name
-            ))
+    parameters::words(&variant.state)
+        .into_iter()
+        .find_map(|word| {
+            let contrary = match word {
+                "nopti" | "pti=off" | "kpti=0" | "kpti=off" => "on",
+                "pti=on" | "kpti=1" | "kpti=on" => "off",
+                _ => return None,
+            };
+            found.iter().any(|state| state == contrary).then(|| {
+                WarningKind::PtiNotAsAsked.says(format!(
+                    "{} was booted with `{word}`, but PTI was {contrary}.",
+                    variant.name
+                ))
+            })
         })
-    })
 }

@@ -20,12 +20,12 @@ use serde::Serialize;
 
 use super::document::{Block, Finding, Table, Tone, opening};
 use super::next_steps::NextSteps;
-use super::prices::{self, Prices};
+use super::prices::Prices;
 use super::{
     attribution, brief, causes, changes, comparison, configuration, explanation, findings, history,
-    markup, shared_lines,
+    markup, option_prices, shared_lines, switch_prices,
 };
-use crate::attribution::Attribution;
+use crate::attribution::{Attribution, Subject};
 use crate::changes::{Changes, Question};
 use crate::compare::{Comparison, Level, Order, Row, Values, Variant, Verdict, Warning};
 use crate::explanation::Explanation;
@@ -151,14 +151,24 @@ pub fn comparison(report: &Comparison, next_steps: &NextSteps) -> String {
 }
 
 pub fn attribution(report: &Attribution, next_steps: &NextSteps) -> String {
-    let mut page = Page::new("What each mitigation costs".into(), &report.variants);
+    let title = match report.of {
+        Subject::Mitigations => "What each mitigation costs",
+        Subject::Hardening => "The price of hardening",
+        Subject::Switches => "The price of each switch",
+    };
+    let mut page = Page::new(title.into(), &report.variants);
     page.open(attribution::findings(report), &report.warnings);
-    if report.billed().next().is_some() {
-        page.section(attribution::TITLE, Part::Bars(bars::Bars::new(report)));
-        page.add([Block::Text(attribution::LEGEND.into())]);
+    if report.of == Subject::Mitigations {
+        if report.billed().next().is_some() {
+            page.section(attribution::TITLE, Part::Bars(bars::Bars::new(report)));
+            page.add([Block::Text(attribution::LEGEND.into())]);
+        }
+        page.add(attribution::remainders(report, &next_steps.explanation));
+        page.add(attribution::causes(report, &next_steps.explanation));
+    } else {
+        page.add_prices(switch_prices::list(report));
+        page.add(switch_prices::closing(report, next_steps));
     }
-    page.add(attribution::remainders(report, &next_steps.explanation));
-    page.add(attribution::causes(report, &next_steps.explanation));
     page.add_deferred();
     page.add(attribution::appendices(report));
     page.add_provenance(next_steps);
@@ -178,8 +188,8 @@ pub fn changes(report: &Changes, next_steps: &NextSteps) -> String {
     page.facts = vec![changes::scope(report)];
     page.open(vec![changes::finding(report)], &report.warnings);
     if report.question == Question::Options && !report.changes.is_empty() {
-        page.section(prices::TITLE, Part::Prices(Prices::of(report)));
-        page.add(prices::closing(report));
+        page.add_prices(option_prices::list(report));
+        page.add(option_prices::closing(report));
     }
     page.add(changes::overview(report));
     let (changed, others) = match report.question {
@@ -247,6 +257,12 @@ impl<'a> Page<'a> {
     fn section(&mut self, title: impl Into<String>, part: Part<'a>) {
         self.parts
             .extend([Part::Block(Block::Heading(title.into())), part]);
+    }
+
+    fn add_prices(&mut self, prices: Prices) {
+        if !prices.workloads.is_empty() {
+            self.section(prices.title(), Part::Prices(prices));
+        }
     }
 
     fn open(&mut self, mut findings: Vec<Finding>, warnings: &[Warning]) {
