@@ -117,6 +117,9 @@ fn tinyconfig_with_the_fragment_runs_the_suite() {
     let place = Place::new();
     support::build_tiny_kernel(&place, "");
     assert_runs_the_suite(place.path("linux-source-6.1").to_str().unwrap());
+    let inside = "run --kernel linux-source-6.1 --inside service --tests kernel.getppid --accel icount --out inside";
+    let listing = support::bootbench(&place, inside).expect(0).stdout;
+    assert!(listing.contains("CONFIG_CGROUPS=y"), "{listing}");
 }
 
 #[test]

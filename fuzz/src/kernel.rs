@@ -40,6 +40,11 @@ fn feed(input: &[u8]) -> bool {
         kernel.modules(&["ext4", "virtio_blk"]).is_ok(),
         kernel.device_tree("a.dtb").is_ok(),
     ]);
+    let cmdline = String::from_utf8_lossy(&input[input.len().saturating_sub(64)..]);
+    black_box(Kernel::look_up(
+        &[kernel],
+        ["a.b c=d", &cmdline].into_iter(),
+    ));
     true
 }
 

@@ -23,8 +23,8 @@ const TRIAL_BYTES: usize = 1 << 20;
 pub fn enter(inside: Inside) -> (Surroundings, State) {
     let mut state = State::from([hardening::entry(KMEM.key, false)]);
     let entered = match inside {
-        Inside::Bare => Ok(Surroundings::Inherited),
-        Inside::Service => join_cgroup(&mut state).map(|()| Surroundings::Inherited),
+        Inside::Bare => Ok(Surroundings::Bare),
+        Inside::Service => join_cgroup(&mut state).map(|()| Surroundings::Service),
         Inside::Container => join_cgroup(&mut state).and_then(|()| Surroundings::container()),
     };
     let reached = if entered.is_ok() {

@@ -71,7 +71,7 @@ impl<'a> Session<'a> {
             jobs,
             hosted,
             checkpoints: None,
-            surroundings: Surroundings::Inherited,
+            surroundings: Surroundings::Bare,
         }
     }
 

@@ -79,10 +79,9 @@ pub struct Orders {
     /// shows. Finding it takes an emulated guest seconds.
     #[serde(skip_serializing_if = "is_default")]
     pub reads_static_keys: bool,
-    /// The plan's parameters with a dot that none of its kernels' images holds. The kernel leaves all
-    /// such words to modules, so the guest cannot tell them from those that were taken.
+    /// What the kernels' images show of the plan's parameters, where the guest would be misled.
     #[serde(skip_serializing_if = "is_default")]
-    pub foreign_parameters: Vec<ForeignParameter>,
+    pub parameters: Vec<Parameter>,
     /// Wait for the host at checkpoints. Only a boot parameter asks for it.
     #[serde(skip)]
     pub turns: bool,
@@ -95,11 +94,20 @@ pub struct Orders {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ForeignParameter {
+pub struct Parameter {
     /// With `_` for `-`.
     pub name: String,
-    /// An image holds a name much like it, so it is hardly a module's.
-    pub is_misspelt: bool,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    /// An image has a handler for it. Some handlers take a word, and let the kernel call it unknown.
+    Handled,
+    /// It has a dot, and no image holds it, but one holds a name much like it.
+    Misspelt,
+    /// It has a dot, and no image holds anything like it. So it is a module's or a program's.
+    Foreign,
 }
 
 impl Orders {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bootbench_image::payload::Packed;
 use bootbench_image::{Arch, Board, GuestProgram, Initramfs, Kernel, LineTable};
-use bootbench_record::orders::{ForeignParameter, Orders};
+use bootbench_record::orders::{Orders, Parameter};
 use bootbench_record::plan::{NamedCmdline, Plan};
 use bootbench_record::size::Size;
 use bootbench_record::switches::hardening::{is_in_static_key, needs_static_keys};
@@ -21,8 +21,8 @@ pub struct Experiment {
     pub arch: &'static Arch,
     pub guest: GuestProgram,
     pub payloads: Vec<Packed>,
-    /// Found once, since it takes unpacking the kernels.
-    pub foreign_parameters: Vec<ForeignParameter>,
+    /// For the orders. They are looked up once, since that unpacks the kernels.
+    pub parameters: Vec<Parameter>,
     /// For counted profiles, by the kernel's index.
     pub line_tables: HashMap<usize, LineTable>,
 }
@@ -79,7 +79,7 @@ impl Experiment {
             profile: self.plan.profile,
             reads_static_keys: (self.plan.expect.iter()).any(|own| is_in_static_key(&own.key))
                 || (self.plan.cmdlines.iter()).any(|own| needs_static_keys(&own.cmdline)),
-            foreign_parameters: self.foreign_parameters.clone(),
+            parameters: self.parameters.clone(),
             ..Orders::default()
         }
     }

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use bootbench_record::measurement::Measurement;
 
+use crate::ballast::Ballast;
 use crate::error::{Error, Result};
 use crate::placement::Placement;
 use crate::profile::recorder::LEAST_TIME;
+use crate::sampler::clock;
 use crate::surroundings::Surroundings;
 use crate::turns::Checkpoints;
 
@@ -37,6 +39,12 @@ pub struct JobConfig {
 }
 
 impl JobConfig {
+    /// Nothing outside a cgroup.
+    pub(crate) fn ballast(&self, number: u64) -> Result<Option<Ballast>> {
+        let is_needed = self.surroundings.is_in_cgroup();
+        (is_needed.then(|| Ballast::new(number, &self.program))).transpose()
+    }
+
     /// The same, for a pass that is profiled.
     pub fn for_profiles(self) -> Self {
         Self {
@@ -108,7 +116,13 @@ impl Job {
 
     /// Forks, so the caller must have no other threads. `earlier` holds this boot's results so far.
     pub fn run(&self, config: &JobConfig, earlier: &[Measurement]) -> Vec<Measurement> {
-        let measured = config.surroundings.run(|| self.work.run(config, earlier));
+        let measured = config.surroundings.run(|| {
+            // In exact mode each draw has its own.
+            let _ballast = (!config.exact)
+                .then(|| config.ballast(clock::now()))
+                .transpose()?;
+            self.work.run(config, earlier)
+        });
         let (measurements, error) = match measured {
             Ok(measurements) => (measurements, Error::failed("the job gave no result for it")),
             Err(error) => (Vec::new(), error),

@@ -5,6 +5,7 @@
 //! has it run in `draw`s instead, and `sharing` as a `pair` of copies that take turns.
 
 mod aim9;
+mod ballast;
 mod bonnie;
 mod catalogue;
 mod copies;

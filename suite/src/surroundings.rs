@@ -36,10 +36,11 @@ const FORBIDDEN: [libc::c_long; 9] = [
 
 #[derive(Clone, Debug, Default)]
 pub enum Surroundings {
-    /// Those of the caller.
     #[default]
-    Inherited,
-    /// The caller's, with process ids, mounts and a filter of the job's own.
+    Bare,
+    /// The caller's cgroup.
+    Service,
+    /// That and the caller's namespaces, with process ids, mounts and a filter of the job's own.
     Container,
     /// Every job is skipped for this reason.
     Unavailable(String),
@@ -61,12 +62,16 @@ impl Surroundings {
         Ok(Self::Container)
     }
 
+    pub(crate) fn is_in_cgroup(&self) -> bool {
+        matches!(self, Self::Service | Self::Container)
+    }
+
     pub(crate) fn run<T: Serialize + DeserializeOwned>(
         &self,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         match self {
-            Self::Inherited => work(),
+            Self::Bare | Self::Service => work(),
             Self::Container => in_container(work),
             Self::Unavailable(reason) => Err(Error::skipped(reason)),
         }

@@ -1,21 +1,27 @@
 //! Debian's kernel source, with the histories of `history.sh`. Its builds stay in the user's cache.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::{LockResult, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
 use rustix::process::Signal;
 
 use crate::support::{
-    BOOTBENCH, Place, Ran, Started, bootbench, number, repository, signal, wait_until,
+    BOOTBENCH, Place, Ran, Row, Started, bootbench, number, repository, signal, wait_until,
 };
 use crate::{fingerprint, shell, verdicts};
 
 const GETPPID: &str = "will-it-scale.getppid1";
 const READ: &str = "will-it-scale.read1";
 
+/// The tests take turns: one writes into the tree, and watches for any compiler.
+fn turn() -> (Place, LockResult<MutexGuard<'static, ()>>) {
+    static TURN: Mutex<()> = Mutex::new(());
+    (Place::new(), TURN.lock())
+}
+
 fn tree() -> PathBuf {
-    static MAKING: std::sync::Mutex<()> = std::sync::Mutex::new(());
-    let _one_at_a_time = MAKING.lock();
     shell(repository(), "tests/changes/history.sh")
         .trim()
         .into()
@@ -35,7 +41,7 @@ fn on_tree(place: &Place, words: &str) -> Ran {
 #[test]
 #[ignore = "slow: builds a kernel, and eight commits on it"]
 fn a_series_says_the_right_thing_of_each_commit() {
-    let place = Place::new();
+    let (place, _turn) = turn();
     let series = format!("series base..series --tests {GETPPID},{READ},kernel.open --out cost");
     let priced = on_tree(&place, &format!("{series} --format csv"))
         .expect(4)
@@ -81,7 +87,7 @@ fn a_series_says_the_right_thing_of_each_commit() {
 #[test]
 #[ignore = "slow: builds a kernel, and several commits on it"]
 fn a_bisection_finds_a_culprit_on_each_side_of_a_merge() {
-    let place = Place::new();
+    let (place, _turn) = turn();
     let bisect = "bisect base merged --tests kernel.getppid,kernel.write,kernel.open --out who";
     let rows = on_tree(&place, &format!("{bisect} --format csv"))
         .expect(0)
@@ -106,7 +112,8 @@ fn a_bisection_finds_a_culprit_on_each_side_of_a_merge() {
 #[ignore = "slow: builds a kernel, and makes some sixty timed boots"]
 fn a_timed_bisection_finds_the_slower_system_call() {
     let bisect = "bisect base merged --tests kernel.getppid --accel tcg --variant k:nopti --threshold 20 --out who --format csv";
-    let rows = on_tree(&Place::new(), bisect).expect(0).rows();
+    let (place, _turn) = turn();
+    let rows = on_tree(&place, bisect).expect(0).rows();
     assert_eq!(
         verdicts(&rows, "kernel.getppid", "ns/op")[0],
         "sys: check the parent in getppid(): slower"
@@ -120,7 +127,7 @@ fn a_timed_bisection_finds_the_slower_system_call() {
 #[test]
 #[ignore = "slow: builds a kernel, and two more configurations of it"]
 fn the_option_that_changes_a_count_is_the_first_to_be_built() {
-    let place = Place::new();
+    let (place, _turn) = turn();
     place.write(
         "other.config",
         "DEVMEM=n\nLEGACY_VSYSCALL_NONE=y\nLDISC_AUTOLOAD=n\nRANDOMIZE_KSTACK_OFFSET_DEFAULT=n\n",
@@ -142,9 +149,33 @@ fn the_option_that_changes_a_count_is_the_first_to_be_built() {
 }
 
 #[test]
+#[ignore = "slow: builds a kernel, and some ten more configurations of it"]
+fn three_costly_options_are_found_among_forty_and_add_up() {
+    let (place, _turn) = turn();
+    place.write("forty.config", include_str!("forty.config"));
+    let bisect = "bisect base --set RANDOMIZE_KSTACK_OFFSET_DEFAULT=n --to-config forty.config \
+        --tests kernel.getppid,kernel.open --out options --format csv";
+    let found = on_tree(&place, bisect).expect(0);
+    let rows = found.saying("3 culprits among 40 options").rows();
+    let mut changes = BTreeSet::from_iter(rows.iter().map(|row| row["change"].as_str()));
+    changes.retain(|change| change.starts_with("CONFIG_"));
+    assert_eq!(
+        Vec::from_iter(changes).join(" "),
+        "CONFIG_DEBUG_RSEQ=y CONFIG_RANDOMIZE_KSTACK_OFFSET_DEFAULT=y CONFIG_SLUB_DEBUG_ON=y"
+    );
+    for test in ["kernel.getppid", "kernel.open"] {
+        let added = |row: &Row| (number(row, "ratio") - 1.0) * number(row, "baseline_value");
+        let (total, parts): (Vec<_>, Vec<_>) = (rows.iter().filter(|row| row["test"] == test))
+            .partition(|row| row["change"] == "total");
+        let sum: f64 = parts.into_iter().map(added).sum();
+        assert!((sum / added(total[0]) - 1.0).abs() < 1e-3, "{rows:?}");
+    }
+}
+
+#[test]
 #[ignore = "slow: builds a kernel, and kills a build on it"]
 fn a_killed_build_leaves_the_checkout_alone_and_is_made_again() {
-    let (place, tree) = (Place::new(), tree());
+    let ((place, _turn), tree) = (turn(), tree());
     let run = "run --accel icount --tests kernel.getppid --format csv";
     on_tree(&place, &format!("{run} --kernel git:base --out base")).expect(0);
     // A commit that no cache has seen. It is on no branch.

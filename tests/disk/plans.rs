@@ -58,7 +58,7 @@ fn a_usb_stick_runs_its_plan_and_writes_no_other_disk() {
         2
     );
     let report = place.bootbench(&["compare", STICK]).expect(0);
-    assert!((report.stdout + &report.stderr).contains("same state"));
+    report.saying("same state").saying("does not know `nopit`");
     others.check();
 
     let finished = Untouched::watch(&place, &[STICK]);
@@ -185,5 +185,33 @@ fn tweaks_are_recorded_and_can_be_turned_off() {
             params::words(&state["cmdline"]).contains(&"x=a $b;".into()),
             is_plain
         );
+    }
+}
+
+#[test]
+#[ignore = "slow: boots a stick some twenty times"]
+fn a_stick_bills_hardening_and_names_what_its_kernel_lacks() {
+    let place = Place::new();
+    let options = ["--of", "hardening", "--inside", "service", "--boots", "1"];
+    disk(&place, STICK, &options)
+        .expect(0)
+        .saying("--attribute");
+    run_to_power_off(&place, &[USB]);
+    let bill = place
+        .bootbench(&["compare", "--attribute", STICK])
+        .expect(0);
+    assert!(!bill.stderr.contains("WARNING"), "{}", bill.stderr);
+    for (switch, effect) in [
+        ("init_on_free", "took effect"),
+        ("apparmor", "took effect"),
+        ("cgroup.memory", "took effect"),
+        ("kfence", "lacking"),
+        ("schedstats", "changed nothing"),
+    ] {
+        let mut lines = bill
+            .stdout
+            .lines()
+            .filter(|line| line.starts_with(&format!("no-{switch} ")));
+        assert!(lines.any(|line| line.contains(effect)), "{}", bill.stdout);
     }
 }

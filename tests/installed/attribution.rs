@@ -54,3 +54,24 @@ fn here_it_goes_on_from_the_probe_to_its_report() {
     guest.shell("test -s out/report.html");
     guest.assert_unchanged();
 }
+
+#[test]
+#[ignore = "slow: installs Debian, and reboots it some twenty times"]
+fn over_ssh_it_bills_the_hardening_of_the_machines_own_kernel() {
+    let place = Place::new();
+    let guest = Guest::start(&place, "bios");
+    let options = format!("--of hardening --inside service {BRIEFLY} --out out --yes");
+    let bill = guest.bootbench("attribute", &options).expect(0).stdout;
+    for switch in [
+        "init_on_free",
+        "hardened_usercopy",
+        "apparmor",
+        "cgroup.memory",
+    ] {
+        let mut lines = bill
+            .lines()
+            .filter(|line| line.starts_with(&format!("no-{switch} ")));
+        assert!(lines.any(|line| line.contains("took effect")), "{bill}");
+    }
+    guest.assert_unchanged();
+}

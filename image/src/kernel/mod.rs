@@ -12,14 +12,13 @@ mod parameters;
 mod plain_stores;
 mod source;
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bootbench_record::hash::sha256;
-use bootbench_record::orders::ForeignParameter;
+use bootbench_record::orders::Parameter;
 use bootbench_record::sharing::Part;
 
 use crate::Arch;
@@ -110,21 +109,22 @@ impl Kernel {
         self.image.cmdline_limit()
     }
 
-    /// The parameters with a dot on these command lines that none of `kernels` has. Empty if an image
-    /// cannot be unpacked.
-    pub fn foreign_parameters<'a>(
+    /// What the images of `kernels` show of the words on these command lines. Empty if one cannot be unpacked.
+    pub fn look_up<'a>(
         kernels: &[Self],
         cmdlines: impl Iterator<Item = &'a str>,
-    ) -> Vec<ForeignParameter> {
-        let (wanted, mut known) = (parameters::dotted_names(cmdlines), BTreeSet::new());
-        for kernel in kernels.iter().filter(|_| !wanted.is_empty()) {
+    ) -> Vec<Parameter> {
+        let mut search = parameters::Search::for_cmdlines(cmdlines);
+        if search.is_needless() {
+            return Vec::new();
+        }
+        for kernel in kernels {
             match kernel.image.uncompressed() {
-                Some(code) => known.extend(parameters::names_in(&code)),
+                Some(code) => search.look_in(&code),
                 None => return Vec::new(),
             }
         }
-        let foreign = |name| parameters::foreign(name, &known);
-        wanted.into_iter().filter_map(foreign).collect()
+        search.finish()
     }
 
     /// Passes if the configuration cannot be read.

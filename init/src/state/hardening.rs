@@ -56,7 +56,10 @@ fn in_static_keys() -> Vec<(&'static str, bool)> {
     };
     let set = static_keys::read(&Vec::from_iter(keys().map(|(_, (name, _))| *name)));
     keys()
-        .filter_map(|(key, (name, when_on))| Some((key, set.get(name)? == when_on)))
+        .filter_map(|(key, (name, when_on))| {
+            let (_, is_set) = set.iter().find(|(found, _)| found == name)?;
+            Some((key, is_set == when_on))
+        })
         .collect()
 }
 

@@ -45,7 +45,7 @@ pub fn read(scratch: &Path, orders: &Orders, hosted: bool, found: State) -> Stat
     let mut state = hardening::read(&log, &cmdline, with_static_keys && !hosted);
     if !hosted {
         let for_modules = found.get(key::MODULE_PARAMETERS).map_or("", String::as_str);
-        let parsing = Parsing::new(&log, &orders.foreign_parameters, for_modules);
+        let parsing = Parsing::new(&log, &orders.parameters, for_modules);
         state.extend(parsing.state(&cmdline));
     }
 

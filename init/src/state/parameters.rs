@@ -1,11 +1,11 @@
 //! The words of the command line that nothing took.
 //!
 //! The kernel hands PID 1 the words without a dot that it has no handler for. Some of those it has
-//! read all the same. It says nothing of words with a dot, so the host looks for them in its image.
+//! read all the same, and it says nothing of words with a dot. So the host looks in its image too.
 
 use std::env;
 
-use bootbench_record::orders::ForeignParameter;
+use bootbench_record::orders::{Parameter, Standing};
 use bootbench_record::params;
 use bootbench_record::state::{CMDLINE_UNKNOWN, CMDLINE_UNUSED, NONE, State};
 
@@ -26,7 +26,7 @@ pub struct Parsing<'a> {
     /// The names of the words that PID 1 was handed.
     handed_on: Vec<String>,
     log: &'a str,
-    foreign: &'a [ForeignParameter],
+    looked_up: &'a [Parameter],
     /// The words that were given to a loaded module.
     for_modules: &'a str,
 }
@@ -40,13 +40,13 @@ enum Fate {
 
 impl<'a> Parsing<'a> {
     /// Only PID 1 can tell.
-    pub fn new(log: &'a str, foreign: &'a [ForeignParameter], for_modules: &'a str) -> Self {
+    pub fn new(log: &'a str, looked_up: &'a [Parameter], for_modules: &'a str) -> Self {
         let names = env::args_os().skip(1);
         let names = names.chain(env::vars_os().map(|(name, _)| name));
         Self {
             handed_on: names.map(|name| name.to_string_lossy().into()).collect(),
             log,
-            foreign,
+            looked_up,
             for_modules,
         }
     }
@@ -70,12 +70,13 @@ impl<'a> Parsing<'a> {
     fn fate(&self, word: &str) -> Fate {
         let (name, plain) = (params::name(word), params::plain_name(word));
         let is_in = |list: &str| list.split(' ').any(|own| params::plain_name(own) == plain);
-        let foreign = self.foreign.iter().find(|own| own.name == plain);
-        match foreign {
+        let looked_up = self.looked_up.iter().find(|own| own.name == plain);
+        match looked_up.map(|own| own.standing) {
             _ if self.was_refused(name) => Fate::Unknown,
             _ if is_in(self.for_modules) => Fate::Taken,
-            Some(foreign) if foreign.is_misspelt => Fate::Unknown,
-            Some(_) => Fate::Unused,
+            Some(Standing::Handled) => Fate::Taken,
+            Some(Standing::Misspelt) => Fate::Unknown,
+            Some(Standing::Foreign) => Fate::Unused,
             None if !self.handed_on.iter().any(|own| own == name) => Fate::Taken,
             None if is_in(READ_EARLY) || is_in(PLUMBING) => Fate::Taken,
             None if is_in(FOR_PROGRAMS) || !name.contains(char::is_lowercase) => Fate::Unused,
@@ -105,27 +106,28 @@ mod tests {
 
     #[test]
     fn only_the_words_that_nothing_read_are_named() {
-        let foreign = |name: &str, is_misspelt| ForeignParameter {
+        let looked_up = [
+            ("intel_iommu", Standing::Handled),
+            ("cgroup.memroy", Standing::Misspelt),
+            ("i915.modeset", Standing::Foreign),
+            ("virtio_blk.poll_queues", Standing::Foreign),
+            ("virtio_blk.pol", Standing::Foreign),
+        ]
+        .map(|(name, standing)| Parameter {
             name: name.into(),
-            is_misspelt,
-        };
-        let foreign = [
-            foreign("cgroup.memroy", true),
-            foreign("i915.modeset", false),
-            foreign("virtio_blk.poll_queues", false),
-            foreign("virtio_blk.pol", false),
-        ];
-        let handed_on = "theirs init_on_fre nopti splash LANG 3 no_timer_check late";
+            standing,
+        });
+        let handed_on = "theirs intel_iommu init_on_fre nopti splash LANG 3 no_timer_check late";
         let parsing = Parsing {
             handed_on: handed_on.split(' ').map(String::from).collect(),
             log: "Malformed early option 'init_on_alloc'\nvirtio_blk: unknown parameter 'pol' ignored",
-            foreign: &foreign,
+            looked_up: &looked_up,
             for_modules: "virtio_blk.poll_queues=2 virtio_blk.pol=2",
         };
         let state = parsing.state(
             "theirs no_timer_check init_on_fre=1 init_on_free=1 init_on_alloc=x nopti splash LANG=C 3 \
              cgroup.memroy=nokmem cgroup.memory=nokmem i915.modeset=0 virtio-blk.poll_queues=2 \
-             virtio_blk.pol=2 bootbench.inherited=1 -- late",
+             virtio_blk.pol=2 intel_iommu=off bootbench.inherited=1 -- late",
         );
         assert_eq!(
             state[CMDLINE_UNKNOWN],

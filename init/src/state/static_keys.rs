@@ -1,7 +1,6 @@
 //! Reads static keys out of the kernel's memory. That needs `CONFIG_KALLSYMS_ALL`, `CONFIG_PROC_KCORE`,
 //! and no lockdown for confidentiality.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::FileExt;
@@ -15,11 +14,11 @@ use object::read::elf::{FileHeader, ProgramHeader};
 const HEADER_BYTES: usize = 64 << 10;
 
 /// Whether each is set. Those that cannot be read are absent.
-pub fn read<'a>(names: &[&'a str]) -> BTreeMap<&'a str, bool> {
+pub fn read<'a>(names: &[&'a str]) -> Vec<(&'a str, bool)> {
     try_to_read(names).unwrap_or_default()
 }
 
-fn try_to_read<'a>(names: &[&'a str]) -> Option<BTreeMap<&'a str, bool>> {
+fn try_to_read<'a>(names: &[&'a str]) -> Option<Vec<(&'a str, bool)>> {
     let (memory, mut headers) = (File::open("/proc/kcore").ok()?, vec![0; HEADER_BYTES]);
     let length = memory.read_at(&mut headers, 0).ok()?;
     let is_set = |address| {
@@ -29,7 +28,7 @@ fn try_to_read<'a>(names: &[&'a str]) -> Option<BTreeMap<&'a str, bool>> {
         memory.read_exact_at(&mut users, offset).ok()?;
         Some(i32::from_ne_bytes(users) > 0)
     };
-    let mut found = BTreeMap::new();
+    let mut found = Vec::new();
     // It is not read whole, since PID 1 must stay small.
     let mut symbols = BufReader::new(File::open("/proc/kallsyms").ok()?);
     let mut line = String::new();

@@ -286,12 +286,22 @@ fn switch_table(attribution: &Attribution) -> Table {
             .changes
             .iter()
             .filter(|change| !is_told(change))
-            .map(|change| [change.key.clone(), change.found.clone()]);
+            .map(|change| [change.key.clone(), found(change)]);
         let mut rows = Vec::from_iter(changes);
         rows.extend(rows.is_empty().then(Default::default));
         table.push_group(vec![switch.variant.clone().into(), effect], rows);
     }
     table
+}
+
+/// Of a list of security modules, only those that are gone.
+fn found(change: &Change) -> String {
+    let is_gone = |module: &&str| !change.found.split(',').any(|own| own == *module);
+    let gone = Vec::from_iter(change.default.split(',').filter(is_gone));
+    match change.key == LSM && !gone.is_empty() {
+        true => format!("no {}", gone.join(", ")),
+        false => change.found.clone(),
+    }
 }
 
 fn overlaps(attribution: &Attribution) -> Vec<String> {

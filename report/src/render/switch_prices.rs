@@ -93,7 +93,7 @@ pub fn caption(attribution: &Attribution) -> String {
     ];
     let is_billed = |name: &str| attribution.prices.iter().any(|own| own.mitigation == name);
     if is_billed(INIT_ON_ALLOC.name) && is_billed(INIT_ON_FREE.name) {
-        remarks.push("What init_on_free has cleared is not cleared again, so it and init_on_alloc hide part of each other's price.".into());
+        remarks.push("Pages that init_on_free has cleared are not cleared again, so it and init_on_alloc hide part of each other's price.".into());
     }
     remarks.extend(worst_sum(attribution));
     let is_counted = |price: &Price| price.metric.unit == EXACT_UNIT;

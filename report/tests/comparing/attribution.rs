@@ -15,22 +15,22 @@ const OFF: &str = "Vulnerable";
 /// The values of `default`, `no-mds`, `no-pti`, `no-idle` (which changes nothing) and `all-off`.
 fn experiment(unit: &str, values: [&[f64]; 5]) -> Results {
     let states = [
-        ("default", "on", ON),
-        ("no-mds", "on", OFF),
-        ("no-pti", "off", ON),
-        ("no-idle", "on", ON),
-        ("all-off", "off", OFF),
+        ("default", "", "on", ON),
+        ("no-mds", "mds=off", "on", OFF),
+        ("no-pti", "nopti", "off", ON),
+        ("no-idle", "l1tf=off", "on", ON),
+        ("all-off", "mitigations=off", "off", OFF),
     ];
     results(
         states
             .into_iter()
             .zip(values)
-            .map(|((name, pti, mds), values)| {
+            .map(|((name, cmdline, pti, mds), values)| {
                 let mut variant = variant(name, &[("t.a", unit, values)]);
                 set_state(
                     &mut variant,
                     &[
-                        ("cmdline", name),
+                        ("cmdline", cmdline),
                         ("pti", pti),
                         ("vuln.mds", mds),
                         ("vuln.l1tf", "Mitigation: PTE Inversion"),

@@ -16,6 +16,7 @@ mod mail;
 mod nights;
 mod omissions;
 mod pairs;
+mod prices;
 mod sharing;
 mod simulations;
 mod source_lines;

@@ -77,6 +77,79 @@ fn a_parameter_that_changed_nothing_is_an_alarm() {
 }
 
 #[test]
+fn a_word_that_is_spelt_right_raises_an_alarm_only_if_the_state_speaks_against_it() {
+    let kinds = |cmdline, found: &[(&str, &str)]| {
+        let state = [
+            ("cmdline.unknown", "none"),
+            ("init_on_free", "off"),
+            ("inside", "bare"),
+        ];
+        let new = [&state[..], &[("cmdline", cmdline)], found].concat();
+        let results = with_states(&[&state[..], &[("cmdline", "")]].concat(), &new);
+        Vec::from_iter(
+            compared(&results)
+                .warnings
+                .iter()
+                .map(|warning| warning.kind),
+        )
+    };
+    use WarningKind::*;
+    assert_eq!(kinds("init_on_free=1", &[("init_on_free", "on")]), []);
+    assert_eq!(kinds("init_on_free=0", &[]), [SameState]);
+    assert_eq!(kinds("nohz=off", &[]), [UnrecordedEffect]);
+    assert_eq!(kinds("cgroup.memory=nokmem", &[]), [OutsideCgroup]);
+    assert_eq!(
+        kinds("i915.modeset=0", &[("cmdline.unused", "i915.modeset=0")]),
+        [SameState]
+    );
+    assert_eq!(
+        kinds("nohs=off", &[("cmdline.unknown", "nohs=off")]),
+        [UnknownParameter, SameState]
+    );
+    assert_eq!(
+        kinds("psi=1", &[("cmdline.unknown", "psi=1")]),
+        [SameState, LackingParameter]
+    );
+}
+
+#[test]
+fn a_parameter_that_only_the_patched_kernel_has_is_not_called_misspelt() {
+    let state = |unknown, build| {
+        [
+            ("cmdline", "novel=1"),
+            ("cmdline.unknown", unknown),
+            ("build", build),
+        ]
+    };
+    let results = with_states(&state("novel=1", "#1"), &state("none", "#2"));
+    assert_says(
+        &results,
+        WarningKind::LackingParameter,
+        "The kernel of old lacks `novel=1`",
+    );
+    assert_eq!(compared(&results).warnings.len(), 1);
+}
+
+#[test]
+fn sides_may_differ_in_where_they_ran_only_by_their_own_words() {
+    let differing = |cmdline| {
+        with_states(
+            &[("cmdline", "")],
+            &[("cmdline", cmdline), ("inside", "service")],
+        )
+    };
+    assert_says(
+        &differing(""),
+        WarningKind::UnlikeSides,
+        "bare in old, service in new",
+    );
+    assert_eq!(
+        compared(&differing("bootbench.inside=service")).warnings,
+        []
+    );
+}
+
+#[test]
 fn part_of_a_state_proves_no_likeness_and_no_difference() {
     let mut results = with_states(
         &[("cmdline", ""), ("pti", "on")],

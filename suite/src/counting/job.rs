@@ -27,6 +27,10 @@ pub const WAITS: &str = "waits for a timer or a disk, which exact mode cannot co
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// Two such counts of one kernel are `same` at a threshold of 0.5%, 98 times in 100.
 const WANTED_ERROR: f64 = 0.0008;
+/// With the ballast's luck, the usual error would take hundreds of draws.
+const WANTED_ERROR_IN_CGROUP: f64 = 0.002;
+/// In instructions. Charging one page more is under 0.5% of a longer operation.
+const LONG_OPERATION: u64 = 100_000;
 /// A cost that one draw in 11 has then shows 9 times in 10. A count that has missed such a cost
 /// looks steady, stops early, and is too low.
 const LEAST_VARYING_DRAWS: usize = 24;
@@ -80,20 +84,13 @@ impl Work for Counted {
         check_fit(spec, 1, config)?;
         let program = path::absolute(&config.program).or_fail("the guest program")?;
         let crew = Crew::of_one(&config.cpus[..1], TIME_LIMIT);
-        Ok(supervise(config, &crew, |_, _| draw_all(spec, &program))?.results)
+        Ok(supervise(config, &crew, |_, _| draw_all(spec, &program, config))?.results)
     }
 }
 
-fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
+fn draw_all(spec: &Spec, program: &Path, config: &JobConfig) -> Result<Measurement> {
     ticks::check_clock()?;
     say(BEGIN_TEST);
-    let is_varying = matches!(spec.exact, Exact::Varying(_));
-    let goal = Goal {
-        error: WANTED_ERROR,
-        least_draws: if is_varying { LEAST_VARYING_DRAWS } else { 0 },
-        usual_instructions: USUAL_INSTRUCTIONS,
-        most_instructions: MOST_INSTRUCTIONS,
-    };
     let wanted = |number: usize, length| Wanted {
         test: spec.id.into(),
         after_tick: after_tick(number, length, ticks::period()),
@@ -107,6 +104,19 @@ fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
             ..wanted(0, 0)
         },
     )?;
+    let feels_ballast = config.surroundings.is_in_cgroup()
+        && first.instructions < first.operations.saturating_mul(LONG_OPERATION);
+    let is_varying = matches!(spec.exact, Exact::Varying(_)) || feels_ballast;
+    let goal = Goal {
+        error: if feels_ballast {
+            WANTED_ERROR_IN_CGROUP
+        } else {
+            WANTED_ERROR
+        },
+        least_draws: if is_varying { LEAST_VARYING_DRAWS } else { 0 },
+        usual_instructions: USUAL_INSTRUCTIONS,
+        most_instructions: MOST_INSTRUCTIONS,
+    };
     let (facts, refilling) = (first.facts.clone(), first.refilling);
     // Its longer warm-up leaves the scheduler and the allocators in a state that no later draw has.
     let mut unused = Some(first).filter(|_| !is_varying);
@@ -116,6 +126,7 @@ fn draw_all(spec: &Spec, program: &Path) -> Result<Measurement> {
     let (mut all, mut series) = (Vec::<Draw>::new(), Series::default());
     while !series.is_enough_for(&goal) {
         let length = all.last().map_or(0, |last| last.instructions);
+        let _ballast = config.ballast(all.len() as u64)?;
         let draw = (unused.take()).map_or_else(|| draw(program, &wanted(all.len(), length)), Ok)?;
         let cost = PROCESS_INSTRUCTIONS + draw.preparing + draw.instructions;
         series.add(draw.instructions as f64 / draw.operations as f64, cost);

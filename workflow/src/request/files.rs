@@ -163,7 +163,7 @@ impl Files {
     pub fn with_plan(self, plan: Plan, guest: GuestProgram) -> Experiment {
         let cmdlines = plan.cmdlines.iter().map(|variant| variant.cmdline.as_str());
         Experiment {
-            foreign_parameters: Kernel::foreign_parameters(&self.kernels, cmdlines),
+            parameters: Kernel::look_up(&self.kernels, cmdlines),
             plan,
             kernels: self.kernels,
             arch: self.arch,

@@ -96,3 +96,38 @@ fn an_attribution_probes_once_boots_what_is_active_and_resumes() {
     let inactive = findings(attributed("all:nopti", "other"));
     assert!(matches!(inactive, Findings::NothingToAttribute) && bench.boots() == 8);
 }
+
+#[test]
+fn the_users_switches_alone_need_no_probe_and_bad_ones_cost_no_boot() {
+    let bench = Bench::new();
+    let attributed = |own: &[&str]| {
+        let (request, out) = (bench.exact(&["common:nosmt"]), bench.path("out"));
+        let own = own.iter().map(|switch| switch.parse().unwrap()).collect();
+        let billing = Billing { of: None, own };
+        bench.in_context(|target, context| {
+            attribute(
+                request,
+                &billing,
+                &out,
+                &Judging::default(),
+                target,
+                context,
+            )
+        })
+    };
+    assert!(refusal(attributed(&["a:"])).contains("--switch a has no words"));
+    assert!(refusal(attributed(&["a:x", "a:y"])).contains("given twice"));
+    assert_eq!(bench.boots(), 0);
+    assert!(attributed(&["pti:nopti", "tick:nohz=off"]).is_ok());
+    let variants = bench.plan("out").cmdlines.into_iter();
+    assert_eq!(
+        Vec::from_iter(variants.map(|own| format!("{}:{}", own.name, own.cmdline))),
+        [
+            "default:nosmt",
+            "no-pti:nosmt nopti",
+            "no-tick:nosmt nohz=off",
+            "all-off:nosmt nopti nohz=off"
+        ]
+    );
+    assert_eq!(bench.boots(), 4);
+}

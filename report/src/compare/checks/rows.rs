@@ -11,7 +11,7 @@ use crate::group;
 use crate::words::{count, distinct, percent, signed_percent, some_of};
 
 /// The keys of the state that bear on how fast user code runs.
-const MOVES_CONTROLS: [&str; 14] = [
+const MOVES_CONTROLS: [&str; 15] = [
     state::CPU_MODEL,
     state::MICROCODE,
     state::GOVERNOR,
@@ -24,6 +24,7 @@ const MOVES_CONTROLS: [&str; 14] = [
     state::HUGE_PAGES,
     state::HYPERVISOR,
     state::ACCEL,
+    state::INSIDE,
     "vuln.spec_store_bypass",
     "vuln.spectre_v2",
 ];

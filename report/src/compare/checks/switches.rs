@@ -40,39 +40,24 @@ fn same_state(group: &[&Variant]) -> Option<Warning> {
         *asked.entry(word).or_default() += 1;
     }
     asked.retain(|_, variants| *variants < group.len());
-    let differing: Vec<_> = asked.into_keys().collect();
+    let mut differing: Vec<_> = asked.into_keys().collect();
     if differing.is_empty() {
         return Some(WarningKind::SameSetup.says(format!(
             "{names} had the same kernel release and build, the same command line and the same state."
         )));
     }
-    let quoted = |words: &[&str]| some_of(words.iter().map(|word| format!("`{word}`")));
     let (state, states) = (&group[0].state, || group.iter().map(|own| &own.state));
     let tells_what_was_taken = states().all(|state| state.contains_key(CMDLINE_UNKNOWN));
-    if tells_what_was_taken {
-        let is_unknown = |word: &&str| states().any(|state| parameters::is_unknown(word, state));
-        let is_unrecorded = |word: &&str| {
-            !parameters::is_recorded(word, state)
-                && !states().any(|state| parameters::is_untaken(word, state))
-        };
-        // Such a word has an alarm of its own.
-        let is_misspelt = |word: &&str| is_unknown(word) && !is_own_word(word);
-        if differing.iter().any(is_misspelt) {
-            return None;
-        }
-        if differing == [KMEM.off] && shown(state, INSIDE) == Inside::Bare.as_str() {
-            return Some(WarningKind::OutsideCgroup.says(format!(
-                "`{}` changes nothing in the root cgroup, where the tests of {names} ran.",
-                KMEM.off
-            )));
-        }
-        let unrecorded = Vec::from_iter(differing.iter().copied().filter(is_unrecorded));
-        if !unrecorded.is_empty() {
-            return Some(WarningKind::UnrecordedEffect.says(format!(
-                "The kernel took {}, whose effect the state of {names} does not record.",
-                quoted(&unrecorded)
-            )));
-        }
+    let is_misspelt = |word: &&str| {
+        !is_own_word(word) && states().any(|state| parameters::is_unknown(word, state))
+    };
+    if differing.iter().any(is_misspelt) {
+        differing.retain(is_misspelt);
+    } else if let Some(excuse) = tells_what_was_taken
+        .then(|| excuse(group, &differing))
+        .flatten()
+    {
+        return Some(excuse);
     }
     let about_pti = differing.iter().any(|word| word.contains("pti"));
     let kind = if is_whole(state) || (about_pti && state.contains_key(PTI)) {
@@ -89,6 +74,34 @@ fn same_state(group: &[&Variant]) -> Option<Warning> {
         shown(state, PTI),
         quoted(&differing),
     )))
+}
+
+/// Why the `differing` words, which are spelt right, need not show in the state.
+fn excuse(group: &[&Variant], differing: &[&str]) -> Option<Warning> {
+    let (names, state) = (some_of(group.iter().map(|own| &own.name)), &group[0].state);
+    if differing == [KMEM.off] && shown(state, INSIDE) == Inside::Bare.as_str() {
+        return Some(WarningKind::OutsideCgroup.says(format!(
+            "`{}` changes nothing in the root cgroup, where the tests of {names} ran.",
+            KMEM.off
+        )));
+    }
+    let is_unrecorded = |word: &&str| {
+        !parameters::is_recorded(word, state)
+            && !group
+                .iter()
+                .any(|own| parameters::is_untaken(word, &own.state))
+    };
+    let unrecorded = Vec::from_iter(differing.iter().copied().filter(is_unrecorded));
+    (!unrecorded.is_empty()).then(|| {
+        WarningKind::UnrecordedEffect.says(format!(
+            "The kernel took {}, whose effect the state of {names} does not record.",
+            quoted(&unrecorded)
+        ))
+    })
+}
+
+fn quoted(words: &[&str]) -> String {
+    some_of(words.iter().map(|word| format!("`{word}`")))
 }
 
 fn pti_not_as_asked(variant: &Variant) -> Option<Warning> {

@@ -1,0 +1,183 @@
+//! An attribution of hardening, or of the user's own switches.
+
+use bootbench_record::switches::hardening::SWITCHES;
+use bootbench_report::attribution::{Attribution, Effect, Subject, attribute};
+use bootbench_report::compare::{Options, WarningKind};
+use bootbench_report::render::{NextSteps, Report, attribution_mail};
+use bootbench_results::VariantResults;
+
+use crate::made_up::*;
+
+/// A variant that counts `call` and `open`, and whose state is the default's but for `found`.
+fn booted(
+    name: &str,
+    cmdline: &str,
+    [call, open]: [f64; 2],
+    found: &[(&str, &str)],
+) -> VariantResults {
+    let tests: [(_, _, &[f64]); 2] = [
+        ("t.call", "insn/op", &[call]),
+        ("t.open", "insn/op", &[open]),
+    ];
+    let mut variant = variant(name, &tests);
+    let default = [
+        ("cmdline", cmdline),
+        ("cmdline.unknown", "page_table_check=on"),
+        ("inside", "bare"),
+        ("cgroup.kmem", "off"),
+        ("init_on_free", "on"),
+        ("audit", "on"),
+        ("psi", "on"),
+        ("thp", "always"),
+        ("lsm", "capability,yama,apparmor"),
+    ];
+    set_state(&mut variant, &[&default, found].concat());
+    variant
+}
+
+fn hardening() -> Attribution {
+    let on = Vec::from_iter(SWITCHES.iter().filter_map(|switch| switch.on)).join(" ");
+    let without = |word: &str, off: &str| format!("{} {off}", on.replace(word, ""));
+    let with = |off: &str| format!("{on} {off}");
+    let variants = [
+        booted("default", &on, [150.0, 1000.0], &[]),
+        booted(
+            "no-init_on_free",
+            &without("init_on_free=1", "init_on_free=0"),
+            [150.0, 800.0],
+            &[("init_on_free", "off")],
+        ),
+        booted(
+            "no-audit",
+            &without("audit=1", "audit=0"),
+            [100.0, 950.0],
+            &[("audit", "off")],
+        ),
+        booted("no-psi", &without("psi=1", "psi=0"), [75.0, 500.0], &[]),
+        booted(
+            "no-hardened_usercopy",
+            &without("hardened_usercopy=on", "hardened_usercopy=off"),
+            [150.0, 995.0],
+            &[],
+        ),
+        booted(
+            "no-apparmor",
+            &with("lsm=capability,yama"),
+            [150.0, 900.0],
+            &[("lsm", "capability,yama")],
+        ),
+        booted(
+            "all-off",
+            "audit=0 lsm=capability",
+            [100.0, 645.0],
+            &[("audit", "off"), ("lsm", "capability")],
+        ),
+    ];
+    attribute(&results(variants), &Options::default()).expect("an attribution")
+}
+
+fn effect(attribution: &Attribution, name: &str) -> Effect {
+    let mut switches = attribution.switches.iter();
+    switches
+        .find(|switch| switch.mitigation == name)
+        .expect("a switch")
+        .effect
+}
+
+#[test]
+fn only_a_switch_that_may_have_taken_effect_is_billed_and_the_others_are_named() {
+    let bill = hardening();
+    assert_eq!(bill.of, Subject::Hardening);
+    for (name, expected) in [
+        ("init_on_free", Effect::TookEffect),
+        ("apparmor", Effect::TookEffect),
+        ("psi", Effect::ChangedNothing),
+        ("hardened_usercopy", Effect::Unproven),
+        ("page_table_check", Effect::Lacking),
+        ("cgroup.memory", Effect::NeedsCgroup),
+    ] {
+        assert_eq!(effect(&bill, name), expected, "{name}");
+    }
+    assert!(bill.prices.iter().all(|price| price.mitigation != "psi"));
+    assert!(
+        bill.warnings
+            .iter()
+            .all(|warning| !warning.message.contains("page_table_check"))
+    );
+}
+
+#[test]
+fn the_list_has_the_dearest_first_in_every_format() {
+    let (bill, next_steps) = (
+        hardening(),
+        NextSteps {
+            to_time: Some(
+                ["bootbench", "run", "--variant", "off:a b"]
+                    .map(String::from)
+                    .into(),
+            ),
+            ..NextSteps::default()
+        },
+    );
+    let (table, mail) = (
+        bill.document(&next_steps).table(false),
+        attribution_mail(&bill, &next_steps),
+    );
+    for text in [&table, &mail] {
+        let words = Vec::from_iter(
+            text.split_whitespace()
+                .filter(|word| !word.starts_with("--")),
+        )
+        .join(" ");
+        let list = "switch 1:open 2:call audit +5.3% +50.0% init_on_free +25.0% . apparmor +11.1% . \
+            hardened_usercopy . . (all) +55.0% +50.0%";
+        for expected in [
+            list,
+            "only in the caches",
+            "run 'off:a b'",
+            "keeps it off: page_table_check",
+        ] {
+            assert!(words.contains(expected), "no `{expected}` in {text}");
+        }
+    }
+    assert!(mail.is_ascii() && mail.lines().all(|line| line.len() <= 72));
+    let page = bill.page(&next_steps);
+    assert!(
+        page.contains("<th>switch</th>") && page.matches("--heat: 0").count() == 4,
+        "{page}"
+    );
+    let csv = bill.csv();
+    assert!(
+        csv.contains(",cost,audit,100,100,100,1.5,1.5,1.5,slower\n"),
+        "{csv}"
+    );
+}
+
+#[test]
+fn the_users_own_switch_is_billed_unless_the_state_speaks_against_it() {
+    let own = |name, cmdline, found: &[_]| booted(name, cmdline, [100.0, 900.0], found);
+    let variants = [
+        booted("default", "", [100.0, 1000.0], &[]),
+        own("no-thp", "transparent_hugepage=never", &[("thp", "never")]),
+        own("no-idle", "transparent_hugepage=always", &[]),
+        own("no-tick", "nohz=off", &[]),
+        own("no-typo", "nohs=off", &[("cmdline.unknown", "nohs=off")]),
+        own(
+            "all-off",
+            "transparent_hugepage=never nohz=off",
+            &[("thp", "never")],
+        ),
+    ];
+    let bill = attribute(&results(variants), &Options::default()).unwrap();
+    assert_eq!(bill.of, Subject::Switches);
+    assert_eq!(
+        ["thp", "idle", "tick", "typo"].map(|name| effect(&bill, name)),
+        [
+            Effect::TookEffect,
+            Effect::ChangedNothing,
+            Effect::Unproven,
+            Effect::Lacking
+        ]
+    );
+    assert_eq!(bill.warnings[0].kind, WarningKind::UnknownParameter);
+}
