@@ -7,6 +7,7 @@ from pathlib import Path
 
 import counts
 import explaining
+import hardening
 import installed
 import likeness
 import originals
@@ -55,6 +56,7 @@ PARTS = {
     "raspberry-pi": sharing.beside_raspberry_pi,
     "own-config": series.own_config,
     "series": series.beside_one_by_one,
+    "hardening": hardening.beside_plain_runs,
     "ssh": installed.beside_reboots,
     "programs": programs.beside_by_hand,
     "calls": will_it_scale.calls,

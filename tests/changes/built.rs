@@ -153,17 +153,17 @@ fn the_option_that_changes_a_count_is_the_first_to_be_built() {
 fn three_costly_options_are_found_among_forty_and_add_up() {
     let (place, _turn) = turn();
     place.write("forty.config", include_str!("forty.config"));
-    let bisect = "bisect base --set RANDOMIZE_KSTACK_OFFSET_DEFAULT=n --to-config forty.config \
-        --tests kernel.getppid,kernel.open --out options --format csv";
+    let bisect = "bisect merged --set RANDOMIZE_KSTACK_OFFSET_DEFAULT=n --to-config forty.config \
+        --tests kernel.read,will-it-scale.page_fault1 --out options --format csv";
     let found = on_tree(&place, bisect).expect(0);
     let rows = found.saying("3 culprits among 40 options").rows();
     let mut changes = BTreeSet::from_iter(rows.iter().map(|row| row["change"].as_str()));
     changes.retain(|change| change.starts_with("CONFIG_"));
     assert_eq!(
         Vec::from_iter(changes).join(" "),
-        "CONFIG_DEBUG_RSEQ=y CONFIG_RANDOMIZE_KSTACK_OFFSET_DEFAULT=y CONFIG_SLUB_DEBUG_ON=y"
+        "CONFIG_DEBUG_RSEQ=y CONFIG_RANDOMIZE_KSTACK_OFFSET_DEFAULT=y CONFIG_TRANSPARENT_HUGEPAGE_MADVISE=y"
     );
-    for test in ["kernel.getppid", "kernel.open"] {
+    for test in ["kernel.read", "will-it-scale.page_fault1"] {
         let added = |row: &Row| (number(row, "ratio") - 1.0) * number(row, "baseline_value");
         let (total, parts): (Vec<_>, Vec<_>) = (rows.iter().filter(|row| row["test"] == test))
             .partition(|row| row["change"] == "total");

@@ -2,10 +2,9 @@
 //! shows that nothing changed.
 
 use crate::params;
-use crate::state::PTI;
 
 pub struct Switch {
-    /// Files in sysfs's `vulnerabilities` folder. The active ones name the variant.
+    /// Files in sysfs's `vulnerabilities` folder, or the key `pti`. The active ones name the variant.
     pub covers: &'static [&'static str],
     pub words: &'static str,
 }
@@ -22,7 +21,7 @@ pub const BHI: &str = "spectre_bhi";
 pub const BHB: &str = "spectre_bhb";
 
 pub const X86: &[Switch] = &[
-    switch(&[PTI], "nopti"),
+    switch(&["pti"], "nopti"),
     switch(&["spectre_v1"], "nospectre_v1"),
     switch(&["spectre_v2"], "nospectre_v2 spectre_v2_user=off"),
     switch(&[BHI], "spectre_bhi=off"),
@@ -51,7 +50,7 @@ pub const X86: &[Switch] = &[
 ];
 
 pub const ARM64: &[Switch] = &[
-    switch(&[PTI], "kpti=0"),
+    switch(&["pti"], "kpti=0"),
     switch(&["spectre_v2"], "nospectre_v2"),
     switch(&[BHB], "nospectre_bhb"),
     switch(&["spec_store_bypass"], "ssbd=force-off"),

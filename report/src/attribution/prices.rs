@@ -23,13 +23,16 @@ pub fn of(rows: &[Row], switches: &[Switch], all_off: Option<&Switch>) -> Vec<Pr
 
 /// The row is of turning it off, and the price of having it on.
 fn price(row: &Row, switch: &Switch) -> Option<Price> {
-    let (cost, interval) = row.cost().filter(|(cost, _)| *cost > 0.0)?;
+    let (cost, interval) = row
+        .cost()
+        .filter(|(cost, _)| cost.is_normal() && *cost > 0.0)?;
+    let is_finite = |range: &Interval| range.low.is_finite() && range.high.is_finite();
     Some(Price {
         metric: row.metric.clone(),
         mitigation: switch.mitigation.clone(),
         variant: switch.variant.clone(),
         cost: cost.recip(),
-        interval: interval.map(Interval::inverse),
+        interval: interval.map(Interval::inverse).filter(is_finite),
         verdict: match row.verdict {
             Verdict::Faster => Verdict::Slower,
             Verdict::Slower => Verdict::Faster,
