@@ -9,6 +9,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use bootbench_record::plan::Shard;
+use bootbench_report::compare::WarningKind;
 use bootbench_results::Input;
 use bootbench_workflow::request::Request;
 use bootbench_workflow::run::{Alone, Findings, Outcome, Run, run};
@@ -179,6 +180,17 @@ fn print_alone(alone: Alone, format: Format) -> Ended {
         _ => return compare::print(&alone.compared?, format, None),
     };
     collect::show(&alone.results, listing, None)?;
+    // The table says it itself.
+    if let Some(compared) = alone
+        .compared
+        .as_ref()
+        .ok()
+        .filter(|_| format != Format::Table)
+    {
+        let mut warnings = compared.comparison.warnings.clone();
+        warnings.retain(|warning| warning.kind == WarningKind::UnknownParameter);
+        compare::tell(&warnings, format);
+    }
     if alone.has_gate {
         say(
             "error: --fail-on-regression has nothing to compare; add a second variant, or --against",

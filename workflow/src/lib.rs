@@ -30,6 +30,7 @@ mod renewal;
 pub mod request;
 pub mod run;
 pub mod targets;
+mod timing;
 mod user;
 
 pub use bootbench_runner::{Event, Observer};

@@ -60,18 +60,22 @@ pub fn fixed(all_off: &VariantResults, subject: Subject) -> Vec<ActiveMitigation
 pub fn subject(results: &Results, roles: &Roles) -> Subject {
     let state = |index: usize| states::values(&results.variants[index]);
     let (default, all_off) = (state(roles.default), roles.all_off.map(state));
-    let has = |state: &StateValues, word: &str| {
-        word.is_empty() || parameters::words(state).contains(word)
+    // The words that all boots share may hold one too.
+    let times = |state: &StateValues, word: &str| {
+        let words = state.get(CMDLINE).into_iter().flatten().take(1);
+        (words
+            .flat_map(|line| line.split(' '))
+            .filter(|own| *own == word))
+        .count()
     };
+    let adds = |state: &StateValues, word| times(state, word) > times(&default, word);
     let mut turning_on = hardening::SWITCHES.iter().filter_map(|switch| switch.on);
     match all_off.filter(|state| state.contains_key(CMDLINE)) {
-        Some(all_off)
-            if has(&all_off, mitigations::ALL_OFF) && !has(&default, mitigations::ALL_OFF) =>
-        {
-            Subject::Mitigations
-        }
         None => Subject::Mitigations,
-        Some(_) if turning_on.all(|word| has(&default, word)) => Subject::Hardening,
+        Some(_) if turning_on.all(|word| word.is_empty() || times(&default, word) > 0) => {
+            Subject::Hardening
+        }
+        Some(all_off) if adds(&all_off, mitigations::ALL_OFF) => Subject::Mitigations,
         Some(_) => Subject::Switches,
     }
 }
@@ -136,17 +140,14 @@ enum Evidence<'a> {
 
 impl Evidence<'_> {
     fn changes(self, states: [&StateValues; 2]) -> Vec<String> {
-        let counts = |key: &str, values: &[String]| match self {
-            Self::Mitigations => is_of_mitigation(key, values),
-            Self::Key(own) => key == own,
-            Self::AnySteadyKey => is_effect(key) && values.len() == 1,
+        let counts = |key: &str, state: &StateValues| match (self, state.get(key)) {
+            (Self::Mitigations, found) => found.is_some_and(|own| is_of_mitigation(key, own)),
+            (Self::Key(own), _) => key == own,
+            (Self::AnySteadyKey, found) => is_effect(key) && found.is_none_or(|own| own.len() == 1),
         };
-        let kept = states.map(|state| {
-            let mut kept = state.clone();
-            kept.retain(|key, values| counts(key, values));
-            kept
-        });
-        states::differences(&kept)
+        let mut keys = states::differences(states);
+        keys.retain(|key| states.iter().all(|state| counts(key, state)));
+        keys
     }
 }
 

@@ -18,7 +18,7 @@ use crate::words::{self, count, fine_percent, signed, some_of};
 const TESTS_NAMED: usize = 3;
 
 pub const TITLE: &str = "Each mitigation's share of the cost";
-pub const LEGEND: &str = "A share is what switching off that one mitigation gives back, out of all that mitigations=off gives back, in time or instructions per operation. The remainder is the part that the shares do not add up to; it is negative where they overlap.";
+pub const LEGEND: &str = "A share is what switching off that one mitigation gives back, out of what all together give back, in time or instructions per operation. The remainder is the part that the shares do not add up to; it is negative where they overlap.";
 
 pub fn document(attribution: &Attribution, next_steps: &NextSteps) -> Vec<Block> {
     let mut blocks = opening(findings(attribution), &attribution.warnings);
@@ -196,7 +196,7 @@ fn doubts(attribution: &Attribution) -> impl Iterator<Item = Cell> {
     ];
     DOUBTS.into_iter().filter_map(|(effect, words)| {
         let switches = (attribution.switches.iter()).filter(|switch| switch.effect == effect);
-        let names = some_of(switches.map(|switch| &switch.mitigation));
+        let names = Vec::from_iter(switches.map(|switch| switch.mitigation.as_str())).join(", ");
         (!names.is_empty()).then(|| Tone::Doubtful.of(format!("{words}: {names}")))
     })
 }

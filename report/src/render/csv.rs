@@ -1,10 +1,7 @@
 //! Reports as CSV.
 
-use std::collections::HashMap;
-
 use bootbench_results::escape::to_cell;
 
-use crate::attribution::{Attribution, CostBreakdown, Price, Share, Subject, TotalVerdict};
 use crate::changes::{Changes, Status};
 use crate::compare::{Comparison, Row};
 use crate::explanation::Explanation;
@@ -18,83 +15,6 @@ pub fn comparison(comparison: &Comparison) -> String {
         [&metric(row)[..], &sides, &figures(row)].concat()
     });
     sheet(header, rows)
-}
-
-/// A line for each share, and one without a share for a test that has none.
-pub fn attribution(attribution: &Attribution) -> String {
-    let header =
-        "test,copies,unit,default_value,all_off_value,cost,total,mitigation,share,ci_low,ci_high";
-    let line = |breakdown: &CostBreakdown, name: &str, share: Option<&Share>| {
-        let interval = share.and_then(|share| share.interval);
-        let total = match breakdown.total {
-            TotalVerdict::Cost => "cost",
-            TotalVerdict::Gain => "gain",
-            TotalVerdict::Undetected => "undetected",
-            TotalVerdict::Unreplicated => "unreplicated",
-        };
-        vec![
-            to_cell(&breakdown.metric.test),
-            optional(breakdown.metric.copies),
-            to_cell(&breakdown.metric.unit),
-            breakdown.default_value.to_string(),
-            breakdown.all_off_value.to_string(),
-            optional(breakdown.cost),
-            total.into(),
-            to_cell(name),
-            optional(share.map(|share| share.percent)),
-            optional(interval.map(|interval| interval.low)),
-            optional(interval.map(|interval| interval.high)),
-        ]
-    };
-    if attribution.of != Subject::Mitigations {
-        let bills: HashMap<_, _> = (attribution.bills.iter())
-            .map(|bill| (bill.metric.name(), bill))
-            .collect();
-        let priced = attribution.prices.iter().filter_map(|price| {
-            let bill = bills.get(&price.metric.name())?;
-            let share = match attribution.is_of_all(price) {
-                true => None,
-                false => bill
-                    .shares
-                    .iter()
-                    .find(|share| share.mitigation == price.mitigation),
-            };
-            Some(
-                [
-                    line(bill, &price.mitigation, share),
-                    price_cells(Some(price)),
-                ]
-                .concat(),
-            )
-        });
-        let remainders = attribution.bills.iter().filter_map(|bill| {
-            let share = bill.remainder.as_ref()?;
-            Some(
-                [
-                    line(bill, &share.mitigation, Some(share)),
-                    price_cells(None),
-                ]
-                .concat(),
-            )
-        });
-        let header = format!("{header},price,price_low,price_high,verdict");
-        return sheet(&header, priced.chain(remainders));
-    }
-    let lines = attribution.bills.iter().flat_map(|breakdown| {
-        let shares = breakdown
-            .shares
-            .iter()
-            .map(Some)
-            .chain([breakdown.remainder.as_ref()]);
-        shares.map(move |share| {
-            line(
-                breakdown,
-                share.map_or("", |share| &share.mitigation),
-                share,
-            )
-        })
-    });
-    sheet(header, lines)
 }
 
 pub fn explanation(explanation: &Explanation) -> String {
@@ -185,21 +105,11 @@ fn figures(row: &Row) -> [String; 6] {
     ]
 }
 
-fn price_cells(price: Option<&Price>) -> Vec<String> {
-    let interval = price.and_then(|price| price.interval);
-    vec![
-        optional(price.map(|price| price.cost)),
-        optional(interval.map(|interval| interval.low)),
-        optional(interval.map(|interval| interval.high)),
-        optional(price.map(|price| price.verdict.as_str())),
-    ]
-}
-
-fn optional(number: Option<impl ToString>) -> String {
+pub fn optional(number: Option<impl ToString>) -> String {
     number.map(|number| number.to_string()).unwrap_or_default()
 }
 
-fn sheet(header: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
+pub fn sheet(header: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut writer = csv::Writer::from_writer(format!("{header}\n").into_bytes());
     for row in rows {
         writer

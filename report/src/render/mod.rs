@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod attribution;
+mod attribution_csv;
 mod attribution_mail;
 mod brief;
 mod causes;
@@ -120,7 +121,7 @@ impl Report for Attribution {
     }
 
     fn csv(&self) -> String {
-        csv::attribution(self)
+        attribution_csv::csv(self)
     }
 }
 
