@@ -83,7 +83,11 @@ pub fn attribute(results: &Results, options: &Options) -> Result<Attribution, Er
         variants: comparison.variants,
         active,
         fixed: all_off_results.map_or_else(Vec::new, |all_off| switches::fixed(all_off, of)),
-        prices: prices::of(&comparison.rows, &switches, all_off.as_ref()),
+        prices: prices::of(
+            &prices::rows(results, &roles, &options),
+            &switches,
+            all_off.as_ref(),
+        ),
         switches,
         all_off,
         bills,

@@ -1,10 +1,28 @@
 //! What each switch costs each test, with all the others on.
 
+use bootbench_results::Results;
+
 use super::model::{Price, Switch};
-use crate::compare::{Interval, Row, Verdict};
+use super::roles::Roles;
+use crate::compare::grid::Grid;
+use crate::compare::judge::{self, Noise};
+use crate::compare::{Interval, Options, Row, Verdict};
 use crate::group;
 
-/// `rows` have the default as their baseline. The dearest switch comes first, and `all_off` last.
+/// Each variant of `roles` against the default.
+pub fn rows(results: &Results, roles: &Roles, options: &Options) -> Vec<Row> {
+    let singles = roles.switches.iter().map(|(index, _)| *index);
+    let order = Vec::from_iter(
+        [roles.default]
+            .into_iter()
+            .chain(singles)
+            .chain(roles.all_off),
+    );
+    let grid = Grid::new(results, &order, options.catalogue);
+    judge::rows(&grid, options.threshold / 100.0, Noise::OfAllVariants).0
+}
+
+/// The dearest switch comes first, and `all_off` last.
 pub fn of(rows: &[Row], switches: &[Switch], all_off: Option<&Switch>) -> Vec<Price> {
     let by_variant = group::by_key(rows.iter().map(|row| (&row.variant, row)));
     let prices_of = |switch: &Switch| {

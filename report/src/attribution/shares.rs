@@ -36,6 +36,7 @@ pub fn breakdowns(results: &Results, roles: &Roles, catalogue: &[TestInfo]) -> V
     let (totals, _) = judge::rows(
         &Grid::new(results, &order[..FIRST_SWITCH], catalogue),
         LEAST_TOTAL,
+        judge::Noise::OfItsOwn,
     );
     let mut bills: Vec<_> = (totals.into_iter())
         .filter_map(|row| {

@@ -229,6 +229,16 @@ impl Difference {
         self.errors.iter().any(|error| error.size > NO_SPREAD)
     }
 
+    /// The rival that gives the widest interval.
+    pub fn cautious_error(&self) -> Option<StandardError> {
+        let errors = self.errors.iter().copied();
+        errors.max_by(|a, b| a.margin(ALPHA).total_cmp(&b.margin(ALPHA)))
+    }
+
+    pub fn set_error(&mut self, error: StandardError) {
+        self.errors = vec![error];
+    }
+
     pub fn p_value(&self) -> f64 {
         self.errors
             .iter()

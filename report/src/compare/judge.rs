@@ -6,13 +6,20 @@ use super::estimate::{Alpha, Difference, ROUNDING, holm};
 use super::grid::{Grid, TestCase, speed_sign};
 use super::model::{Interval, LeftOut, Metric, Row, Verdict, WhyInconclusive};
 use super::side::Side;
-use super::{refills, sharing, ticks};
+use super::{pooling, refills, sharing, ticks};
 
 /// Beyond this, "more boots" is no useful advice.
 const MOST_BOOTS: u32 = 1000;
 
+/// Whose boots tell a timed row's noise.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Noise {
+    OfItsOwn,
+    OfAllVariants,
+}
+
 /// `threshold` is a fraction.
-pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
+pub fn rows(grid: &Grid, threshold: f64, noise: Noise) -> (Vec<Row>, Vec<LeftOut>) {
     let (mut rows, mut left_out, mut tested) = (Vec::new(), Vec::new(), Vec::new());
     let (mut blurred, mut refilled) = (Vec::new(), Vec::new());
     for (side, variant) in grid.candidates() {
@@ -55,6 +62,9 @@ pub fn rows(grid: &Grid, threshold: f64) -> (Vec<Row>, Vec<LeftOut>) {
             variant: variant.name.clone(),
             reason: one_sided("missing", &variant.name),
         }));
+    }
+    if noise == Noise::OfAllVariants {
+        pooling::pool(&rows, &mut tested);
     }
     let p_values: Vec<_> = tested
         .iter()

@@ -11,6 +11,7 @@ pub(crate) mod judge;
 mod model;
 pub(crate) mod pairs;
 pub(crate) mod parameters;
+mod pooling;
 mod refills;
 pub(crate) mod sharing;
 pub(crate) mod side;
@@ -69,7 +70,7 @@ pub fn compare(results: &Results, options: &Options) -> Result<Comparison, Error
     let limit = options.fail_on_regression;
     let limits = options.allowances.iter().map(|allowance| allowance.percent);
     let threshold = limits.chain(limit).fold(options.threshold, f64::min);
-    let (mut rows, left_out) = judge::rows(&grid, threshold / 100.0);
+    let (mut rows, left_out) = judge::rows(&grid, threshold / 100.0, judge::Noise::OfItsOwn);
     Allowance::apply(options.allowances, &mut rows);
     let variants = states::variants(&grid);
     let mut comparison = Comparison {

@@ -6,7 +6,7 @@ use bootbench_record::inside::Inside;
 use bootbench_record::switches::hardening::{INIT_ON_ALLOC, INIT_ON_FREE};
 
 use super::changes_brief::fine_growth;
-use super::document::{Block, Finding, Tone, memory_note};
+use super::document::{Block, Cell, Finding, Tone, memory_note};
 use super::next_steps::NextSteps;
 use super::prices::{self, Figure, Prices};
 use crate::attribution::{Attribution, Price};
@@ -56,6 +56,9 @@ pub fn finding(attribution: &Attribution) -> Finding {
         0 if has(Verdict::Unreplicated) => {
             "A single boot cannot tell a cost from noise, so nothing is billed.".into()
         }
+        0 if has(Verdict::Inconclusive) => {
+            format!("No single switch's cost{place} can be told from noise.")
+        }
         0 => format!("No single switch has a measurable cost{place}."),
         1 => format!("1 switch of {billed} has a measurable cost{place}."),
         costly => format!("{costly} switches of {billed} have a measurable cost{place}."),
@@ -81,8 +84,26 @@ pub fn finding(attribution: &Attribution) -> Finding {
     };
     Finding {
         headline: headline.into(),
-        points: dearest.iter().take(SWITCHES_NAMED).map(point).collect(),
+        points: (dearest.iter().take(SWITCHES_NAMED).map(point))
+            .chain(undecided(&attribution.prices))
+            .collect(),
     }
+}
+
+/// What to do, if most prices are lost in noise.
+fn undecided(prices: &[Price]) -> Option<Cell> {
+    let is_open = |price: &&Price| price.verdict == Verdict::Inconclusive;
+    let (open, all) = (prices.iter().filter(is_open).count(), prices.len());
+    let remedy = match prices.iter().all(is_counted) {
+        true => "raise --boots or --threshold",
+        false => "raise --boots, choose fewer --tests, or count with --accel icount",
+    };
+    (2 * open > all)
+        .then(|| Tone::Doubtful.of(format!("{open} of {all} prices are undecided: {remedy}")))
+}
+
+fn is_counted(price: &Price) -> bool {
+    price.metric.unit == EXACT_UNIT
 }
 
 /// How to read the list.
@@ -96,7 +117,6 @@ pub fn caption(attribution: &Attribution) -> String {
         remarks.push("Pages that init_on_free has cleared are not cleared again, so it and init_on_alloc hide part of each other's price.".into());
     }
     remarks.extend(worst_sum(attribution));
-    let is_counted = |price: &Price| price.metric.unit == EXACT_UNIT;
     remarks.extend(
         attribution
             .prices

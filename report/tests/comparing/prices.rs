@@ -2,7 +2,7 @@
 
 use bootbench_record::switches::hardening::SWITCHES;
 use bootbench_report::attribution::{Attribution, Effect, Subject, attribute};
-use bootbench_report::compare::{Options, WarningKind};
+use bootbench_report::compare::{Options, Verdict, WarningKind};
 use bootbench_report::render::{NextSteps, Report, attribution_mail};
 use bootbench_results::VariantResults;
 
@@ -180,4 +180,47 @@ fn the_users_own_switch_is_billed_unless_the_state_speaks_against_it() {
         ]
     );
     assert_eq!(bill.warnings[0].kind, WarningKind::UnknownParameter);
+}
+
+/// Of `rounds` lists of 16 switches and 10 tests, with 5 boots and 2% noise: the share with a false
+/// price, and the share that find the one true price of 10%. One idle switch is `wild` times as noisy.
+fn simulated(rounds: u32, wild: f64) -> [f64; 2] {
+    let (mut random, mut counts) = (fastrand::Rng::with_seed(30), [0, 0]);
+    let tests = Vec::from_iter((0..10).map(|number| format!("t.{number}")));
+    let switches = (0..16).map(|number| format!("no-{number}"));
+    let names = Vec::from_iter(switches.chain(["default", "all-off"].map(String::from)));
+    for _ in 0..rounds {
+        let variants = names.iter().map(|name| {
+            let deviation = if name == "no-1" { 0.02 * wild } else { 0.02 };
+            let values = Vec::from_iter(tests.iter().map(|test| {
+                let is_spared = test == "t.0" && ["no-0", "all-off"].contains(&name.as_str());
+                let level = if is_spared { 100.0 } else { 110.0 };
+                [(); 5].map(|()| level * noise(&mut random, deviation))
+            }));
+            let series = tests.iter().zip(&values);
+            let series = series.map(|(test, values)| (test.as_str(), "ns/op", &values[..]));
+            variant(name, &Vec::from_iter(series))
+        });
+        let bill = attribute(&results(variants), &Options::default()).expect("an attribution");
+        let sure = (bill.prices.iter())
+            .filter(|price| matches!(price.verdict, Verdict::Slower | Verdict::Faster));
+        let (right, wrong): (Vec<_>, Vec<_>) = sure.partition(|price| {
+            price.metric.test == "t.0" && ["0", "all"].contains(&price.mitigation.as_str())
+        });
+        counts[0] += u32::from(!wrong.is_empty());
+        counts[1] += u32::from(right.iter().any(|price| price.mitigation == "0"));
+    }
+    counts.map(|count| f64::from(count) / f64::from(rounds))
+}
+
+#[test]
+fn shared_noise_finds_a_timed_price_and_invents_none() {
+    for (wild, least_found) in [(1.0, 0.9), (4.0, 0.5)] {
+        let [invented, found] = simulated(200, wild);
+        println!("one switch {wild} times as noisy: {invented} false, {found} found");
+        assert!(
+            invented <= 0.06 && found >= least_found,
+            "{invented} {found}"
+        );
+    }
 }
