@@ -1,42 +1,15 @@
 //! A job: one supervised run that yields one or more rows of results.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use bootbench_record::measurement::Measurement;
 
 use crate::ballast::Ballast;
 use crate::error::{Error, Result};
-use crate::placement::Placement;
+use crate::job_config::CLEAN_UP_TIME;
+pub use crate::job_config::JobConfig;
 use crate::profile::recorder::LEAST_TIME;
 use crate::sampler::clock;
-use crate::surroundings::Surroundings;
-use crate::turns::Checkpoints;
-
-/// How long after its limit a supervised run has certainly returned.
-pub const CLEAN_UP_TIME: Duration = Duration::from_secs(30);
-
-/// Where and how jobs run.
-#[derive(Clone, Debug)]
-pub struct JobConfig {
-    /// An existing directory.
-    pub scratch: PathBuf,
-    /// The guest program.
-    pub program: PathBuf,
-    /// The CPUs that may be used; never empty.
-    pub cpus: Vec<usize>,
-    pub placement: Placement,
-    pub time: Duration,
-    /// Count instructions instead of timing.
-    pub exact: bool,
-    /// On a running system, perhaps without root: nothing outside `scratch` is changed.
-    pub hosted: bool,
-    /// Present if the guest takes turns.
-    pub checkpoints: Option<Checkpoints>,
-    /// Sample, and give measurements a profile.
-    pub profiled: bool,
-    pub surroundings: Surroundings,
-}
 
 impl JobConfig {
     /// Nothing outside a cgroup.

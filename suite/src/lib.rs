@@ -16,6 +16,7 @@ mod error;
 mod fit;
 mod helper;
 mod job;
+mod job_config;
 mod kernel;
 mod memory;
 mod new_program;
@@ -44,11 +45,11 @@ pub use catalogue::{
     time_limits,
 };
 pub use counting::plugin::send_symbols;
-pub use job::{Job, JobConfig};
+pub use job::Job;
+pub use job_config::{JobConfig, Surroundings};
 pub use payload::shell;
 pub use placement::{Placement, Topology, check_usable};
 pub use profile::summary::profile_records;
-pub use surroundings::Surroundings;
 pub use sys::memory::meminfo_mebibytes;
 pub use sys::namespace::raise_loopback;
 pub use sys::process::allowed_cpus;

@@ -1,4 +1,4 @@
-//! What each job runs in. A container is namespaces and a seccomp filter, as runtimes set them up.
+//! Runs a job in its surroundings. A container is namespaces and a seccomp filter, as runtimes set them up.
 
 use std::{fs, panic};
 
@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Context, Error, Result, print_error};
+use crate::job_config::Surroundings;
 use crate::supervise::message::{Receiver, send};
 use crate::sys::files::pipe;
 use crate::sys::process::fork;
@@ -33,18 +34,6 @@ const FORBIDDEN: [libc::c_long; 9] = [
     libc::SYS_swapoff,
     libc::SYS_swapon,
 ];
-
-#[derive(Clone, Debug, Default)]
-pub enum Surroundings {
-    #[default]
-    Bare,
-    /// The caller's cgroup.
-    Service,
-    /// That and the caller's namespaces, with process ids, mounts and a filter of the job's own.
-    Container,
-    /// Every job is skipped for this reason.
-    Unavailable(String),
-}
 
 impl Surroundings {
     /// Moves the caller into the namespaces that last. The error says what the kernel lacks.

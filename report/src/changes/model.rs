@@ -186,14 +186,16 @@ impl Named {
 }
 
 impl Changes {
-    /// The change with the largest loss, and that row.
+    /// Of the changes with a loss, the first in a price list; and its largest loss.
     pub fn dearest(&self) -> Option<(&Change, &Row)> {
-        let rows = self
-            .changes
-            .iter()
-            .flat_map(|change| change.rows.iter().map(move |row| (change, row)));
-        let losses = rows.filter(|(_, row)| row.verdict == Verdict::Slower);
-        losses.max_by(|a, b| a.1.size().total_cmp(&b.1.size()))
+        let losses = self.changes.iter().flat_map(|change| {
+            let (rows, price) = (change.rows.iter(), change.price());
+            let losses = rows.filter(|row| row.verdict == Verdict::Slower);
+            losses.map(move |row| (price, change, row))
+        });
+        let dearest =
+            losses.max_by(|a, b| (a.0.total_cmp(&b.0)).then(a.2.size().total_cmp(&b.2.size())));
+        dearest.map(|(_, change, row)| (change, row))
     }
 
     /// What its changes are called.

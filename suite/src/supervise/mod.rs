@@ -32,7 +32,7 @@ use self::orphans::DYING_TIME;
 pub use self::workers::Barriers;
 use self::workers::Workers;
 use crate::error::{Context, Error, Result, print_error};
-use crate::job::{CLEAN_UP_TIME, JobConfig};
+use crate::job_config::{CLEAN_UP_TIME, JobConfig};
 use crate::noise::Reading;
 use crate::profile::recorder::{Recorder, Recording};
 use crate::profile::stretch::Stretch;
