@@ -2,6 +2,7 @@
 
 use bootbench_results::Results;
 
+use super::default_luck;
 use super::model::{Price, Switch};
 use super::roles::Roles;
 use crate::compare::grid::Grid;
@@ -19,7 +20,10 @@ pub fn rows(results: &Results, roles: &Roles, options: &Options) -> Vec<Row> {
             .chain(roles.all_off),
     );
     let grid = Grid::new(results, &order, options.catalogue);
-    judge::rows(&grid, options.threshold / 100.0, Noise::OfAllVariants).0
+    let threshold = options.threshold / 100.0;
+    let (mut rows, _) = judge::rows(&grid, threshold, Noise::OfAllVariants);
+    default_luck::doubt(&mut rows, threshold);
+    rows
 }
 
 /// The dearest switch comes first, and `all_off` last.
@@ -53,6 +57,8 @@ fn price(row: &Row, switch: &Switch) -> Option<Price> {
         interval: interval.map(Interval::inverse).filter(is_finite),
         verdict: match row.verdict {
             Verdict::Faster => Verdict::Slower,
+            // With the switch on, the work has only left the count.
+            Verdict::Slower if row.moved => Verdict::Inconclusive,
             Verdict::Slower => Verdict::Faster,
             other => other,
         },

@@ -1,5 +1,6 @@
 //! An attribution of hardening, or of the user's own switches.
 
+use bootbench_record::draws::Draws;
 use bootbench_record::switches::hardening::SWITCHES;
 use bootbench_report::attribution::{Attribution, Effect, Subject, attribute};
 use bootbench_report::compare::{Options, Verdict, WarningKind};
@@ -223,4 +224,58 @@ fn shared_noise_finds_a_timed_price_and_invents_none() {
             "{invented} {found}"
         );
     }
+}
+
+/// Of each variant's price in `t.a`, from its count and its untimed work for each operation.
+fn verdicts(counts: &[(&str, f64, u64)]) -> Vec<(String, Verdict)> {
+    const OPERATIONS: u64 = 100_000;
+    let variants = counts.iter().map(|&(name, count, untimed)| {
+        let mut variant = variant(name, &[("t.a", "insn/op", &[count])]);
+        let draws = Draws {
+            count: 3,
+            operations: OPERATIONS,
+            untimed: untimed * OPERATIONS,
+            ..Draws::default()
+        };
+        measurements(&mut variant).for_each(|row| row.draws = Some(draws));
+        variant
+    });
+    let bill = attribute(&results(variants), &Options::default()).expect("an attribution");
+    let prices = bill.prices.into_iter();
+    prices
+        .map(|price| (price.mitigation, price.verdict))
+        .collect()
+}
+
+#[test]
+fn work_that_a_switch_moves_out_of_the_count_is_no_gain() {
+    let found = verdicts(&[
+        ("default", 3145.0, 1750),
+        ("no-moves", 3685.0, 1200),
+        ("all-off", 3685.0, 1750),
+    ]);
+    let expected = [
+        ("moves".into(), Verdict::Inconclusive),
+        ("all".into(), Verdict::Faster),
+    ];
+    assert_eq!(found, expected);
+}
+
+/// The counts are those of `kernel.poll_500` on Debian's Linux 6.12.
+#[test]
+fn what_several_switches_seem_to_save_alike_is_the_defaults_luck() {
+    let mut found = verdicts(&[
+        ("default", 57523.8, 0),
+        ("no-psi", 56218.4, 0),
+        ("no-tomoyo", 56216.3, 0),
+        ("no-ipe", 56218.4, 0),
+        ("no-audit", 56049.3, 0),
+        ("all-off", 54284.4, 0),
+    ]);
+    assert_eq!(found.pop(), Some(("all".into(), Verdict::Slower)));
+    assert!(
+        found
+            .iter()
+            .all(|(_, verdict)| *verdict == Verdict::Inconclusive)
+    );
 }
