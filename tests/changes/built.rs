@@ -148,20 +148,21 @@ fn the_option_that_changes_a_count_is_the_first_to_be_built() {
     );
 }
 
+/// `--set` holds at both ends, and so takes one of the forty out of the search.
 #[test]
 #[ignore = "slow: builds a kernel, and some ten more configurations of it"]
-fn three_costly_options_are_found_among_forty_and_add_up() {
+fn the_costly_options_among_dozens_are_found_and_add_up() {
     let (place, _turn) = turn();
     place.write("forty.config", include_str!("forty.config"));
     let bisect = "bisect merged --set RANDOMIZE_KSTACK_OFFSET_DEFAULT=n --to-config forty.config \
         --tests kernel.read,will-it-scale.page_fault1 --out options --format csv";
     let found = on_tree(&place, bisect).expect(0);
-    let rows = found.saying("3 culprits among 40 options").rows();
+    let rows = found.saying("2 culprits among 39 options").rows();
     let mut changes = BTreeSet::from_iter(rows.iter().map(|row| row["change"].as_str()));
     changes.retain(|change| change.starts_with("CONFIG_"));
     assert_eq!(
         Vec::from_iter(changes).join(" "),
-        "CONFIG_DEBUG_RSEQ=y CONFIG_RANDOMIZE_KSTACK_OFFSET_DEFAULT=y CONFIG_TRANSPARENT_HUGEPAGE_MADVISE=y"
+        "CONFIG_DEBUG_RSEQ=y CONFIG_TRANSPARENT_HUGEPAGE_MADVISE=y"
     );
     for test in ["kernel.read", "will-it-scale.page_fault1"] {
         let added = |row: &Row| (number(row, "ratio") - 1.0) * number(row, "baseline_value");
