@@ -3,6 +3,7 @@
 //! A boot can keep one state for all its draws, such as a kernel thread that runs within each. Its sign is
 //! that several switches seem to save the very same.
 
+use crate::compare::refills::LARGEST_DOUBTED;
 use crate::compare::{Interval, Row, Verdict, WhyInconclusive};
 use crate::group;
 
@@ -10,8 +11,6 @@ use crate::group;
 const FEWEST_ALIKE: usize = 3;
 /// As a fraction of the count.
 const ALIKE: f64 = 0.0002;
-/// A larger change is taken as real.
-const LARGEST_DOUBTED: f64 = 0.1;
 
 /// Takes back each verdict that would not hold without such luck. Its interval then covers both ratios.
 /// `threshold` is a fraction.

@@ -183,9 +183,10 @@ impl CostBreakdown {
 impl Price {
     /// Its part in how dear the switch is. 0 unless it is sure.
     pub(crate) fn weight(&self) -> f64 {
-        match self.verdict {
-            Verdict::Slower | Verdict::Faster => self.cost.ln(),
-            _ => 0.0,
+        if self.verdict.is_change() {
+            self.cost.ln()
+        } else {
+            0.0
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::compare::{Interval, Row, Verdict, WhyInconclusive, sharing};
 
 impl Row {
     pub fn has_changed(&self) -> bool {
-        matches!(self.verdict, Verdict::Slower | Verdict::Faster)
+        self.verdict.is_change()
     }
 
     pub fn is_undecided(&self) -> bool {

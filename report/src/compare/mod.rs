@@ -12,7 +12,7 @@ mod model;
 pub(crate) mod pairs;
 pub(crate) mod parameters;
 mod pooling;
-mod refills;
+pub(crate) mod refills;
 pub(crate) mod sharing;
 pub(crate) mod side;
 pub(crate) mod states;

@@ -159,6 +159,10 @@ impl Verdict {
         Self::Unreplicated,
     ];
 
+    pub(crate) fn is_change(self) -> bool {
+        matches!(self, Self::Slower | Self::Faster)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Slower => "slower",

@@ -49,10 +49,6 @@ pub struct Price {
 }
 
 impl Figure<'_> {
-    fn has_changed(&self) -> bool {
-        matches!(self.verdict, Verdict::Slower | Verdict::Faster)
-    }
-
     fn workload(&self) -> String {
         match self.metric.is_sharing() {
             true => format!("{} (shared)", self.metric.test),
@@ -64,14 +60,16 @@ impl Figure<'_> {
 impl Prices {
     pub fn new(kind: &'static str, lines: &[(String, Vec<Figure>)]) -> Self {
         let figures = lines.iter().flat_map(|(_, figures)| figures);
-        let mut changed = Vec::from_iter(figures.filter(|figure| figure.has_changed()));
+        let mut changed = Vec::from_iter(figures.filter(|figure| figure.verdict.is_change()));
         let is_gain = |figure: &Figure| figure.verdict == Verdict::Faster;
         changed.sort_by(|a, b| (is_gain(a).cmp(&is_gain(b))).then(b.size.total_cmp(&a.size)));
         let workloads = distinct(changed.iter().map(|figure| figure.workload()));
         let largest = (changed.iter().map(|figure| figure.size)).fold(f64::MIN_POSITIVE, f64::max);
         let price = |figure: Option<&&Figure>| {
             let (cell, size) = match figure {
-                Some(own) if own.has_changed() => (Tone::from(own.verdict).of(&own.text), own.size),
+                Some(own) if own.verdict.is_change() => {
+                    (Tone::from(own.verdict).of(&own.text), own.size)
+                }
                 Some(own) if own.verdict == Verdict::Same => (Tone::Plain.of("."), 0.0),
                 _ => (Tone::Doubtful.of("?"), 0.0),
             };
