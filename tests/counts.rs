@@ -45,6 +45,17 @@ fn a_meaningless_word_moves_no_verdict_and_a_baseline_keeps_the_draws() {
     assert_eq!(place.bootbench(&again).expect(0).rows(), rows);
 }
 
+/// With so short an interval, one ends in the wait before every count.
+#[test]
+#[ignore = "slow: two exact boots"]
+fn a_few_operations_do_not_pay_for_the_interval_of_kfence() {
+    let options = "--variant off:kfence.sample_interval=0 on:kfence.sample_interval=20 \
+                   --threshold 0.5 --tests kernel.poll_500,kernel.select_500,kernel.stat";
+    let rows = counted(&Place::new(), options, &[]).expect(0).rows();
+    assert_eq!(rows.len(), 3);
+    assert!(rows.iter().all(|row| row["verdict"] == "same"), "{rows:?}");
+}
+
 const OWN_PROGRAMS: &str = r#"
 format = 1
 name = "own"

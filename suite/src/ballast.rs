@@ -5,9 +5,10 @@
 //! Any change in the size of any object moves that edge. So each measurement holds another amount.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::error::{Context, Result};
+use crate::job_config::JobConfig;
 
 /// So many directory entries fill a page.
 const MOST_LINKS: u64 = 21;
@@ -18,9 +19,12 @@ const STEP: u64 = 13;
 pub struct Ballast(Vec<PathBuf>);
 
 impl Ballast {
-    /// Successive numbers give unlike amounts.
-    pub fn new(number: u64, program: &Path) -> Result<Self> {
-        let mut ballast = Self(Vec::new());
+    /// Successive numbers give unlike amounts. It is empty outside a cgroup.
+    pub fn for_job(config: &JobConfig, number: u64) -> Result<Self> {
+        let (mut ballast, program) = (Self(Vec::new()), &config.program);
+        if !config.surroundings.is_in_cgroup() {
+            return Ok(ballast);
+        }
         for link in 0..number % MOST_LINKS * STEP % MOST_LINKS {
             let path = program.with_file_name(format!("ballast-{link}"));
             let _left_by_a_killed_test = fs::remove_file(&path);

@@ -1,7 +1,7 @@
 //! Whether the machine has the CPUs and the memory for a test.
 
 use crate::error::{Error, Result};
-use crate::job::JobConfig;
+use crate::job_config::JobConfig;
 use crate::spec::Spec;
 use crate::sys::memory::meminfo_mebibytes;
 

@@ -6,27 +6,8 @@ use bootbench_record::measurement::Measurement;
 
 use crate::ballast::Ballast;
 use crate::error::{Error, Result};
-use crate::job_config::CLEAN_UP_TIME;
-pub use crate::job_config::JobConfig;
-use crate::profile::recorder::LEAST_TIME;
+use crate::job_config::{CLEAN_UP_TIME, JobConfig};
 use crate::sampler::clock;
-
-impl JobConfig {
-    /// Nothing outside a cgroup.
-    pub(crate) fn ballast(&self, number: u64) -> Result<Option<Ballast>> {
-        let is_needed = self.surroundings.is_in_cgroup();
-        (is_needed.then(|| Ballast::new(number, &self.program))).transpose()
-    }
-
-    /// The same, for a pass that is profiled.
-    pub fn for_profiles(self) -> Self {
-        Self {
-            profiled: true,
-            time: self.time.max(LEAST_TIME),
-            ..self
-        }
-    }
-}
 
 /// A kind of job.
 pub(crate) trait Work {
@@ -92,7 +73,7 @@ impl Job {
         let measured = config.surroundings.run(|| {
             // In exact mode each draw has its own.
             let _ballast = (!config.exact)
-                .then(|| config.ballast(clock::now()))
+                .then(|| Ballast::for_job(config, clock::now()))
                 .transpose()?;
             self.work.run(config, earlier)
         });

@@ -8,6 +8,8 @@ use crate::turns::Checkpoints;
 
 /// How long after its limit a supervised run has certainly returned.
 pub const CLEAN_UP_TIME: Duration = Duration::from_secs(30);
+/// A thousand samples.
+const LEAST_PROFILED_TIME: Duration = Duration::from_millis(500);
 
 /// Where and how jobs run.
 #[derive(Clone, Debug)]
@@ -31,6 +33,17 @@ pub struct JobConfig {
     pub surroundings: Surroundings,
 }
 
+impl JobConfig {
+    /// The same, for a pass that is profiled.
+    pub fn for_profiles(self) -> Self {
+        Self {
+            profiled: true,
+            time: self.time.max(LEAST_PROFILED_TIME),
+            ..self
+        }
+    }
+}
+
 /// What each job runs in.
 #[derive(Clone, Debug, Default)]
 pub enum Surroundings {
@@ -42,4 +55,10 @@ pub enum Surroundings {
     Container,
     /// Every job is skipped for this reason.
     Unavailable(String),
+}
+
+impl Surroundings {
+    pub(crate) fn is_in_cgroup(&self) -> bool {
+        matches!(self, Self::Service | Self::Container)
+    }
 }

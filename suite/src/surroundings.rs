@@ -51,10 +51,6 @@ impl Surroundings {
         Ok(Self::Container)
     }
 
-    pub(crate) fn is_in_cgroup(&self) -> bool {
-        matches!(self, Self::Service | Self::Container)
-    }
-
     pub(crate) fn run<T: Serialize + DeserializeOwned>(
         &self,
         work: impl FnOnce() -> Result<T>,

@@ -12,9 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use super::series::{FEWEST_DRAWS, Goal, Series};
 use super::{plugin, ticks};
+use crate::ballast::Ballast;
 use crate::error::{Context, Error, Result};
 use crate::fit::check_fit;
-use crate::job::{JobConfig, Work};
+use crate::job::Work;
+use crate::job_config::JobConfig;
 use crate::new_program::in_new_program;
 use crate::spec::{Exact, Spec};
 use crate::supervise::{Crew, supervise};
@@ -126,7 +128,10 @@ fn draw_all(spec: &Spec, program: &Path, config: &JobConfig) -> Result<Measureme
     let (mut all, mut series) = (Vec::<Draw>::new(), Series::default());
     while !series.is_enough_for(&goal) {
         let length = all.last().map_or(0, |last| last.instructions);
-        let _ballast = config.ballast(all.len() as u64)?;
+        if all.len() == FEWEST_DRAWS - 1 {
+            ticks::fall_out_of_step();
+        }
+        let _ballast = Ballast::for_job(config, all.len() as u64)?;
         let draw = (unused.take()).map_or_else(|| draw(program, &wanted(all.len(), length)), Ok)?;
         let cost = PROCESS_INSTRUCTIONS + draw.preparing + draw.instructions;
         series.add(draw.instructions as f64 / draw.operations as f64, cost);

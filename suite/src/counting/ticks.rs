@@ -57,6 +57,12 @@ pub fn drain_length() -> u64 {
     DRAINING_TICKS * period()
 }
 
+/// Waits for about half the length of a short draw. At 250 Hz such draws are 100 ms apart, so a job
+/// of the kernel with that period would fall into the same wait of each, and pass for deferred work.
+pub fn fall_out_of_step() {
+    stay_idle(drain_length() * 3 / 2);
+}
+
 /// Returns once no other task wants the CPU, or a task has kept it for `drain_length`. The caller must
 /// be under `SCHED_BATCH`: it then wakes on time only if the CPU is idle.
 pub fn await_idle() {

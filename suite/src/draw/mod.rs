@@ -8,6 +8,7 @@ use std::path::Path;
 use std::thread;
 
 use bootbench_record::counting::{OFF, ON};
+use rustix::fs::Access;
 
 use self::stack::AtEachDepth;
 use crate::catalogue::spec_of;
@@ -100,6 +101,7 @@ fn count(spec: &Spec, setting: &Setting, wanted: &Wanted) -> Result<Draw> {
     ticks::drain();
     ticks::await_one();
     ticks::stay_idle(wanted.after_tick);
+    take_guarded_allocation();
     is_warm.set(true);
     let instructions = Sampler::new(&clock, workload, None)
         .count(operations)?
@@ -115,6 +117,15 @@ fn count(spec: &Spec, setting: &Setting, wanted: &Wanted) -> Result<Draw> {
         refilling,
         facts: (facts.into_iter().map(|(name, value)| (name.into(), value))).collect(),
     })
+}
+
+/// Makes the kernel allocate and free one object, outside the count.
+///
+/// KFENCE guards the first allocation after each of its intervals, for 9,000 instructions. An interval
+/// that ends in the long wait before a count would charge them to the count's few operations.
+fn take_guarded_allocation() {
+    // The kernel copies the name to a buffer before it finds it empty.
+    let _no_such_file = rustix::fs::access(c"", Access::EXISTS);
 }
 
 /// The instructions of a refill, for each operation that it makes possible. 0 for a test that

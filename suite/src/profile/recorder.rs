@@ -18,8 +18,6 @@ const CYCLES_PER_SAMPLE: u64 = 1_200_007;
 const NANOSECONDS_PER_SAMPLE: u64 = 499_979;
 /// How often `drain` must be called.
 pub const DRAIN_INTERVAL: Duration = Duration::from_millis(200);
-/// A thousand samples.
-pub const LEAST_TIME: Duration = Duration::from_millis(500);
 
 /// What a supervisor records beside the noise.
 #[derive(Clone, Copy, PartialEq)]

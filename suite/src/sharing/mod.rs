@@ -12,7 +12,7 @@ use bootbench_record::reason::Reason;
 use bootbench_record::sharing::COPIES;
 
 use crate::error::{Error, Result};
-use crate::job::JobConfig;
+use crate::job_config::JobConfig;
 
 /// One for each copy. The error is the reason to skip every test.
 pub fn cpus(config: &JobConfig) -> Result<&[usize]> {

@@ -7,7 +7,8 @@ use bootbench_record::measurement::{Measurement, Status, rounded};
 
 use super::BASELINES;
 use crate::error::{Error, Result};
-use crate::job::{JobConfig, Work};
+use crate::job::Work;
+use crate::job_config::JobConfig;
 
 pub const ID: &str = "unixbench.index";
 const UNIT: &str = "index";
