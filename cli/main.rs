@@ -18,6 +18,7 @@ mod media;
 mod notices;
 mod options;
 mod output;
+mod pace;
 mod payload;
 mod progress;
 mod restore;

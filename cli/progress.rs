@@ -9,9 +9,10 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::output::{BARS, say};
+use crate::pace::Pace;
 
 /// The bar's steps per boot.
-const STEPS: usize = 1000;
+const STEPS: f64 = 1000.0;
 
 /// No work is being observed, so a signal ends the program at once.
 static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
@@ -76,10 +77,7 @@ pub fn time_left(left: Option<Duration>) -> String {
 
 struct Progress {
     bar: ProgressBar,
-    /// When the first boot began.
-    began: Option<Instant>,
-    planned: usize,
-    done: usize,
+    pace: Pace,
     variant: String,
 }
 
@@ -87,42 +85,40 @@ impl Progress {
     fn new() -> Self {
         Self {
             bar: new_bar(),
-            began: None,
-            planned: 0,
-            done: 0,
+            pace: Pace::default(),
             variant: String::new(),
         }
     }
 
     fn show(&mut self, event: Event) {
         match event {
-            Event::Planned(more) => self.planned = self.done + more,
+            Event::Planned(more) => self.pace.plan(more),
             Event::BootBegan(slot) => {
-                self.began.get_or_insert_with(Instant::now);
+                self.pace.begin(slot.position, Instant::now());
                 self.variant.clone_from(&slot.variant.name);
-                self.draw(0, "booting");
+                self.draw(0.0, "booting");
             }
             Event::Measured {
                 test,
                 done,
                 planned,
-            } => self.draw(STEPS * done.min(planned) / planned.max(1), test),
+            } => self.draw(done.min(planned) as f64 / planned.max(1) as f64, test),
             Event::BootEnded {
                 slot,
                 took,
                 failure,
             } => {
-                self.done += 1;
+                self.pace.end(slot.position, Instant::now());
                 let head = format!(
                     "boot {}/{} ({})",
-                    self.done, self.planned, slot.variant.name
+                    self.pace.done, self.pace.planned, slot.variant.name
                 );
                 say(match failure {
                     Some(failure) => format!("{head} failed: {failure}"),
                     None => format!(
                         "{head} took {:.1} s{}",
                         took.as_secs_f64(),
-                        self.time_left(0)
+                        time_left(self.pace.left(0.0, Instant::now()))
                     ),
                 });
             }
@@ -130,22 +126,23 @@ impl Progress {
         }
     }
 
-    fn draw(&self, steps_into_boot: usize, doing: &str) {
-        let (number, left) = (self.done + 1, self.time_left(steps_into_boot));
-        self.bar.set_length((self.planned * STEPS) as u64);
+    /// `measured` is the fraction of its results that a running boot has given.
+    #[expect(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "a small count"
+    )]
+    fn draw(&self, measured: f64, doing: &str) {
+        let Pace { done, planned, .. } = self.pace;
+        self.bar.set_length((planned as f64 * STEPS) as u64);
         self.bar
-            .set_position((self.done * STEPS + steps_into_boot) as u64);
+            .set_position(((done as f64 + measured) * STEPS) as u64);
         self.bar.set_message(format!(
-            "boot {number}/{} ({}){left}: {doing}",
-            self.planned, self.variant
+            "boot {}/{planned} ({}){}: {doing}",
+            done + 1,
+            self.variant,
+            time_left(self.pace.left(measured, Instant::now()))
         ));
-    }
-
-    /// Empty until there is enough to judge by, and at the end.
-    fn time_left(&self, steps_into_boot: usize) -> String {
-        let (done, all) = (self.done * STEPS + steps_into_boot, self.planned * STEPS);
-        let began = self.began.filter(|_| (STEPS / 2..all).contains(&done));
-        time_left(began.map(|began| began.elapsed().mul_f64((all - done) as f64 / done as f64)))
     }
 }
 
