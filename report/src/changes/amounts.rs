@@ -8,10 +8,6 @@ use crate::compare::estimate::ROUNDING;
 use crate::compare::{Interval, Row, Verdict, WhyInconclusive, sharing};
 
 impl Row {
-    pub fn has_changed(&self) -> bool {
-        self.verdict.is_change()
-    }
-
     pub fn is_undecided(&self) -> bool {
         matches!(self.verdict, Verdict::Inconclusive | Verdict::Unreplicated)
     }

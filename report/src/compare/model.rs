@@ -375,6 +375,10 @@ impl Interval {
 }
 
 impl Row {
+    pub fn has_changed(&self) -> bool {
+        self.verdict.is_change()
+    }
+
     /// The time of the same work as a multiple of the baseline's, whichever way the unit points.
     pub(crate) fn cost(&self) -> Option<(f64, Option<Interval>)> {
         let ratio = self.ratio.filter(|_| {

@@ -62,7 +62,7 @@ pub fn mail(comparison: &Comparison, next_steps: &NextSteps) -> String {
             );
         }
     }
-    let changed = comparison.rows.iter().filter(|row| is_changed(row));
+    let changed = comparison.rows.iter().filter(|row| row.has_changed());
     let changed: HashSet<_> = changed
         .map(|row| (&row.variant, row.metric.name()))
         .collect();
@@ -99,10 +99,6 @@ pub fn mail(comparison: &Comparison, next_steps: &NextSteps) -> String {
     mail.finish()
 }
 
-fn is_changed(row: &Row) -> bool {
-    matches!(row.verdict, Verdict::Slower | Verdict::Faster)
-}
-
 /// A loss as the gate counts it: the part of a rate that is gone, or what a time has grown by.
 fn in_words(loss: f64) -> String {
     format!(
@@ -115,7 +111,7 @@ fn in_words(loss: f64) -> String {
 fn add_rows(mail: &mut Mail, rows: &[Row]) {
     let mut rows = Vec::from_iter(rows);
     rows.sort_by(|a, b| Order::Change.of(a, b));
-    let (changed, rest) = rows.split_at(rows.partition_point(|row| is_changed(row)));
+    let (changed, rest) = rows.split_at(rows.partition_point(|row| row.has_changed()));
     // Without a verdict, a ratio is all that there is to tell.
     let is_told = |row: &&&Row| rest.len() <= FEW_ROWS || row.verdict == Verdict::Unreplicated;
     let (told, counted): (Vec<_>, Vec<_>) = rest.iter().partition(is_told);
@@ -138,7 +134,7 @@ fn add_rows(mail: &mut Mail, rows: &[Row]) {
             Some([least, most]) => format!("95%: {} to {}", in_words(least), in_words(most)),
             None => ends.clone(),
         };
-        match row.loss_percent.filter(|_| is_changed(row)) {
+        match row.loss_percent.filter(|_| row.has_changed()) {
             Some(loss) => {
                 mail.line(2, &format!("{name}: {} ({bounds})", in_words(loss)));
                 mail.line(6, &ends);

@@ -129,8 +129,7 @@ fn left_out(comparison: &Comparison) -> Vec<Warning> {
 fn controls(comparison: &Comparison, variant: &Variant, rows: &[Row]) -> Option<Warning> {
     let controls = || rows.iter().filter(|row| row.metric.control);
     let single = || controls().filter(|row| row.verdict == Verdict::Unreplicated);
-    let changed = |row: &&Row| matches!(row.verdict, Verdict::Slower | Verdict::Faster);
-    let mut moved: Vec<_> = controls().filter(changed).collect();
+    let mut moved: Vec<_> = controls().filter(|row| row.has_changed()).collect();
     // Single boots have no verdicts, but noise would not push most controls the same way.
     for sign in [1.0, -1.0] {
         let beyond = |row: &&Row| {

@@ -27,7 +27,7 @@ use super::{
 };
 use crate::attribution::{Attribution, Subject};
 use crate::changes::{Changes, Question};
-use crate::compare::{Comparison, Level, Order, Row, Values, Variant, Verdict, Warning};
+use crate::compare::{Comparison, Level, Order, Row, Values, Variant, Warning};
 use crate::explanation::Explanation;
 use crate::history::History;
 use crate::words::{self, count, some_of};
@@ -278,10 +278,9 @@ impl<'a> Page<'a> {
 
     /// A section is folded if its row among `rows` did not change, or without one if it has no cause.
     fn explain(&mut self, report: &'a Explanation, rows: &[Row]) {
-        let has_changed = |row: &Row| matches!(row.verdict, Verdict::Slower | Verdict::Faster);
         let rows: HashMap<_, _> = rows
             .iter()
-            .map(|row| (links::of_row(row), has_changed(row)))
+            .map(|row| (links::of_row(row), row.has_changed()))
             .collect();
         for section in &report.sections {
             let (anchor, top) = (
