@@ -119,15 +119,25 @@ pub fn print(notice: &Notice) {
             "commit {done}/{of} is done{}",
             time_left(*left)
         )),
-        Notice::LaidOver { file, unmet } => {
+        Notice::LaidOver {
+            file,
+            overruled,
+            refused,
+        } => {
             note(format_args!(
                 "{} is a part of a configuration, and goes on top of the first",
                 file.display()
             ));
-            if !unmet.is_empty() {
+            if !overruled.is_empty() {
+                warn(format_args!(
+                    "--set holds at both ends, and so overrules {}; to price that, put your value in the file of --config instead",
+                    overruled.join(", ")
+                ));
+            }
+            if !refused.is_empty() {
                 warn(format_args!(
                     "this kernel does not take {}; check the spelling and the dependencies",
-                    unmet.join(", ")
+                    refused.join(", ")
                 ));
             }
         }

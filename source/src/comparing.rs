@@ -23,10 +23,29 @@ pub struct TwoConfigs<'a> {
     commit: &'a Commit,
     /// Complete, and with what the guest needs.
     pub ends: [Config; 2],
-    /// The second file names few of the first one's options, and was laid over that.
-    pub is_laid_over: bool,
+    /// Present if the second file names few of the first one's options, and was laid over that.
+    pub laid_over: Option<Unmet>,
     /// The differences that a user can set. Those that the second file names come first.
     pub settable: Vec<Setting>,
+}
+
+/// What a fragment asks for and does not get.
+pub struct Unmet {
+    /// The builder's own settings hold at both ends.
+    pub overruled: Vec<Setting>,
+    pub refused_by_kconfig: Vec<Setting>,
+}
+
+impl Unmet {
+    fn of(fragment: &Config, completed: &Config, builders_own: &[Setting]) -> Self {
+        let unmet = fragment.settings().filter(|own| !completed.holds(own));
+        let (overruled, refused_by_kconfig) =
+            (unmet.cloned()).partition(|own| builders_own.iter().any(|set| set.name == own.name));
+        Self {
+            overruled,
+            refused_by_kconfig,
+        }
+    }
 }
 
 impl<'a> TwoConfigs<'a> {
@@ -53,7 +72,7 @@ impl<'a> TwoConfigs<'a> {
             settable: Vec::new(),
             builder,
             commit,
-            is_laid_over,
+            laid_over: None,
         };
         if let Some(processor) = builder.processor() {
             two.ends = two.asking_kconfig(watch, |complete| {
@@ -96,16 +115,11 @@ impl<'a> TwoConfigs<'a> {
                 settable.len()
             )));
         }
-        Ok(Self { settable, ..two })
-    }
-
-    /// What the second file asks for and does not get.
-    pub fn unmet(&self, second: &Path) -> Result<Vec<Setting>, Error> {
-        let named = Config::read(second)?;
-        let unmet = named
-            .settings()
-            .filter(|own| self.is_laid_over && !self.ends[1].holds(own));
-        Ok(unmet.cloned().collect())
+        Ok(Self {
+            settable,
+            laid_over: is_laid_over.then(|| Unmet::of(&named, new, builder.settings())),
+            ..two
+        })
     }
 
     /// `order` has some of `settable`, which are tried before the others.
@@ -158,5 +172,23 @@ impl<'a> TwoConfigs<'a> {
         };
         let done = work(&mut |config| ask(&mut workshop, config))?;
         workshop.leave().map(|()| done)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_builder_overrules_is_told_from_what_kconfig_refuses() {
+        let settings = |names: &[&str], value| {
+            Vec::from_iter(names.iter().map(|name| Setting::new(name, value)))
+        };
+        let fragment = Config::default().with(settings(&["MET", "MISSPELT", "SET"], "y"));
+        let own = settings(&["SET"], OFF);
+        let completed = Config::default().with([settings(&["MET"], "y"), own.clone()].concat());
+        let unmet = Unmet::of(&fragment, &completed, &own);
+        assert_eq!(unmet.overruled, settings(&["SET"], "y"));
+        assert_eq!(unmet.refused_by_kconfig, settings(&["MISSPELT"], "y"));
     }
 }

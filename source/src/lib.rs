@@ -30,7 +30,7 @@ mod workshop;
 
 pub use builder::{Broken, Builder, Built, Version};
 pub use command::build_in_place;
-pub use comparing::TwoConfigs;
+pub use comparing::{TwoConfigs, Unmet};
 pub use config::{Config, Setting};
 pub use edits::{Edit, Place};
 pub use error::Error;

@@ -156,7 +156,8 @@ fn the_costly_options_among_dozens_are_found_and_add_up() {
     place.write("forty.config", include_str!("forty.config"));
     let bisect = "bisect merged --set RANDOMIZE_KSTACK_OFFSET_DEFAULT=n --to-config forty.config \
         --tests kernel.read,will-it-scale.page_fault1 --out options --format csv";
-    let found = on_tree(&place, bisect).expect(0);
+    let found = (on_tree(&place, bisect).expect(0))
+        .saying("overrules CONFIG_RANDOMIZE_KSTACK_OFFSET_DEFAULT=y;");
     let rows = found.saying("2 culprits among 39 options").rows();
     let mut changes = BTreeSet::from_iter(rows.iter().map(|row| row["change"].as_str()));
     changes.retain(|change| change.starts_with("CONFIG_"));

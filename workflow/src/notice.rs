@@ -93,10 +93,13 @@ pub enum Notice {
         of: usize,
         left: Option<Duration>,
     },
-    /// The second configuration is a part of one, and has been laid over the first. Kconfig did not take what is `unmet`.
+    /// The second configuration is a part of one, and has been laid over the first.
     LaidOver {
         file: PathBuf,
-        unmet: Vec<String>,
+        /// Its options that `--set` gives another value.
+        overruled: Vec<String>,
+        /// Its options that Kconfig did not take.
+        refused: Vec<String>,
     },
     /// Kconfig is asked about each of so many options, which takes a second each.
     OrderingOptions(usize),

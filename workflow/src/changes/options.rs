@@ -21,7 +21,6 @@ use super::lineup::Lineup;
 use crate::building::Building;
 use crate::ending::{Failure, write_file};
 use crate::notice::Notice;
-use crate::request::Request;
 
 /// Of its usual weight, for an option whose code no test ran. It may still have moved data.
 const UNRUN: f64 = 0.01;
@@ -33,8 +32,9 @@ pub struct Options<'a> {
     configs: TwoConfigs<'a>,
     second: &'a Path,
     out: PathBuf,
-    /// For the command that times the dearest.
-    request: Request,
+    /// With `inside`, for the command that times the dearest.
+    cmdlines: Vec<NamedCmdline>,
+    inside: Inside,
     graph: Graph,
     /// Node 1 is the first.
     steps: Vec<OptionStep>,
@@ -54,15 +54,12 @@ impl<'a> Options<'a> {
     ) -> Result<Self, Failure> {
         let configs =
             building.quietly(|watch| TwoConfigs::open(&building.builder, commit, second, watch))?;
-        if configs.is_laid_over {
-            let unmet = configs
-                .unmet(second)?
-                .iter()
-                .map(Setting::to_string)
-                .collect();
+        if let Some(unmet) = &configs.laid_over {
+            let spelt = |settings: &[Setting]| settings.iter().map(Setting::to_string).collect();
             building.user.tell(Notice::LaidOver {
                 file: second.into(),
-                unmet,
+                overruled: spelt(&unmet.overruled),
+                refused: spelt(&unmet.refused_by_kconfig),
             });
         }
         let mut options = Self {
@@ -71,7 +68,8 @@ impl<'a> Options<'a> {
             gates: Vec::new(),
             files_run: HashSet::new(),
             out: inquiry.out.into(),
-            request: inquiry.request.clone(),
+            cmdlines: inquiry.request.cmdlines.clone(),
+            inside: inquiry.request.selection.inside,
             building,
             commit,
             configs,
@@ -151,12 +149,11 @@ impl<'a> Options<'a> {
         let mut words =
             Vec::from(["bootbench", "bisect", self.commit.short_hash()].map(String::from));
         words.extend(self.building.wanted.words());
-        let request = &self.request;
-        for NamedCmdline { name, cmdline } in &request.cmdlines {
+        for NamedCmdline { name, cmdline } in &self.cmdlines {
             words.extend(["--variant".into(), format!("{name}:{cmdline}")]);
         }
-        if request.selection.inside != Inside::Bare {
-            words.extend(["--inside", request.selection.inside.as_str()].map(String::from));
+        if self.inside != Inside::Bare {
+            words.extend(["--inside", self.inside.as_str()].map(String::from));
         }
         words.extend([
             "--to-config".into(),
