@@ -1,6 +1,5 @@
 //! What each switch costs, from boots of the default, of each one off, and of all off.
 
-mod default_luck;
 mod model;
 mod prices;
 pub(crate) mod remainder;

@@ -2,7 +2,6 @@
 
 use bootbench_results::Results;
 
-use super::default_luck;
 use super::model::{Price, Switch};
 use super::roles::Roles;
 use crate::compare::grid::Grid;
@@ -20,9 +19,7 @@ pub fn rows(results: &Results, roles: &Roles, options: &Options) -> Vec<Row> {
             .chain(roles.all_off),
     );
     let grid = Grid::new(results, &order, options.catalogue);
-    let threshold = options.threshold / 100.0;
-    let (mut rows, _) = judge::rows(&grid, threshold, Noise::OfAllVariants);
-    default_luck::doubt(&mut rows, threshold);
+    let (rows, _) = judge::rows(&grid, options.threshold / 100.0, Noise::OfAllVariants);
     rows
 }
 

@@ -12,7 +12,7 @@ mod model;
 pub(crate) mod pairs;
 pub(crate) mod parameters;
 mod pooling;
-pub(crate) mod refills;
+mod refills;
 pub(crate) mod sharing;
 pub(crate) mod side;
 pub(crate) mod states;

@@ -6,7 +6,7 @@
 use super::model::{Interval, Row, Verdict, WhyInconclusive};
 
 /// A larger change is taken as real, wherever it lies: `slub_debug` makes every allocation a refill.
-pub const LARGEST_DOUBTED: f64 = 0.1;
+const LARGEST_DOUBTED: f64 = 0.1;
 
 /// Takes a verdict back that would not hold without `more_refills`, which is in the row's unit. The
 /// interval then covers the ratio without them too. `threshold` is a fraction.

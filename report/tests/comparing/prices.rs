@@ -261,21 +261,16 @@ fn work_that_a_switch_moves_out_of_the_count_is_no_gain() {
     assert_eq!(found, expected);
 }
 
-/// The counts are those of `kernel.poll_500` on Debian's Linux 6.12.
+/// As three security modules that each have the same one hook.
 #[test]
-fn what_several_switches_seem_to_save_alike_is_the_defaults_luck() {
-    let mut found = verdicts(&[
-        ("default", 57523.8, 0),
-        ("no-psi", 56218.4, 0),
-        ("no-tomoyo", 56216.3, 0),
-        ("no-ipe", 56218.4, 0),
-        ("no-audit", 56049.3, 0),
-        ("all-off", 54284.4, 0),
+fn switches_that_cost_the_very_same_are_each_billed() {
+    let found = verdicts(&[
+        ("default", 1000.0, 0),
+        ("no-a", 970.0, 0),
+        ("no-b", 970.0, 0),
+        ("no-c", 970.0, 0),
+        ("all-off", 910.0, 0),
     ]);
-    assert_eq!(found.pop(), Some(("all".into(), Verdict::Slower)));
-    assert!(
-        found
-            .iter()
-            .all(|(_, verdict)| *verdict == Verdict::Inconclusive)
-    );
+    let verdicts = Vec::from_iter(found.iter().map(|(_, verdict)| *verdict));
+    assert_eq!(verdicts, [Verdict::Slower; 4]);
 }
