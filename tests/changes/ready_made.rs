@@ -86,6 +86,36 @@ fn a_series_and_a_bisection_name_the_commit_that_turns_pti_on() {
 }
 
 #[test]
+fn a_bisection_of_options_names_the_one_that_turns_pti_on() {
+    let place = with_history();
+    let off = "ABCDEFGHIJ"
+        .chars()
+        .map(|name| format!("CONFIG_{name}=n\n"));
+    place.write("mine.config", &String::from_iter(off));
+    place.write(
+        "more.config",
+        "CONFIG_A=y\nCONFIG_B=y\nCONFIG_C=y\nCONFIG_D=y\n",
+    );
+    let build = r#"from=HEAD~6; ! grep -q CONFIG_B=y "$BOOTBENCH_BUILD/.config" || from=HEAD
+        git show $from:build.sh | sh"#;
+    let words =
+        "bisect HEAD --config mine.config --to-config more.config --set D=n --out a --format csv";
+    let found = Ran::from(command(&place, words, build).output().unwrap())
+        .expect(0)
+        .saying("overrules CONFIG_D=y;")
+        .saying("1 culprit among 3 options");
+    assert_eq!(
+        verdicts(&found.rows(), "kernel.getppid", "insn/op"),
+        ["CONFIG_B=y: slower", "rest: same", "total: slower"]
+    );
+    let dearest = place.read("a/dearest.config");
+    assert!(
+        dearest.contains("CONFIG_B=y") && !dearest.contains("CONFIG_A=y"),
+        "{dearest}"
+    );
+}
+
+#[test]
 #[ignore = "slow: boots what the test above has booted"]
 fn the_ci_example_fails_a_pull_request_that_costs_and_writes_its_summary() {
     let place = with_history();

@@ -168,20 +168,23 @@ pub fn finding(report: &Changes) -> Finding {
 }
 
 pub fn overview(report: &Changes) -> Option<Block> {
-    let subject = if report.question == Question::Options {
-        "with it came"
-    } else {
-        "subject"
-    };
-    let mut table = Table::new(&[">", report.noun(), subject, "what it does"]);
+    let mut table = Table::new(&[">", report.noun(), "subject", "what it does"]);
     for (number, change) in (1..).zip(&report.changes) {
         let number = (report.question == Question::Series).then(|| format!("{number}"));
+        let (mut subject, mut lines) = (
+            change.named.subject.clone(),
+            brief::of_change(report, change),
+        );
+        // Two columns of options' long names would leave no room for the text.
+        if report.question == Question::Options && !subject.is_empty() {
+            lines.push(format!("with it came {}", std::mem::take(&mut subject)).into());
+        }
         let mut lead = [
             number.unwrap_or_default(),
             change.named.name.clone(),
-            change.named.subject.clone(),
+            subject,
         ];
-        for line in brief::of_change(report, change) {
+        for line in lines {
             table.push(
                 std::mem::take(&mut lead)
                     .map(Cell::from)
