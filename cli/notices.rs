@@ -141,7 +141,9 @@ pub fn print(notice: &Notice) {
                 ));
             }
         }
-        Notice::OrderingOptions(count) => say(format_args!("asking Kconfig about {count} options")),
+        Notice::OrderingOptions(count) => say(format_args!(
+            "asking Kconfig about each option, {count} in all"
+        )),
         Notice::EndsDiffer(rows, explanation) => {
             let lines = difference_in_brief(rows, explanation, ENDS[1]);
             say(format_args!("the ends differ:\n{}", lines.join("\n")));

@@ -34,8 +34,9 @@ fn figure(row: &Row) -> Figure<'_> {
 
 /// How to read the list, and the `remarks`.
 pub fn caption(report: &Changes) -> String {
-    let marks = prices::marks(report.threshold_percent);
-    [vec![marks], remarks(report)].concat().join(" ")
+    let has_list = report.total.iter().any(Row::has_changed);
+    let marks = has_list.then(|| prices::marks(report.threshold_percent));
+    [Vec::from_iter(marks), remarks(report)].concat().join(" ")
 }
 
 /// What follows the list in a terminal or on a page.

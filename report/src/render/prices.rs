@@ -192,7 +192,7 @@ pub const TO_TIME: &str =
 
 /// What follows the list in a terminal or on a page.
 pub fn closing(caption: String, to_time: Option<String>) -> Vec<Block> {
-    let mut blocks = vec![Block::Text(caption)];
+    let mut blocks = Vec::from_iter((!caption.is_empty()).then_some(Block::Text(caption)));
     if let Some(command) = to_time {
         blocks.extend([Block::Text(TO_TIME.into()), Block::Command(command)]);
     }
