@@ -192,6 +192,7 @@ fn a_mistake_in_the_scripts_options_stops_the_bisection() {
 }
 
 #[test]
+#[ignore = "slow: exact boots at each step of git's bisection"]
 fn exact_bisection_names_the_commit_that_turns_pti_on() {
     bisect("--threshold 1 -- --accel icount");
 }

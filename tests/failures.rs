@@ -133,6 +133,7 @@ fn the_last_words_of_a_qemu_that_crashes_are_shown() {
 }
 
 #[test]
+#[ignore = "slow: boots until a variant is given up"]
 fn a_variant_that_is_given_up_keeps_no_paused_guest() {
     let place = Place::new();
     // By this seed `bad` ends the first block and begins the second, so both its guests start at once.

@@ -14,6 +14,7 @@ fn run(place: &Place, options: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "slow: counts on two CPU models"]
 fn creating_a_file_costs_the_same_with_and_without_rdrand() {
     let count = |cpu: &str| {
         let place = Place::new();

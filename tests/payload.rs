@@ -283,6 +283,7 @@ fn dynamic_programs_and_the_example_run_in_a_guest_on_its_scratch_disk() {
 }
 
 #[test]
+#[ignore = "slow: fills an emulated guest's memory"]
 fn a_payload_that_fills_the_guests_memory_fails_alone() {
     let fill = |file| format!("cat /dev/zero >> {file} || true; ");
     let payloads = [

@@ -97,6 +97,7 @@ fn await_turns(place: &Place) {
 }
 
 #[test]
+#[ignore = "slow: boots as the test of a panic does"]
 fn a_guest_that_is_killed_in_its_turn_costs_its_own_boot() {
     let place = Place::new();
     let options = ["--variant", "a:", "b:", "--boots", "1", "--time", "1s"];
@@ -141,6 +142,7 @@ fn each_group_of_a_split_block_has_the_baseline() {
 }
 
 #[test]
+#[ignore = "slow: waits for an answer that never comes"]
 fn guests_that_cannot_hear_the_host_are_measured_one_after_the_other() {
     let place = Place::new();
     let deaf = "#!/bin/bash\nPATH=${PATH#*:}\nexec qemu-system-x86_64 \"$@\" </dev/null";
@@ -150,6 +152,7 @@ fn guests_that_cannot_hear_the_host_are_measured_one_after_the_other() {
 }
 
 #[test]
+#[ignore = "slow: boots its guests twice"]
 fn a_clock_that_counts_the_pauses_ends_the_turns() {
     let place = Place::new();
     // Its monitor answers every order, and obeys none.

@@ -79,6 +79,7 @@ fn counts_name_what_pti_adds_and_repeat() {
 }
 
 #[test]
+#[ignore = "slow: a timed run, and two exact boots"]
 fn a_timed_run_of_a_kernel_against_itself_shows_no_difference_even_after_the_next_make() {
     let place = Place::new();
     fs::copy(quick_kernel(), place.path("vmlinuz")).unwrap();

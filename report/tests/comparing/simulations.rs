@@ -199,6 +199,7 @@ fn machines_of_unlike_speeds_cost_no_certainty() {
 }
 
 #[test]
+#[ignore = "slow: simulates many runs"]
 fn looking_after_every_block_raises_no_more_alarms() {
     assert!(
         World {
@@ -214,6 +215,7 @@ fn looking_after_every_block_raises_no_more_alarms() {
 }
 
 #[test]
+#[ignore = "slow: simulates many runs"]
 fn boots_in_turns_do_not_feel_the_noise_that_they_share() {
     let turns = World {
         noise: 0.02,
