@@ -91,7 +91,7 @@ fn a_bisection_of_options_names_the_one_that_turns_pti_on() {
     let off = "ABCDEFGHIJ"
         .chars()
         .map(|name| format!("CONFIG_{name}=n\n"));
-    place.write("mine.config", &String::from_iter(off));
+    place.write("mine.config", String::from_iter(off));
     place.write(
         "more.config",
         "CONFIG_A=y\nCONFIG_B=y\nCONFIG_C=y\nCONFIG_D=y\n",
