@@ -12,7 +12,7 @@ use crate::output::{BARS, say};
 use crate::pace::Pace;
 
 /// The bar's steps per boot.
-const STEPS: f64 = 1000.0;
+const STEPS: usize = 1000;
 
 /// No work is being observed, so a signal ends the program at once.
 static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
@@ -96,13 +96,13 @@ impl Progress {
             Event::BootBegan(slot) => {
                 self.pace.begin(slot.position, Instant::now());
                 self.variant.clone_from(&slot.variant.name);
-                self.draw(0.0, "booting");
+                self.draw(0, "booting");
             }
             Event::Measured {
                 test,
                 done,
                 planned,
-            } => self.draw(done.min(planned) as f64 / planned.max(1) as f64, test),
+            } => self.draw(STEPS * done.min(planned) / planned.max(1), test),
             Event::BootEnded {
                 slot,
                 took,
@@ -126,17 +126,12 @@ impl Progress {
         }
     }
 
-    /// `measured` is the fraction of its results that a running boot has given.
-    #[expect(
-        clippy::cast_possible_truncation,
-        clippy::cast_sign_loss,
-        reason = "a small count"
-    )]
-    fn draw(&self, measured: f64, doing: &str) {
+    fn draw(&self, steps_into_boot: usize, doing: &str) {
         let Pace { done, planned, .. } = self.pace;
-        self.bar.set_length((planned as f64 * STEPS) as u64);
+        let measured = steps_into_boot as f64 / STEPS as f64;
+        self.bar.set_length((planned * STEPS) as u64);
         self.bar
-            .set_position(((done as f64 + measured) * STEPS) as u64);
+            .set_position((done * STEPS + steps_into_boot) as u64);
         self.bar.set_message(format!(
             "boot {}/{planned} ({}){}: {doing}",
             done + 1,

@@ -83,7 +83,7 @@ fn choose_rows(
         )));
     }
     let chosen = comparison.row_ids(|test, verdict| match globs {
-        [] => matches!(verdict, Some(Verdict::Slower | Verdict::Faster)),
+        [] => verdict.is_some_and(Verdict::is_change),
         _ => selection.includes(test),
     });
     let chosen = if chosen.is_empty() { all } else { chosen };

@@ -19,8 +19,7 @@ pub fn rows(results: &Results, roles: &Roles, options: &Options) -> Vec<Row> {
             .chain(roles.all_off),
     );
     let grid = Grid::new(results, &order, options.catalogue);
-    let (rows, _) = judge::rows(&grid, options.threshold / 100.0, Noise::OfAllVariants);
-    rows
+    judge::rows(&grid, options.threshold / 100.0, Noise::OfAllVariants).0
 }
 
 /// The dearest switch comes first, and `all_off` last.

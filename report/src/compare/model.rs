@@ -159,7 +159,7 @@ impl Verdict {
         Self::Unreplicated,
     ];
 
-    pub(crate) fn is_change(self) -> bool {
+    pub fn is_change(self) -> bool {
         matches!(self, Self::Slower | Self::Faster)
     }
 
